@@ -20,6 +20,43 @@ type Driver struct {
 
 	// Fields are in the order in which a form shows them.
 	Fields []Field
+
+	rules           func(*checker)      // what no single row can say
+	requestDefaults func(Values) Values // where the Terraform provider's default is the better one
+
+	byName, byRancher, bySpelling map[string]*Field
+}
+
+// Field finds a field by Field.Name alone. It gives nil for an unknown name.
+func (d *Driver) Field(name string) *Field { return d.byName[name] }
+
+// ByRancher finds a field by Rancher's name for it.
+func (d *Driver) ByRancher(name string) *Field { return d.byRancher[name] }
+
+// Lookup finds a field by its Pulumi, Terraform or Rancher spelling. The snake_case of a
+// name works also where the Terraform provider lacks the field.
+func (d *Driver) Lookup(spelling string) *Field { return d.bySpelling[spelling] }
+
+// index builds the look-up maps. Where two fields share a spelling, the more canonical use wins.
+func (d *Driver) index() {
+	d.byName = make(map[string]*Field, len(d.Fields))
+	d.byRancher = make(map[string]*Field, len(d.Fields))
+	d.bySpelling = make(map[string]*Field, 2*len(d.Fields))
+	for i := range d.Fields {
+		f := &d.Fields[i]
+		d.byName[f.Name], d.bySpelling[f.Name] = f, f
+		if f.Rancher != "" {
+			d.byRancher[f.Rancher] = f
+		}
+	}
+	for i := range d.Fields {
+		f := &d.Fields[i]
+		for _, spelling := range []string{f.Rancher, f.Terraform, snakeCase(f.Name)} {
+			if spelling != "" && d.bySpelling[spelling] == nil {
+				d.bySpelling[spelling] = f
+			}
+		}
+	}
 }
 
 // Field is one row of a driver's table.
@@ -40,7 +77,44 @@ type Field struct {
 	Unsupported bool
 
 	Description string
+	Label       string // a caption for people
+	Group       string // the heading that a form shows it under; MainGroup comes first
+	Unit        string
+	Control     Control
+
+	// Allowed lists the values that the driver knows, if there is such a list. "" is always allowed.
+	Allowed []string
+	AnyCase bool // the driver ignores the case of Allowed
+	Open    bool // values outside Allowed are accepted too, so a form only suggests them
+
+	Deprecated bool
+	ReplacedBy string // the successor of a deprecated field
+	Credential bool   // the cloud credential can supply it
+
+	// AppliesWhen lists what must all hold for the driver to use the field.
+	AppliesWhen []Condition
+
+	signed bool       // an integer that may be negative
+	check  fieldCheck // the form of a non-empty value, or of each item of a list
 }
+
+// MainGroup holds the few fields that matter most. Every driver's table starts with it.
+const MainGroup = "Essentials"
+
+// Control hints at how a form should edit a field. The zero Control leaves that to the
+// field's Type, Allowed, Integer and Secret.
+type Control string
+
+// The controls. All but ControlKeyValues are for strings.
+const (
+	ControlMultiline         Control = "multiline"          // a file's contents
+	ControlCommaList         Control = "comma-list"         // a,b,c
+	ControlCommaPairs        Control = "comma-pairs"        // key1,value1,key2,value2
+	ControlKeyValues         Control = "key-values"         // a list of key=value items
+	ControlJSON              Control = "json"               // a JSON document
+	ControlHarvesterDisks    Control = "harvester-disks"    // {"disks": [...]}
+	ControlHarvesterNetworks Control = "harvester-networks" // {"interfaces": [...]}
+)
 
 // Sensitive reports whether the field's value stays out of logs, plans, events and errors.
 func (f *Field) Sensitive() bool { return f.Secret || f.UserData }
