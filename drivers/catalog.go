@@ -7,7 +7,7 @@ import (
 )
 
 // tables make the built-in drivers. Each call gives a new Driver, so catalogs share nothing.
-var tables = []func() *Driver{digitalocean}
+var tables = []func() *Driver{amazonec2, azure, digitalocean, google, harvester, linode, nutanix, openstack, vsphere}
 
 // Catalog holds the drivers that Paddock knows. It never changes, and is safe for concurrent use.
 type Catalog struct {

@@ -50,10 +50,14 @@ type fieldCheck func(s subject, value string)
 
 func (c *checker) checkField(f *Field) {
 	s, v := subject{c, f}, c.values[f.Name]
-	if condition, unmet := c.driver.firstUnmet(f, c.values); unmet {
+	condition, ignored := c.driver.firstUnmet(f, c.values)
+	if ignored {
 		s.warn("is ignored: it applies only when %s; remove it, or change %s", condition, condition.Field)
 	} else if f.Deprecated {
 		s.warn("is deprecated: use %s instead", f.ReplacedBy)
+	}
+	if f.Sensitive() && v.Equal(Text(Masked)) {
+		return // it stands for a stored value
 	}
 	if f.Integer && !s.wholeNumber(v.String()) {
 		return
@@ -63,6 +67,7 @@ func (c *checker) checkField(f *Field) {
 	}
 	switch {
 	case f.check == nil:
+	case ignored && !f.UserData: // user data is parsed before the driver can ignore it
 	case v.Type() == TypeList:
 		for _, item := range v.Items() {
 			f.check(s, item)
@@ -105,6 +110,13 @@ func (c *checker) excludes(name, other string) {
 	}
 }
 
+// either refuses a block that sets neither of two fields.
+func (c *checker) either(name, other string) {
+	if !c.has(name) && !c.has(other) {
+		c.field(name).fault("or %s is needed: set one of them", other)
+	}
+}
+
 // mustHave refuses a manifest too for leaving out what the driver cannot do without.
 // The finding equals that of Missing, so a caller that joins both can drop the repeat.
 func (c *checker) mustHave(names ...string) {
@@ -123,10 +135,14 @@ type subject struct {
 
 func (s subject) fault(format string, args ...any) { s.add(&s.report.Faults, format, args) }
 
+func (s subject) warnEvenAtDefault(format string, args ...any) {
+	s.add(&s.report.Warnings, format, args)
+}
+
 // warn says nothing of a field left at its default, as most are in a dump from Rancher.
 func (s subject) warn(format string, args ...any) {
 	if v := s.values[s.Name]; !v.IsEmpty() && !v.Equal(s.Default) {
-		s.add(&s.report.Warnings, format, args)
+		s.warnEvenAtDefault(format, args...)
 	}
 }
 

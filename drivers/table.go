@@ -27,13 +27,17 @@ func port(name, label, description string) row {
 
 // file is a field whose value Rancher writes to a file for the driver.
 func file(name, label, description string) row {
+	return multiline(name, label, description).checked(notAPath)
+}
+
+func multiline(name, label, description string) row {
 	return text(name, label, description).control(ControlMultiline)
 }
 
 // bootScript is the user data to which Rancher adds its own bootstrap script.
 func bootScript(name string) row {
-	return file(name, "User data", "Text for cloud-init to run at first boot, starting with #cloud-config or #!. Not a path, and not base64.").
-		userData().checked(bootScriptCheck(nil))
+	return multiline(name, "User data", "Text for cloud-init to run at first boot, starting with #cloud-config or #!. Not a path, and not base64.").
+		userData().checked(checkBootScript)
 }
 
 func sshUser(byDefault string) row {

@@ -1,0 +1,161 @@
+package drivers
+
+const (
+	harvesterDisksExample    = `{"disks": [{"imageName": "default/ubuntu", "size": 40, "bootOrder": 1}]}`
+	harvesterNetworksExample = `{"interfaces": [{"networkName": "default/vlan1"}]}`
+	harvesterGPUsExample     = `{"vGPURequests": [{"name": "gpu1", "deviceName": "nvidia.com/NVIDIA_A2-4Q"}]}`
+)
+
+type harvesterDisk struct {
+	ImageName        string `json:"imageName"`
+	StorageClassName string `json:"storageClassName"`
+	Size             int    `json:"size"`
+	BootOrder        uint   `json:"bootOrder"`
+	Bus              string `json:"bus"`
+	Type             string `json:"type"`
+	HotPlugAble      bool   `json:"hotPlugAble"`
+}
+
+type harvesterInterface struct {
+	NetworkName string `json:"networkName"`
+	MACAddress  string `json:"macAddress"`
+	Model       string `json:"model"`
+	Type        string `json:"type"`
+}
+
+type harvesterGPUs struct {
+	Requests []struct {
+		Name       string `json:"name"`
+		DeviceName string `json:"deviceName"`
+	} `json:"vGPURequests"`
+}
+
+func harvesterDisks(s subject, value string) {
+	info, ok := decodeJSON[struct {
+		Disks []harvesterDisk `json:"disks"`
+	}](s, value, harvesterDisksExample)
+	if !ok {
+		return
+	}
+	if len(info.Disks) == 0 {
+		s.warn("lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
+	}
+	for i, disk := range info.Disks {
+		switch {
+		case disk.ImageName == "" && disk.StorageClassName == "":
+			s.fault("has no source for disk %d: give it an imageName or a storageClassName", i+1)
+		case disk.ImageName != "" && disk.StorageClassName != "":
+			s.warn("gives disk %d an image, whose storage class overrides storageClassName: remove that key", i+1)
+		}
+		if disk.Size <= 0 {
+			s.fault("has no size for disk %d: give it a size in GiB above 0", i+1)
+		}
+		harvesterReference(s, disk.ImageName)
+	}
+}
+
+func harvesterNetworks(s subject, value string) {
+	info, ok := decodeJSON[struct {
+		Interfaces []harvesterInterface `json:"interfaces"`
+	}](s, value, harvesterNetworksExample)
+	if !ok {
+		return
+	}
+	if len(info.Interfaces) == 0 {
+		s.warn("lists no interface, so the nodes cannot join: write it like %s", harvesterNetworksExample)
+	}
+	for i, nic := range info.Interfaces {
+		if nic.NetworkName == "" {
+			s.fault("has no network for interface %d: give it a networkName", i+1)
+		}
+		harvesterReference(s, nic.NetworkName)
+	}
+}
+
+func harvesterNetworkData(s subject, value string) {
+	network, ok := s.yamlMapping(value, lastRepeatWins)
+	if !ok {
+		return
+	}
+	if nested, found := network.member("network"); found {
+		network = nested
+	}
+	switch version, ok := network.at("version").number(); {
+	case !ok:
+		s.fault("needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
+	case version == 1: // the driver does not look inside version 2
+		harvesterNetworkV1(s, network.at("config"))
+	}
+}
+
+// networkTally counts the ways in which a version 1 network config gives a route and name servers.
+type networkTally struct {
+	gateways, dhcpSubnets, nameServers int
+}
+
+func harvesterNetworkV1(s subject, config yamlValue) {
+	if !config.isList() {
+		s.fault("of version 1 needs a list under config: add one")
+		return
+	}
+	var tally networkTally
+	for i, item := range config.items() {
+		if lack := tally.add(item); lack != "" {
+			s.fault("needs %s in item %d of config: add or correct it", lack, i+1)
+			return
+		}
+	}
+	if tally.gateways > 1 {
+		s.fault("has more than one static gateway: keep one")
+	}
+	if tally.dhcpSubnets > 0 {
+		return
+	}
+	if tally.gateways == 0 {
+		s.fault("has no route out: give a static subnet a gateway, or add a subnet of type dhcp (dhcp4 does not count)")
+	}
+	if tally.nameServers == 0 {
+		s.fault("has no name server: add an item of type nameserver, or a subnet of type dhcp (dhcp4 does not count)")
+	}
+}
+
+// add counts one item of config, or names what it lacks.
+func (t *networkTally) add(item yamlValue) (lack string) {
+	switch kind, ok := item.at("type").text(); {
+	case !ok:
+		return "a type"
+	case kind == "nameserver":
+		if !item.at("address").isList() {
+			return "a list under address"
+		}
+		t.nameServers += len(item.at("address").items())
+	case kind == "physical":
+		if !item.at("subnets").isList() {
+			return "a list under subnets"
+		}
+		for _, subnet := range item.at("subnets").items() {
+			if lack := t.addSubnet(subnet); lack != "" {
+				return lack
+			}
+		}
+	}
+	return ""
+}
+
+func (t *networkTally) addSubnet(subnet yamlValue) (lack string) {
+	switch kind, ok := subnet.at("type").text(); {
+	case !ok:
+		return "a type for each subnet"
+	case kind == "dhcp":
+		t.dhcpSubnets++
+	case kind == "static" && !subnet.at("gateway").isNull():
+		gateway, ok := subnet.at("gateway").text()
+		if !ok {
+			return "one address as the gateway"
+		}
+		if gateway != "" {
+			t.gateways++
+		}
+	}
+	return ""
+}

@@ -1,0 +1,89 @@
+package drivers
+
+import "slices"
+
+func openstack() *Driver {
+	extraVolume := isUnset("bootFromVolume")
+	return &Driver{
+		Name: "openstack", Title: "OpenStack",
+		rules: openstackRules,
+		Fields: slices.Concat(
+			group(MainGroup,
+				text("authUrl", "Identity URL", "The URL of Keystone, such as https://keystone.example.com:5000/v3.").required().address().
+					checked(format("http_url", "a URL that starts with https:// or http://")),
+				text("region", "Region", "The name of the region, such as RegionOne.").required(),
+				text("availabilityZone", "Availability zone", "The compute zone of the servers, such as nova.").required(),
+				text("flavorName", "Flavor", "The size of each server, by name. Set this or flavorId."),
+				text("imageName", "Image", "The boot image, by name. Set this or imageId."),
+				text("netName", "Network", "The network to attach, by name. Cannot be combined with netId.").when(isUnset("novaNetwork")),
+				sshUser("root"),
+			),
+			group("Credentials",
+				text("username", "User name", "The Keystone user."),
+				text("password", "Password", "The password of that user.").secret().credential(),
+				text("domainName", "Domain", "The domain of both the user and the project, by name."),
+				text("tenantName", "Project", "The project that owns the servers, by name."),
+				text("userDomainName", "User's domain", "The user's domain by name, if it is not the project's."),
+				text("tenantDomainName", "Project's domain", "The project's domain by name, if it is not the user's."),
+				text("applicationCredentialId", "Application credential id", "An application credential to use in place of a password."),
+				text("applicationCredentialName", "Application credential name", "The application credential by name, which also needs the user."),
+				text("applicationCredentialSecret", "Application credential secret", "The secret of the application credential.").secret(),
+			),
+			group("Network",
+				text("secGroups", "Security groups", "Names of security groups, separated by commas.").control(ControlCommaList),
+				text("floatingIpPool", "Floating IP pool", "The external network from which each server gets a floating address.").rancher("floatingipPool"),
+				number("ipVersion", "IP version", "Which of a server's addresses the driver connects to.").def("4").oneOf("4", "6"),
+				flag("novaNetwork", "Nova networking", "Uses the old Nova network API in place of Neutron."),
+			),
+			group("Storage",
+				flag("bootFromVolume", "Boot from volume", "Boots from a new volume made from the image. Needs volumeSize."),
+				number("volumeSize", "Volume size", "The size of the boot volume, or else of a second volume to create.").unit("GiB").def("0"),
+				text("volumeType", "Volume type", "The Cinder type of the new volume."),
+				text("volumeName", "Volume name", "The name of the second volume.").when(extraVolume),
+				text("volumeId", "Existing volume", "The id of a volume to attach in place of a new one.").when(extraVolume, is("volumeSize", "0")),
+				text("volumeDevicePath", "Device path", "Where the second volume appears, such as /dev/vdb.").when(extraVolume),
+			),
+			group("Machine",
+				bootScript("userDataFile"),
+				flag("configDrive", "Config drive", "Delivers user data on a drive in place of the metadata service."),
+				text("serverGroupName", "Server group", "The server group that decides placement, by name."),
+				number("activeTimeout", "Start timeout", "How long to wait for a server to become active.").unit("seconds").def("200"),
+			),
+			group("SSH",
+				sshPort(),
+				text("keypairName", "Key pair", "An existing key pair. Without it, each machine gets a new one."),
+				file("privateKeyFile", "Private key", "The text of the private key of keypairName.").secret(),
+			),
+			group("API connection",
+				text("endpointType", "Endpoint type", "Which of the catalog's URLs to call.").oneOf("publicURL", "adminURL", "internalURL"),
+				file("cacert", "CA certificates", "The PEM text of the authorities that sign the API's certificates."),
+				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from the API."),
+			),
+			group("Ids in place of names",
+				text("flavorId", "Flavor id", "The flavor, in place of flavorName."),
+				text("imageId", "Image id", "The image, in place of imageName."),
+				text("netId", "Network id", "The network, in place of netName."),
+				text("serverGroupId", "Server group id", "The server group, in place of serverGroupName.").when(isUnset("serverGroupName")),
+				text("userId", "User id", "The user, in place of username.").driverOnly(),
+				text("domainId", "Domain id", "The domain, in place of domainName."),
+				text("tenantId", "Project id", "The project, in place of tenantName."),
+				text("userDomainId", "User's domain id", "The user's domain, in place of userDomainName."),
+				text("tenantDomainId", "Project's domain id", "The project's domain, in place of tenantDomainName."),
+			),
+		),
+	}
+}
+
+func openstackRules(c *checker) {
+	c.mustHave("authUrl")
+	c.either("flavorName", "flavorId")
+	c.excludes("flavorName", "flavorId")
+	c.either("imageName", "imageId")
+	c.excludes("imageName", "imageId")
+	c.excludes("netName", "netId")
+	c.needs("keypairName", "privateKeyFile")
+	c.needs("privateKeyFile", "keypairName")
+	if size, ok := c.number("volumeSize"); ok && size == 0 {
+		c.field("bootFromVolume").warn("has no size for the volume, which most clouds refuse: set volumeSize")
+	}
+}
