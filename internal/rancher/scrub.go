@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -20,6 +21,7 @@ var (
 	dump = regexp.MustCompile(`(?s)(?:\{|map\[).*`)
 	// plainWord has no room for an escape of any kind, nor for a blob.
 	plainWord = regexp.MustCompile(`^["'(\[]*[A-Za-z0-9][A-Za-z0-9._/:=,'-]{0,47}["')\].,:;!?]*$`)
+	wordPart  = regexp.MustCompile(`[A-Za-z0-9]+`)
 	// volatile matches ids, times and ports, which would change the message at each retry.
 	volatile = regexp.MustCompile(`[0-9a-fA-F]{8}|\d:\d|:\d{2}|\d{4}-\d\d`)
 )
@@ -42,7 +44,7 @@ func scrub(text string, secrets []string) string {
 	}
 	forms := secretForms(secrets)
 	hideOverlaps(bare, forms, hide)
-	hideEdges(bare, forms, hide)
+	hideEdges(words, forms, hide)
 
 	for i := range words {
 		if hide[i] {
@@ -71,18 +73,22 @@ func hideOverlaps(words, secrets []string, hide []bool) {
 	}
 }
 
-// hideEdges marks the short pieces of a secret that an escape cut off from the rest.
+// hideEdges marks the short pieces of a secret that an escape cut off from the rest: a word
+// beside a hidden one goes too if the part that faces it occurs in a secret.
 func hideEdges(words, secrets []string, hide []bool) {
-	spread := func(from, to int) {
-		if hide[from] && !hide[to] {
-			hide[to] = slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(secret, words[to]) })
-		}
+	inSecret := func(part string) bool {
+		return slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(secret, skeleton(part)) })
 	}
 	for i := 1; i < len(words); i++ {
-		spread(i-1, i)
+		if hide[i-1] && !hide[i] {
+			hide[i] = inSecret(wordPart.FindString(words[i]))
+		}
 	}
-	for i := len(words) - 1; i > 0; i-- {
-		spread(i, i-1)
+	for i := len(words) - 2; i >= 0; i-- {
+		if hide[i+1] && !hide[i] {
+			parts := wordPart.FindAllString(words[i], -1)
+			hide[i] = inSecret(parts[len(parts)-1])
+		}
 	}
 }
 
@@ -92,7 +98,7 @@ func secretForms(secrets []string) []string {
 	var forms []string
 	for _, secret := range secrets {
 		forms = append(forms, skeleton(secret), skeleton(base64.StdEncoding.EncodeToString([]byte(secret))))
-		if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil && len(skeleton(string(decoded))) >= overlap {
+		if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil && utf8.Valid(decoded) {
 			forms = append(forms, skeleton(string(decoded)))
 		}
 	}
