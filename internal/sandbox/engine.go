@@ -1,0 +1,177 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/paddock/paddock/internal/sandbox/memkube"
+)
+
+// controlTimeout bounds each step of a control. Only a real engine ever takes long.
+const controlTimeout = 2 * time.Minute
+
+// engine reaches the Kubernetes API. Nothing above it knows which of the two is there.
+type engine Kube
+
+func newEngine(kube *Kube) engine {
+	if kube == nil {
+		return engine{URL: "http://memory", Transport: inProcess{memkube.New()}}
+	}
+	return engine{URL: strings.TrimSuffix(kube.URL, "/"), Transport: kube.Transport}
+}
+
+func (e engine) send(ctx context.Context, method, uri string, header http.Header, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, e.URL+uri, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = header
+	return e.Transport.RoundTrip(request)
+}
+
+// call sends JSON, or a merge patch, and sits out the 429s of a server that is filling its cache.
+func (e engine) call(ctx context.Context, method, uri string, body Object) (reply Object, err error) {
+	header := http.Header{"Content-Type": {"application/json"}}
+	if method == http.MethodPatch {
+		header.Set("Content-Type", "application/merge-patch+json")
+	}
+	var payload []byte
+	if body != nil {
+		if payload, err = json.Marshal(body); err != nil {
+			return nil, err
+		}
+	}
+	err = await(ctx, func(ctx context.Context) (bool, error) {
+		response, err := e.send(ctx, method, uri, header, payload)
+		if err != nil {
+			return true, err
+		}
+		defer response.Body.Close()
+		reply, err = decodeReply(response)
+		return !apierrors.IsTooManyRequests(err), err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", method, uri, err)
+	}
+	return reply, nil
+}
+
+func decodeReply(response *http.Response) (reply Object, err error) {
+	data, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return reply, json.Unmarshal(data, &reply)
+	}
+	status := metav1.Status{Code: int32(response.StatusCode), Message: strings.TrimSpace(string(data))}
+	_ = json.Unmarshal(data, &status) // a missing CRD answers in plain text
+	return nil, &apierrors.StatusError{ErrStatus: status}
+}
+
+// put creates an object in a collection, or replaces the one of that name.
+func (e engine) put(ctx context.Context, collection string, object Object) error {
+	uri := collection + "/" + text(object, "metadata", "name")
+	return await(ctx, func(ctx context.Context) (bool, error) {
+		current, err := e.call(ctx, http.MethodGet, uri, nil)
+		if apierrors.IsNotFound(err) {
+			_, err = e.call(ctx, http.MethodPost, collection, object)
+		} else if err == nil {
+			object["metadata"] = current["metadata"]
+			_, err = e.call(ctx, http.MethodPut, uri, object)
+		}
+		return !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err), err
+	})
+}
+
+func (e engine) list(ctx context.Context, collection string) ([]Object, error) {
+	list, err := e.call(ctx, http.MethodGet, collection, nil)
+	items, _ := list["items"].([]any)
+	objects := make([]Object, len(items))
+	for i, item := range items {
+		objects[i], _ = item.(Object)
+	}
+	return objects, err
+}
+
+func (e engine) awaitGone(ctx context.Context, uri string) error {
+	return await(ctx, func(ctx context.Context) (bool, error) {
+		_, err := e.call(ctx, http.MethodGet, uri, nil)
+		return err != nil, ignoreNotFound(err)
+	})
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// await repeats a step until it says that it is done, and gives that step's error.
+func await(ctx context.Context, step func(context.Context) (done bool, err error)) error {
+	ctx, cancel := context.WithTimeout(ctx, controlTimeout)
+	defer cancel()
+	for {
+		done, err := step(ctx)
+		if done {
+			return err
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the engine (last error: %v): %w", err, ctx.Err()) //nolint:errorlint // the last error must not read as the outcome
+		}
+	}
+}
+
+// inProcess is a transport that calls a handler, and streams its reply.
+type inProcess struct{ handler http.Handler }
+
+func (t inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(request.Context())
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+	w := &pipedReply{
+		PipeWriter: writer,
+		response:   &http.Response{Header: http.Header{}, Body: reader},
+		started:    make(chan struct{}),
+	}
+	go func() {
+		defer cancel()
+		defer writer.Close()
+		t.handler.ServeHTTP(w, request.WithContext(ctx))
+		w.WriteHeader(http.StatusOK)
+	}()
+	<-w.started
+	return w.response, nil
+}
+
+type pipedReply struct {
+	*io.PipeWriter
+	response *http.Response
+	started  chan struct{}
+}
+
+func (p *pipedReply) Header() http.Header { return p.response.Header }
+
+func (p *pipedReply) WriteHeader(code int) {
+	if p.response.StatusCode == 0 {
+		p.response.StatusCode = code
+		close(p.started)
+	}
+}
+
+func (p *pipedReply) Write(data []byte) (int, error) {
+	p.WriteHeader(http.StatusOK)
+	return p.PipeWriter.Write(data)
+}

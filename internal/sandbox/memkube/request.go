@@ -1,0 +1,107 @@
+package memkube
+
+import (
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+type request struct {
+	*http.Request
+	kind        *kind
+	key         key
+	query       url.Values
+	body        []byte
+	replyHeader http.Header
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
+	body, err := io.ReadAll(r.Body)
+	return &request{
+		Request:     r,
+		key:         key{r.PathValue("namespace"), r.PathValue("name")},
+		query:       r.URL.Query(),
+		body:        body,
+		replyHeader: w.Header(),
+	}, err
+}
+
+func (r *request) dryRun() bool { return r.query.Has("dryRun") }
+
+func (r *request) flag(name string) bool {
+	return r.query.Get(name) == "true" || r.query.Get(name) == "1"
+}
+
+func (r *request) requireMediaType(want string) error {
+	if got, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); got == want || got == "" && r.Method != http.MethodPatch {
+		return nil
+	}
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusUnsupportedMediaType, Reason: metav1.StatusReasonUnsupportedMediaType,
+		Message: "the simulator takes only " + want + " here",
+	}}
+}
+
+// decode reads an object as it would be stored, and treats unknown fields as fieldValidation says.
+func (r *request) decode(data []byte) (*object, error) {
+	sent, err := r.kind.decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var complaints []string
+	for _, name := range r.kind.shape.unknown(sent.fields) {
+		complaints = append(complaints, fmt.Sprintf("unknown field %q", name))
+	}
+	switch mode := r.query.Get("fieldValidation"); {
+	case mode == metav1.FieldValidationStrict && complaints != nil:
+		return nil, fmt.Errorf("strict decoding error: %s", strings.Join(complaints, ", "))
+	case mode != metav1.FieldValidationIgnore:
+		for _, complaint := range complaints {
+			if warning, err := utilnet.NewWarningHeader(299, "-", complaint); err == nil {
+				r.replyHeader.Add("Warning", warning)
+			}
+		}
+	}
+	sent.fields = r.kind.shape.conform(sent.fields)
+	return sent, nil
+}
+
+// decodeBody is decode for a POST or a PUT.
+func (r *request) decodeBody() (*object, error) {
+	if err := r.requireMediaType("application/json"); err != nil {
+		return nil, err
+	}
+	sent, err := r.decode(r.body)
+	if err != nil {
+		return nil, fmt.Errorf("%s in version %q cannot be handled as a %[1]s: %[3]w", r.kind.name, r.kind.resource.Version, err)
+	}
+	return sent, nil
+}
+
+// selector is false for nil, so that it can be asked about either side of a change.
+type selector func(*object) bool
+
+func (r *request) selector() (selector, error) {
+	byLabel, err := labels.Parse(r.query.Get("labelSelector"))
+	if err != nil {
+		return nil, err
+	}
+	byField, err := fields.ParseSelector(r.query.Get("fieldSelector"))
+	if err != nil {
+		return nil, err
+	}
+	return func(o *object) bool {
+		return o != nil && (r.key.namespace == "" || r.key.namespace == o.meta.Namespace) &&
+			byLabel.Matches(labels.Set(o.meta.Labels)) &&
+			(byField.Empty() || byField.Matches(fields.Set{"metadata.name": o.meta.Name, "metadata.namespace": o.meta.Namespace}))
+	}, nil
+}

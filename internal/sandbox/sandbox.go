@@ -1,0 +1,144 @@
+// Package sandbox is a simulator of Rancher, for the demo and for tests. It is not Rancher: it
+// renders no clusters and makes no machines.
+//
+// It has two layers. The engine speaks the Kubernetes API, and is either in memory or a real
+// kube-apiserver. The front stands before it as Rancher does, and is where faults are made.
+// Controls, such as Create or PutCluster, go straight to the engine: they are not counted, and no
+// fault touches them. They name a driver by the kind of its configs, such as "Amazonec2Config".
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Version is the release of Rancher that the simulator claims to be.
+const Version = "v2.15.0"
+
+// Options choose what Start makes. The zero value is the in-memory engine over plain HTTP.
+type Options struct {
+	Kube *Kube
+	// TLS serves HTTPS and HTTP/2 with a new self-signed certificate.
+	TLS bool
+}
+
+// Kube is a real kube-apiserver to use as the engine. Transport must sign in as an administrator.
+type Kube struct {
+	URL       string
+	Transport http.RoundTripper
+}
+
+// Rancher is a running simulator. Its methods are safe for concurrent use.
+type Rancher struct {
+	URL string
+	// CA is the PEM certificate to trust. It is empty without Options.TLS.
+	CA []byte
+
+	engine  engine
+	server  *http.Server
+	alive   context.Context
+	stop    context.CancelFunc
+	watches watches
+
+	// reshaping lets one control at a time change drivers or workspaces.
+	reshaping sync.Mutex
+
+	mu           sync.Mutex
+	token        string
+	user         string
+	fault        Fault
+	faultChanged chan struct{}
+	interceptor  Interceptor
+	pageSize     int
+	drivers      []driver
+	workspaces   []string
+	stats        Stats
+	journal      []Write
+	writing      int
+	idle         *sync.Cond // signalled when writing falls
+}
+
+var standardWorkspaces = []string{"fleet-default", "fleet-local", "team-a", "team-b"}
+
+// Start serves a simulator on a loopback port until Close; ctx bounds only the start. It has
+// every driver that Paddock has a table for, one more named examplecloud, and the workspaces
+// fleet-default, fleet-local, team-a and team-b.
+func Start(ctx context.Context, options Options) (*Rancher, error) {
+	r := &Rancher{
+		engine:       newEngine(options.Kube),
+		token:        "token-sandbox:" + strings.ToLower(rand.Text()),
+		faultChanged: make(chan struct{}),
+		pageSize:     defaultPageSize,
+		watches:      watches{open: map[context.Context]context.CancelCauseFunc{}},
+		drivers:      standardDrivers(),
+	}
+	r.idle = sync.NewCond(&r.mu)
+	if err := r.install(ctx); err != nil {
+		return nil, fmt.Errorf("setting up the Rancher simulator: %w", err)
+	}
+	if err := r.listen(options.TLS); err != nil {
+		return nil, fmt.Errorf("starting the Rancher simulator: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Rancher) install(ctx context.Context) error {
+	if err := r.engine.installCRDs(ctx, r.servedCRDs()...); err != nil {
+		return err
+	}
+	return r.addStandardWorkspaces()
+}
+
+func (r *Rancher) listen(secure bool) (err error) {
+	r.server = &http.Server{Handler: r.front(), ReadHeaderTimeout: time.Minute}
+	scheme, serve := "http", r.server.Serve
+	if secure {
+		if r.server.TLSConfig, r.CA, err = selfSigned(); err != nil {
+			return err
+		}
+		scheme, serve = "https", func(l net.Listener) error { return r.server.ServeTLS(l, "", "") }
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	r.URL = scheme + "://" + listener.Addr().String()
+	r.alive, r.stop = context.WithCancel(context.Background())
+	go func() { _ = serve(listener) }()
+	return nil
+}
+
+// Close drops every connection and frees the port. The controls still work afterwards.
+func (r *Rancher) Close() {
+	r.stop()
+	_ = r.server.Close()
+	r.Settle()
+}
+
+// Token is the one API token that the front accepts.
+func (r *Rancher) Token() string { return locked(r, &r.token) }
+
+// SetToken replaces the token, as a rotation would. Open watches go on.
+func (r *Rancher) SetToken(token string) { store(r, &r.token, token) }
+
+// Impersonate makes the front act as a Kubernetes user, whose roles then bind every caller. Only
+// a real engine checks them. The empty name is the administrator again.
+func (r *Rancher) Impersonate(user string) { store(r, &r.user, user) }
+
+func locked[T any](r *Rancher, field *T) T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return *field
+}
+
+func store[T any](r *Rancher, field *T, value T) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*field = value
+}
