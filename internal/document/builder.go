@@ -106,7 +106,7 @@ func (m *mapBuilder) lineOf(key string) (line int, found bool) {
 	return line, found
 }
 
-// add takes a key that was admitted as a node. It is counted again as bytes alone.
+// add takes a key that was admitted as a node, and gives back all of its cost but its text.
 func (m *mapBuilder) add(key, value *Node) {
 	m.used.bytes--
 	m.used.values--

@@ -36,8 +36,8 @@ func (b *builder) readYAML(text []byte, yield func(*Node) *Error) (err *Error, s
 		switch err := decoder.Decode(&tree); {
 		case errors.Is(err, io.EOF):
 			return nil, false
-		case source.exceeded != nil:
-			return source.exceeded, false
+		case source.refusal != nil:
+			return source.refusal, false
 		case err != nil:
 			return describeYAMLError(source.text, err), true
 		}

@@ -41,6 +41,7 @@ var yamlAdvice = []struct {
 	{"unexpected end of stream", "a quote is never closed: close it", false},
 	{"unexpected document indicator", "a quote is never closed: close it", false},
 	{"URI", "a value starts with !, so YAML reads it as a tag: put it in quotes", false},
+	{"Unicode character escape", `a \u escape is not a whole character, and YAML has no surrogate pairs: write the character itself`, false},
 	{"escape", `a value in double quotes holds an invalid escape: write a backslash as \\, or use single quotes`, false},
 	{"hexdecimal", `a value in double quotes holds an invalid escape: write a backslash as \\, or use single quotes`, false},
 	{"alphabetic or numeric", "a value starts with * or &, so YAML reads it as an alias or an anchor: put it in quotes", false},

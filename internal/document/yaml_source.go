@@ -3,6 +3,8 @@ package document
 import (
 	"bytes"
 	"io"
+	"strings"
+	"unicode/utf8"
 )
 
 // maxMarks is more than a config of the largest size can hold.
@@ -16,7 +18,7 @@ type yamlSource struct {
 	at   int
 	// marks is reset for each document.
 	marks, comments int
-	exceeded        *Error
+	refusal         *Error
 }
 
 func (s *yamlSource) Read(buffer []byte) (int, error) {
@@ -37,19 +39,30 @@ func (s *yamlSource) Read(buffer []byte) (int, error) {
 			if i == 0 || s.text[i-1] != '#' {
 				s.comments++
 			}
+		case '%':
+			// The parser is quadratic in these directives, and copies a prefix into every tag.
+			if bytes.HasPrefix(s.text[i:], []byte("%TAG")) && startsLine(s.text, i) {
+				s.refusal = &Error{Line: lineAt(s.text, i), Detail: "%TAG directives are not supported: remove the line"}
+				return 0, s.refusal
+			}
 		}
 	}
 	switch {
 	case s.marks > maxMarks:
-		s.exceeded = tooLarge(lineAt(s.text, s.at), "one YAML document holds too many values: split it into several with ---")
+		s.refusal = tooLarge(lineAt(s.text, s.at), "one YAML document holds too many values: split it into several with ---")
 	case s.comments > maxMarks:
-		s.exceeded = tooLarge(lineAt(s.text, s.at), "the input holds too many comments: send it in smaller parts")
+		s.refusal = tooLarge(lineAt(s.text, s.at), "the input holds too many comments: send it in smaller parts")
 	default:
 		read := end - s.at
 		s.at = end
 		return read, nil
 	}
-	return 0, s.exceeded
+	return 0, s.refusal
+}
+
+func startsLine(text []byte, at int) bool {
+	before, _ := utf8.DecodeLastRune(text[:at])
+	return at == 0 || strings.ContainsRune("\n\r\u0085\u2028\u2029\uFEFF", before)
 }
 
 var byteOrderMark = []byte("\uFEFF")
