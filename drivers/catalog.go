@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+//go:generate go test -run TestReferencePagesAreCurrent . -update
+
 // tables make the built-in drivers. Each call gives a new Driver, so catalogs share nothing.
 var tables = []func() *Driver{amazonec2, azure, digitalocean, google, harvester, linode, nutanix, openstack, vsphere}
 

@@ -71,14 +71,16 @@ func (f *Field) jsonSchema() *JSONSchema {
 		schema.Default = f.Default
 	}
 	switch {
-	case f.Integer:
-		schema.Pattern = integerPattern
+	case f.Rancher == "": // accepted only while it says nothing
+		schema.Enum = []Value{Empty(f.Type)}
 	case f.Open:
 		schema.Examples = texts(f.Allowed...)
 	case f.AnyCase:
 		schema.Examples, schema.Pattern = texts(f.Allowed...), anyCasePattern(f.Allowed)
 	case len(f.Allowed) > 0:
 		schema.Enum = texts(slices.Concat(f.Allowed, []string{""})...)
+	case f.Integer:
+		schema.Pattern = integerPattern
 	}
 	return schema
 }

@@ -124,6 +124,6 @@ func vsphereChoice(s subject, value string) {
 
 func vsphereHost(s subject, host string) {
 	if strings.Contains(host, "://") {
-		s.warn("is a URL, but the driver builds its own from a host name: write only the host")
+		s.fault("is a URL, but the driver builds its own from a host name: write only the host")
 	}
 }

@@ -1,0 +1,41 @@
+base: {}
+cases:
+- {set: {zone: eu-west-1b}, fault: zone, says: 'write "b"'}
+- {set: {zone: us-west-2-lax-1a}, fault: zone, says: 'write "-lax-1a"'}
+- {set: {zone: B}, fault: zone, says: lower-case letter}
+- {set: {region: us-west-2, zone: -lax-1a}}
+- {set: {endpoint: ec2.example.com, zone: eu-west-1b}}
+- {set: {endpoint: ec2.example.com}, warning: endpoint, says: whole name}
+- {set: {region: mx-central-1}, warning: region, says: set endpoint}
+- {set: {region: lab, zone: lab-1, endpoint: ec2.example.com}, fault: ami, says: no default image}
+- {set: {region: lab, zone: lab-1, endpoint: ec2.example.com, ami: ami-1}}
+- {set: {securityGroups: [nodes, sg-0a1b]}, fault: securityGroups, says: sg-0a1b}
+- {set: {rootSize: 80GB}, fault: rootSize, says: whole number of GB}
+- {set: {rootSize: "-1"}, fault: rootSize, says: negative}
+- {set: {rootSize: "080"}, fault: rootSize, says: 'write "80"'}
+- {set: {rootSize: "0100"}, warning: rootSize, says: '"64"'}
+- {set: {retries: "-1"}}
+- {set: {retries: many}, fault: retries, says: whole number}
+- {set: {openPorts: [8000-8080/tcp]}, fault: openPorts, says: one port}
+- {set: {openPorts: ["443", 8472/udp, -1/icmp]}}
+- {set: {openPorts: [8000-8080], securityGroupReadonly: true}, warning: openPorts, says: ignored}
+- {set: {ipv6AddressOnly: true}, fault: ipv6AddressOnly, says: ipv6AddressCount}
+- {set: {ipv6AddressOnly: true, ipv6AddressCount: "1"}}
+- {set: {kmsKey: alias/nodes}, warning: kmsKey, says: encryptEbsVolume}
+- {set: {kmsKey: alias/nodes, encryptEbsVolume: true}}
+- {set: {tags: team=web}, fault: tags, says: odd number}
+- {set: {tags: "team=web,env=prod"}, warning: tags, says: key=value}
+- {set: {tags: "team,web,query,a=b"}}
+- {set: {spotPrice: "0.25"}, warning: spotPrice, says: requestSpotInstance}
+- {set: {spotPrice: "0.50"}}
+- {set: {spotPrice: $1, requestSpotInstance: true}, fault: spotPrice, says: decimal}
+- {set: {blockDurationMinutes: "60"}, warning: blockDurationMinutes, says: requestSpotInstance}
+- {set: {httpEndpoint: "true"}, fault: httpEndpoint, says: enabled or disabled}
+- {set: {httpTokens: Required}, fault: httpTokens, says: optional or required}
+- {set: {httpProtocolIpv6: "on"}, fault: httpProtocolIpv6, says: enabled or disabled}
+- {set: {keypairName: ops}, fault: keypairName, says: sshKeyContents}
+- {set: {sshKeyContents: KEY}, fault: sshKeyContents, says: keypairName}
+- {set: {keypairName: ops, sshKeyContents: ~/.ssh/id_rsa}, fault: sshKeyContents, says: path}
+- {set: {keypairName: ops, sshKeyContents: KEY}}
+- {set: {insecureTransport: true}, fault: insecureTransport, says: endpoint}
+- {set: {userdata: "packages: [git]"}, fault: userdata, says: first line}

@@ -1,0 +1,32 @@
+base: {}
+cases:
+- {set: {image: Ubuntu2404}, fault: image, says: "publisher:offer:sku:version"}
+- {set: {image: /subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/Images/node}}
+- {set: {availabilityZone: "1", managedDisks: true}, fault: availabilityZone, says: usePublicIpStandardSku}
+- {set: {availabilityZone: "1", managedDisks: true, noPublicIp: true}, fault: availabilityZone, says: usePublicIpStandardSku}
+- {set: {availabilityZone: "1", usePublicIpStandardSku: true}, fault: availabilityZone, says: managedDisks}
+- {set: {availabilityZone: "0", managedDisks: true, usePublicIpStandardSku: true}, fault: availabilityZone, says: one zone}
+- {set: {availabilityZone: "1,2", managedDisks: true, usePublicIpStandardSku: true}, fault: availabilityZone, says: whole number}
+- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, availabilitySet: docker-machine}}
+- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, availabilitySet: web}, warning: availabilitySet, says: ignored}
+- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, faultDomainCount: "2"}, warning: faultDomainCount, says: ignored}
+- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, updateDomainCount: "2"}, warning: updateDomainCount, says: ignored}
+- {set: {subnetPrefix: 10.0.0.0}, fault: subnetPrefix, says: CIDR}
+- {set: {nsg: group/nodes}, fault: nsg, says: resource id}
+- {set: {nsg: /subscriptions/s/resourcegroups/g/providers/Microsoft.Network/networkSecurityGroups/nodes}}
+- {set: {openPorts: [0/icmp]}, fault: openPorts, says: "tcp, udp or *"}
+- {set: {openPorts: [53/UDP, "80", 30000-32767/*]}}
+- {set: {staticPublicIp: true, noPublicIp: true}, warning: staticPublicIp, says: ignored}
+- {set: {dns: web, noPublicIp: true}, warning: dns, says: ignored}
+- {set: {dns: web}, warning: dns, says: clashes}
+- {set: {privateIpAddress: 10.0.0.4}, warning: privateIpAddress, says: clashes}
+- {set: {privateIpAddress: 10.0.0}, fault: privateIpAddress, says: IP address}
+- {set: {customData: cloud.yaml}, fault: customData, says: must start with}
+- {set: {tags: "team,web,prod"}, fault: tags, says: odd number}
+- {set: {plan: "vendor:product"}, fault: plan, says: "publisher:product:plan"}
+- {set: {plan: "vendor:product:basic"}}
+- {set: {environment: Public}, fault: environment, says: AzurePublicCloud}
+- {set: {environment: azurechinacloud}}
+- {set: {environment: AzureStackCloud}, warning: environment, says: environment file}
+- {set: {privateAddressOnly: true}, fault: privateAddressOnly, says: noPublicIp}
+- {set: {privateAddressOnly: false}}

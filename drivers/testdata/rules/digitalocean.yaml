@@ -1,0 +1,31 @@
+base: {}
+cases:
+- {set: {sshKeyContents: KEY}, fault: sshKeyContents, says: sshKeyFingerprint}
+- {set: {sshKeyFingerprint: "aa:bb"}}
+- {set: {sshPort: "70000"}, fault: sshPort, says: port number}
+- {set: {tags: "one,two,three"}}
+- {set: {userdata: "#cloud-config"}}
+- {set: {userdata: "#cloud-config\r\nruncmd:\r\n- ls\r\n"}}
+- {set: {userdata: "#cloud-config\nruncmd:\nusers: {a: b}\n"}}
+- {set: {userdata: "#cloud-config\nbase: &base {runcmd: [ls]}\n<<: *base\n---\n"}}
+- {set: {userdata: "#!/bin/sh\nnot: [yaml"}}
+- {set: {userdata: (secret)}}
+- {set: {userdata: docker-user}, fault: userdata, says: first line}
+- {set: {userdata: /etc/cloud.yaml}, fault: userdata, says: not its path}
+- {set: {userdata: I2Nsb3VkLWNvbmZpZwo=}, fault: userdata, says: not base64}
+- {set: {userdata: "\n#cloud-config"}, fault: userdata, says: blank lines}
+- {set: {userdata: "\uFEFF#cloud-config"}, fault: userdata, says: byte order mark}
+- {set: {userdata: "## template: jinja\n#cloud-config"}, fault: userdata, says: no template}
+- {set: {userdata: "Content-Type: multipart/mixed"}, fault: userdata, says: no multipart}
+- {set: {userdata: "#cloud-config\na: 1\n b: 2"}, fault: userdata, says: not valid YAML near line 3}
+- {set: {userdata: "#cloud-config\na: *missing"}, fault: userdata, says: not valid YAML}
+- {set: {userdata: "#cloud-config\n- ls"}, fault: userdata, says: mapping}
+- {set: {userdata: "#cloud-config\n---\n"}, fault: userdata, says: mapping}
+- {set: {userdata: "#cloud-config\nruncmd: ls"}, fault: userdata, says: runcmd as a list}
+- {set: {userdata: "#cloud-config\n<<: {runcmd: ls}"}, fault: userdata, says: runcmd as a list}
+- {set: {userdata: "#cloud-config\nwrite_files: {path: /a}"}, fault: userdata, says: write_files as a list}
+- {set: {userdata: "#cloud-config\na: 1\na: 2"}, fault: userdata, says: at line 3 the key of line 2}
+- {set: {userdata: "#cloud-config\nfqdn: {{ name }}"}, fault: userdata, says: as a key at line 2}
+- {set: {userdata: "#cloud-config\na: !!int b"}, fault: userdata, says: cannot be decoded}
+- {set: {userdata: "#cloud-config\na: 1\n---\nb: 2"}, warning: userdata, says: second YAML document at line 3}
+- {set: {userdata: "#!/bin/sh\r\nls\r\n"}, warning: userdata, says: line ends}

@@ -1,0 +1,68 @@
+base:
+  diskInfo: '{"disks": [{"imageName": "ubuntu", "size": 40}]}'
+  networkInfo: '{"interfaces": [{"networkName": "vlan1"}]}'
+cases:
+- {set: {diskInfo: ""}, fault: diskInfo, says: or imageName}
+- {set: {diskInfo: "disks: []"}, fault: diskInfo, says: not valid JSON at line 1}
+- {set: {diskInfo: "{\n\"disks\": [],\n}"}, fault: diskInfo, says: not valid JSON at line 3}
+- {set: {diskInfo: eyJkaXNrcyI6W119}, fault: diskInfo, says: not valid JSON}
+- {set: {diskInfo: '[]'}, fault: diskInfo, says: an object}
+- {set: {diskInfo: '{"disks": {}}'}, fault: diskInfo, says: a list}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "size": "40"}]}'}, fault: diskInfo, says: whole number without quotes}
+- {set: {diskInfo: '{"disks": [{"bootOrder": -1}]}'}, fault: diskInfo, says: 0 or more}
+- {set: {diskInfo: '{"disks": [{"hotPlugAble": "yes"}]}'}, fault: diskInfo, says: true or false}
+- {set: {diskInfo: '{"disks": [{"size": 40}]}'}, fault: diskInfo, says: no source for disk 1}
+- {set: {diskInfo: '{"disks": [{"imageName": "a"}]}'}, fault: diskInfo, says: no size for disk 1}
+- {set: {diskInfo: '{"disks": [{"imageName": "a/b/c", "size": 40}]}'}, fault: diskInfo, says: namespace/name}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "storageClassName": "b", "size": 40}]}'}, warning: diskInfo, says: overrides}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "size": 40, "order": 1}]}'}, warning: diskInfo, says: '"order"'}
+- {set: {diskInfo: '{"disks": []}'}, warning: diskInfo, says: no disk}
+- {set: {diskInfo: '{"Disks": [{"IMAGENAME": "a/b", "size": 40}]}'}}
+- {set: {diskInfo: "", imageName: ubuntu}, fault: diskSize, says: above 0}
+- {set: {diskInfo: "", imageName: a/b/c, diskSize: "40"}, fault: imageName, says: namespace/name}
+- {set: {imageName: ubuntu}, warning: imageName, says: ignored}
+- {set: {diskSize: "40"}, warning: diskSize, says: ignored}
+- {set: {diskBus: sata}, warning: diskBus, says: ignored}
+- {set: {networkInfo: ""}, fault: networkInfo, says: or networkName}
+- {set: {networkInfo: '{"interfaces": [{}]}'}, fault: networkInfo, says: interface 1}
+- {set: {networkInfo: '{"interfaces": ["vlan1"]}'}, fault: networkInfo, says: an object}
+- {set: {networkInfo: '{"interfaces": [{"networkName": "a/b/c"}]}'}, fault: networkInfo, says: namespace/name}
+- {set: {networkInfo: '{"interfaces": []}'}, warning: networkInfo, says: no interface}
+- {set: {networkInfo: "", networkName: vlan1}, warning: networkName, says: "deprecated: use networkInfo"}
+- {set: {networkInfo: "", networkName: a/b/c}, fault: networkName, says: namespace/name}
+- {set: {networkName: vlan1}, warning: networkName, says: ignored}
+- {set: {networkModel: e1000}, warning: networkModel, says: ignored}
+- {set: {userData: "#!/bin/sh\necho a: b"}, fault: userData, says: cannot be a script}
+- {set: {userData: LSBscwo=}, fault: userData, says: mapping}
+- {set: {userData: "a: 1\na: 2"}, warning: userData, says: only the last counts}
+- {set: {userData: "  timezone: UTC\n"}}
+- {set: {userData: "## template: jinja\n#cloud-config\n"}}
+- {set: {networkData: "ethernets: {}"}, fault: networkData, says: needs a version}
+- {set: {networkData: 'network: {version: "2"}'}, fault: networkData, says: needs a version}
+- {set: {networkData: "network: {version: 2}"}}
+- {set: {networkData: dmVyc2lvbjogMgo=}}
+- {set: {networkData: "version: 1\nversion: 2"}, warning: networkData, says: only the last counts}
+- {set: {networkData: "version: 1"}, fault: networkData, says: list under config}
+- {set: {networkData: "version: 1.0\nconfig: [{name: eth0}]"}, fault: networkData, says: a type in item 1}
+- {set: {networkData: "version: 1\nconfig: [{type: physical}]"}, fault: networkData, says: list under subnets}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{}]}]"}, fault: networkData, says: type for each subnet}
+- {set: {networkData: "version: 1\nconfig: [{type: nameserver, address: 10.0.0.2}]"}, fault: networkData, says: list under address}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: dhcp4}]}]"}, fault: networkData, says: no route out}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: static, gateway: [a]}]}]"}, fault: networkData, says: one address}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: static, gateway: a}]}]"}, fault: networkData, says: no name server}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: static, gateway: a}, {type: static, gateway: b}]}]"}, fault: networkData, says: more than one}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: dhcp}]}]"}}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: static, gateway: a}]}, {type: nameserver, address: [b]}]"}}
+- {set: {enableSecureBoot: true}, fault: enableSecureBoot, says: enableEfi}
+- {set: {reservedMemorySize: "-5"}}
+- {set: {vgpuInfo: '{"vGPURequests": ["gpu"]}'}, fault: vgpuInfo, says: an object}
+- {set: {vgpuInfo: '{"vGPURequests": [{"name": "a", "deviceName": "b"}]}'}}
+- {set: {vmAffinity: '{"nodeAffinity": []}'}, fault: vmAffinity, says: an object}
+- {set: {vmAffinity: '{"affinity": {}}'}, warning: vmAffinity, says: ignores}
+- {set: {vmAffinity: eyJub2RlQWZmaW5pdHkiOnt9fQ==}}
+- {set: {vmAffinity: '{"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "podAffinityTerm": {"topologyKey": "a", "labelSelector": {"matchLabels": {"a": "b"}}}}]}}'}}
+- {set: {keyPairName: ops}, fault: keyPairName, says: sshPrivateKeyPath}
+- {set: {keyPairName: a/b/c, sshPrivateKeyPath: /key}, fault: keyPairName, says: namespace/name}
+- {set: {keyPairName: ops, sshPrivateKeyPath: /key}, warning: sshPrivateKeyPath, says: provisioning pod}
+- {set: {cloudConfig: /cloud.yaml}, warning: cloudConfig, says: provisioning pod}
+- {set: {networkType: dhcp}, warning: networkType, says: ignored}

@@ -1,0 +1,24 @@
+base: {authUrl: "https://keystone.example.com/v3", flavorName: m1.large, imageName: ubuntu}
+cases:
+- {set: {authUrl: ""}, fault: authUrl, says: required}
+- {set: {authUrl: keystone.example.com}, fault: authUrl, says: "https://"}
+- {set: {flavorName: ""}, fault: flavorName, says: or flavorId}
+- {set: {flavorId: "3"}, fault: flavorName, says: combined with flavorId}
+- {set: {imageName: ""}, fault: imageName, says: or imageId}
+- {set: {imageId: "7"}, fault: imageName, says: combined with imageId}
+- {set: {flavorName: "", flavorId: "3", imageName: "", imageId: "7"}}
+- {set: {netName: nodes, netId: "9"}, fault: netName, says: combined with netId}
+- {set: {netName: nodes, novaNetwork: true}, warning: netName, says: ignored}
+- {set: {ipVersion: "5"}, fault: ipVersion, says: 4 or 6}
+- {set: {bootFromVolume: true}, warning: bootFromVolume, says: volumeSize}
+- {set: {bootFromVolume: true, volumeSize: "40", volumeName: root}, warning: volumeName, says: ignored}
+- {set: {bootFromVolume: true, volumeSize: "40", volumeDevicePath: /dev/vdb}, warning: volumeDevicePath, says: ignored}
+- {set: {bootFromVolume: true, volumeSize: "40", volumeId: "5"}, warning: volumeId, says: bootFromVolume}
+- {set: {volumeSize: "40", volumeId: "5"}, warning: volumeId, says: volumeSize}
+- {set: {volumeId: "5"}}
+- {set: {serverGroupName: spread, serverGroupId: "2"}, warning: serverGroupId, says: ignored}
+- {set: {userDataFile: ./cloud.yaml}, fault: userDataFile, says: not its path}
+- {set: {keypairName: ops}, fault: keypairName, says: privateKeyFile}
+- {set: {privateKeyFile: KEY}, fault: privateKeyFile, says: keypairName}
+- {set: {cacert: /etc/ssl/ca.pem}, fault: cacert, says: path}
+- {set: {endpointType: public}, fault: endpointType, says: publicURL}

@@ -1,0 +1,34 @@
+base: {creationType: template, cloneFrom: ubuntu}
+cases:
+- {set: {cloneFrom: ""}, fault: cloneFrom, says: is needed}
+- {set: {creationType: Template}, fault: creationType, says: "template, vm, library or legacy"}
+- {set: {creationType: legacy, cloneFrom: ""}, warning: creationType, says: unlikely to join}
+- {set: {creationType: ""}, warning: cloneFrom, says: creationType is not legacy}
+- {set: {creationType: library}, warning: creationType, says: contentLibrary}
+- {set: {creationType: library, contentLibrary: images}}
+- {set: {contentLibrary: images}, warning: contentLibrary, says: ignored}
+- {set: {memorySize: "8"}, warning: memorySize, says: multiply by 1024}
+- {set: {diskSize: "80"}, warning: diskSize, says: multiply by 1024}
+- {set: {datastore: ssd-1, datastoreCluster: ssd}, warning: datastore, says: ignored}
+- {set: {cloudConfig: "#cloud-config\nusers: {name: ops}"}, fault: cloudConfig, says: users as a list}
+- {set: {cloudConfig: "#cloud-config\ngroups:"}, fault: cloudConfig, says: groups as a list}
+- {set: {cloudConfig: "#cloud-config\nusers: [default]\ngroups: []"}}
+- {set: {creationType: "", cloneFrom: "", cloudConfig: "#cloud-config\ngroups:"}, warning: cloudConfig, says: ignored}
+- {set: {creationType: "", cloneFrom: "", cloudConfig: "timezone: UTC"}, fault: cloudConfig, says: must start with}
+- {set: {creationType: "", cloneFrom: "", os: Windows}, fault: os, says: legacy}
+- {set: {os: Windows}}
+- {set: {os: ubuntu}, fault: os, says: linux or windows}
+- {set: {customAttributes: [owner=web]}, fault: customAttributes, says: number}
+- {set: {customAttributes: ["101"]}, fault: customAttributes, says: number}
+- {set: {gracefulShutdownTimeout: "-1"}, fault: gracefulShutdownTimeout, says: negative}
+- {set: {vappTransport: ISO}, warning: vappTransport, says: exactly}
+- {set: {vappProperties: [a=b]}, warning: vappProperties, says: vappTransport}
+- {set: {vappIpAllocationPolicy: dhcp}, warning: vappIpAllocationPolicy, says: vappTransport}
+- {set: {vappTransport: iso, vappIpAllocationPolicy: DHCP}, warning: vappIpAllocationPolicy, says: exactly}
+- {set: {vappTransport: iso, vappIpProtocol: IPv6}, warning: vappIpProtocol, says: vappIpAllocationPolicy}
+- {set: {vappTransport: iso, vappIpAllocationPolicy: dhcp, vappIpProtocol: ipv6}, warning: vappIpProtocol, says: exactly}
+- {set: {vcenter: "https://vcenter.example.com"}, fault: vcenter, says: only the host}
+- {set: {boot2dockerUrl: "https://example.com/os.iso"}, warning: boot2dockerUrl, says: ignored}
+- {set: {cloudinit: "https://example.com/init"}, warning: cloudinit, says: creationType is legacy}
+- {set: {creationType: "", cloneFrom: "", cloudinit: "timezone UTC"}, warning: cloudinit, says: unless it is a URL}
+- {set: {creationType: "", cloneFrom: "", cloudinit: "https://example.com/init"}}
