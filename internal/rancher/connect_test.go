@@ -192,6 +192,13 @@ func TestCallsFailFastUntilAPauseIsOver(t *testing.T) {
 	}
 }
 
+func TestOneKindWarmingUpDoesNotPauseOtherCalls(t *testing.T) {
+	client := play(t, make(chan string, 2), refuse(429, "TooManyRequests", "storage is (re)initializing", nil), webConfig)
+	_, err := client.Usage(t.Context(), "team")
+	wantReason(t, err, Throttled)
+	check(t, getWeb(t.Context(), client))
+}
+
 func TestRetryAfterIsReadInBothFormsAndBounded(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for header, want := range map[string]time.Duration{

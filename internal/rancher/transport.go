@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -89,10 +90,11 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 
 	defer resp.Body.Close()
-	if resp.StatusCode == http.StatusTooManyRequests {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status code says enough without it
+	// Kubernetes also answers 429 while one kind's cache warms up, which is no cause to stop other calls.
+	if resp.StatusCode == http.StatusTooManyRequests && !bytes.Contains(body, []byte("storage is (re)initializing")) {
 		return nil, t.pause(resp.Header.Get("Retry-After"))
 	}
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status code says enough without it
 	about := callOf(req.Context())
 	about.secrets = append([]string{token}, about.secrets...)
 	return nil, classifyReply(about, resp, body)

@@ -1,0 +1,65 @@
+package rancher
+
+import (
+	"net/http"
+	"os"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
+	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+func TestShippedRoleAllowsEveryCallInItsWorkspaceAndNoOther(t *testing.T) {
+	var role struct {
+		NamespacedRules map[string][]tree `yaml:"namespacedRules"`
+	}
+	check(t, yaml.Unmarshal(must(os.ReadFile("../../deploy/rancher-role.yaml")), &role))
+
+	const rbac, granted = "rbac.authorization.k8s.io", "fleet-default"
+	rancher := sandboxtest.Real(t)
+	for resource, body := range map[string]tree{
+		"roles": {"rules": role.NamespacedRules[granted]},
+		"rolebindings": {
+			"roleRef":  tree{"apiGroup": rbac, "kind": "Role", "name": "paddock"},
+			"subjects": []tree{{"apiGroup": rbac, "kind": "User", "name": "paddock"}},
+		},
+	} {
+		path := "/apis/" + rbac + "/v1/namespaces/" + granted + "/" + resource
+		body["metadata"] = tree{"name": "paddock"}
+		must(rancher.Call(http.MethodPost, path, body))
+		t.Cleanup(func() { must(rancher.Call(http.MethodDelete, path+"/paddock", nil)) })
+	}
+	rancher.Impersonate("paddock")
+	client := connect(t, Config{URL: rancher.URL, Token: rancher.Token()})
+	testenv.Eventually(t, "the role to take effect", func() bool {
+		_, err := client.NamespaceUID(t.Context(), granted)
+		return err == nil
+	})
+
+	live := create(t, rancher, client, &machineconfig.Object{Namespace: granted, Name: "web"})
+	owner := machineconfig.Owner{APIVersion: "v1", Kind: "Namespace", Name: granted, UID: must(client.NamespaceUID(t.Context(), granted))}
+	must(client.Update(t.Context(), ocean, live, Patch{Owners: []machineconfig.Owner{owner}}))
+	must(client.Objects(t.Context(), ocean, granted))
+	must(client.Usage(t.Context(), granted))
+	check(t, client.Delete(t.Context(), ocean, live))
+	for _, about := range []call{client.configs(ocean, granted).about, client.clusters(granted).about} {
+		testenv.Eventually(t, "a watch of "+about.subject(), func() bool {
+			stream, err := client.route(about).Watch(about.attach(t.Context()), metav1.ListOptions{})
+			if err == nil {
+				stream.Stop()
+			}
+			return err == nil
+		})
+	}
+
+	_, err := client.Objects(t.Context(), ocean, workspace)
+	wantReason(t, err, Forbidden)
+	_, err = client.Usage(t.Context(), workspace)
+	wantReason(t, err, Forbidden)
+	_, err = client.NamespaceUID(t.Context(), workspace)
+	wantReason(t, err, Forbidden)
+}
