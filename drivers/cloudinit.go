@@ -8,6 +8,8 @@ import (
 const (
 	cloudConfigHeader = "#cloud-config"
 	shebang           = "#!"
+
+	noScripts = "cannot be a script with this driver: write a cloud-config, with the commands under runcmd"
 )
 
 func checkBootScript(s subject, value string) { s.bootScript(value) }

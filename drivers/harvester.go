@@ -94,7 +94,7 @@ func harvesterReference(s subject, reference string) {
 
 func harvesterUserData(s subject, value string) {
 	if strings.HasPrefix(value, shebang) {
-		s.fault("cannot be a script on Harvester: write a cloud-config, with the commands under runcmd")
+		s.fault(noScripts)
 		return
 	}
 	s.yamlMapping(value, lastRepeatWins)

@@ -66,11 +66,14 @@ func nutanixRules(c *checker) {
 }
 
 func nutanixCloudInit(s subject, value string) {
-	if !strings.HasPrefix(value, cloudConfigHeader) {
-		s.fault("must start with %s, and cannot be a script: %s", cloudConfigHeader, headerAdvice(value))
-		return
+	switch {
+	case strings.HasPrefix(value, shebang):
+		s.fault(noScripts)
+	case !strings.HasPrefix(value, cloudConfigHeader):
+		s.fault("must start with %s: %s", cloudConfigHeader, headerAdvice(value))
+	default:
+		s.yamlRoot(nutanixLineBreaks.Replace(value)) // the driver edits the syntax tree, and decodes nothing
 	}
-	s.yamlRoot(nutanixLineBreaks.Replace(value)) // the driver edits the syntax tree, and decodes nothing
 }
 
 func nutanixCategory(s subject, item string) {

@@ -37,7 +37,7 @@ func vsphere() *Driver {
 				bootScript("cloudConfig").when(cloned).checked(vsphereCloudConfig),
 				text("os", "Operating system", "The kind of system on the template.").def("linux").oneOf("linux", "windows").anyCase(),
 				list("cfgparams", "Advanced parameters", "VM settings, each as key=value, such as disk.enableUUID=TRUE.").singular("cfgparam").control(ControlKeyValues),
-				list("tags", "Tags", "The ids of tags to attach, each like urn:vmomi:InventoryServiceTag:….").rancher("tag"),
+				list("tags", "Tags", "The ids of tags to attach, which start with urn:vmomi:InventoryServiceTag.").rancher("tag"),
 				list("customAttributes", "Custom attributes", "Attributes, each as key=value, where key is the attribute's number.").
 					rancher("customAttribute").control(ControlKeyValues).checked(vsphereAttribute),
 				number("gracefulShutdownTimeout", "Shutdown timeout", "How long a guest gets to shut down before it is removed. 0 powers it off at once.").unit("seconds").def("0"),

@@ -11,7 +11,8 @@ cases:
 - {set: {storageContainer: fast}, warning: storageContainer, says: diskSize}
 - {set: {storageContainer: fast, diskSize: "100"}, fault: storageContainer, says: UUID}
 - {set: {storageContainer: 0A1B2C3D-0000-4000-8000-000000000001, diskSize: "100"}}
-- {set: {cloudInit: "#!/bin/sh"}, fault: cloudInit, says: cannot be a script}
+- {set: {cloudInit: "#!/bin/sh"}, fault: cloudInit, says: under runcmd}
+- {set: {cloudInit: " #cloud-config"}, fault: cloudInit, says: remove the spaces}
 - {set: {cloudInit: '#cloud-config\na: [b'}, fault: cloudInit, says: not valid YAML}
 - {set: {cloudInit: '#cloud-config\r\na: 1\na: 2'}}
 - {set: {port: https}, fault: port, says: port number}
