@@ -13,15 +13,21 @@ import (
 
 const blanks = " \t\r\n"
 
-// betweenValues is what may part JSON values: blanks, the byte order marks of joined files, and ---.
+// betweenValues skips what may part JSON values: blanks, the byte order marks of joined files, and
+// the --- and comments of helm template. The YAML parser would refuse some of JSON's escapes.
 func betweenValues(text []byte, at int) int {
+	rest := text[at:]
 	for {
-		at = len(text) - len(bytes.TrimLeft(text[at:], blanks+"\uFEFF"))
-		rest, found := bytes.CutPrefix(text[at:], []byte("---"))
-		if !found || len(rest) > 0 && !strings.Contains(blanks, string(rest[:1])) {
-			return at
+		rest = bytes.TrimLeft(rest, blanks+"\uFEFF")
+		after, marker := bytes.CutPrefix(rest, []byte("---"))
+		switch {
+		case marker && (len(after) == 0 || strings.IndexByte(blanks, after[0]) >= 0):
+			rest = after
+		case bytes.HasPrefix(rest, []byte("#")):
+			rest = bytes.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
+		default:
+			return len(text) - len(rest)
 		}
-		at += len("---")
 	}
 }
 
@@ -49,13 +55,13 @@ func splitJSON(text []byte) (starts []int, failure *jsonFailure) {
 		}
 		if text[at] != '{' && text[at] != '[' {
 			return starts, &jsonFailure{err: &Error{Line: lineAt(text, at),
-				Detail: "invalid JSON: there is text after the end of a value: remove it, or check the brackets before it"}}
+				Detail: "invalid JSON: there is a comment or other text outside the brackets: remove it, or check that they pair up"}}
 		}
 		decoder := json.NewDecoder(bytes.NewReader(text[at:]))
 		if err := decoder.Decode(&skipValue{}); err != nil {
 			described, offset := describeJSONError(text, at, err)
 			comment := text[offset] == '#'
-			return starts, &jsonFailure{described, !comment && quotedKey.Match(text[at:offset+1])}
+			return starts, &jsonFailure{described, !comment && quotedKey.Match(opening(text[at:offset+1]))}
 		}
 		starts = append(starts, at)
 		at += int(decoder.InputOffset())

@@ -64,8 +64,12 @@ func join(errs []error) error {
 	return errors.Join(errs...)
 }
 
-// flowYAML starts a map in YAML's flow style, or a template.
-var flowYAML = regexp.MustCompile(`\A[\[\s]*\{\s*[\pL'{]`)
+var (
+	// bracket starts JSON, perhaps below a comment as editors allow.
+	bracket = regexp.MustCompile(`\A(\s*/[/*].*)*\s*[\[{]`)
+	// flowYAML starts a map in YAML's flow style, or a template.
+	flowYAML = regexp.MustCompile(`\A[\[\s]*\{\s*[\pL'{]`)
+)
 
 // read yields each top-level value, having told JSON from YAML by the content.
 func (b *builder) read(data []byte, yield func(*Node) *Error) *Error {
@@ -78,19 +82,15 @@ func (b *builder) read(data []byte, yield func(*Node) *Error) *Error {
 		if err := b.readJSON(text, starts, yield); err != nil || failure == nil {
 			return err
 		}
-		failure.err.Detail += helmHint(text)
-		return failure.err
+	} else if err, syntax := b.readYAML(text, yield); !syntax || !meantAsJSON(text) {
+		return err
 	}
-	err, syntax := b.readYAML(text, yield)
-	if syntax && meantAsJSON(text) {
-		return failure.err
-	}
-	return err
+	failure.err.Detail += likelyCause(text)
+	return failure.err
 }
 
 // meantAsJSON picks the message for a text that is neither JSON nor YAML.
 func meantAsJSON(text []byte) bool {
 	text = bytes.TrimLeft(text, blanks)
-	return (bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(text, []byte("["))) &&
-		!flowYAML.Match(text) && !bytes.Contains(text, []byte("\n---"))
+	return bracket.Match(opening(text)) && !flowYAML.Match(opening(text)) && !bytes.Contains(text, []byte("\n---"))
 }

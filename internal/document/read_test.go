@@ -69,6 +69,7 @@ func TestSyntaxThatPeopleUseIsRead(t *testing.T) {
 		{"YAML 1.2", "# top\n%YAML 1.2\n\n---\na: |\n  %YAML 1.2\n  ---\n", `{"a":"%YAML 1.2\n---\n"}`},
 		{"flow style", "{a: b, c: [1, 2],}", `{"a":"b","c":[1,2]}`},
 		{"JSON with YAML comments", "{\"a\": 1, # why\n \"b\": 2}\n# end", `{"a":1,"b":2}`},
+		{"JSON below a YAML comment", "# Source: a\n{\n\t\"a\": \"b\\/c\"\n}", `{"a":"b/c"}`},
 		{"templates in user data", "a: |\n  {{ .Values.x }}\nb: '{{ x }}'", `{"a":"{{ .Values.x }}\n","b":"{{ x }}"}`},
 		{"a replacement character that is meant", "{\"a\": \"\uFFFD\\ufffd\\\\ud800\"}", "{\"a\":\"\uFFFD\uFFFD\\\\ud800\"}"},
 	} {
@@ -137,6 +138,10 @@ func TestFaultsNameTheCauseAndNeverTheValue(t *testing.T) {
 		{"tab", "a:\n\tb: hunter2", 2, "", "tab"},
 		{"open quote", "a: 1\nb: \"hunter2\n", 2, "", "never closed"},
 		{"bad indentation", "a:\n  b:\n      c: 1\n    d: hunter2", 2, "", "line up"},
+		{"code fence", "```yaml\na: hunter2\n```", 1, "", "Markdown code fence"},
+		{"no-break space after a key", "a:\u00A0hunter2\nb: 1", 2, "", "Line 1 holds a no-break space"},
+		{"no-break spaces as indentation", "a:\n\u00A0\u00A0b: hunter2", 2, "", "no-break space"},
+		{"JSON below a comment", "// hunter2\n{\n\"a\": 1}", 1, "", "invalid JSON: there is a comment"},
 		{"Helm value", "a:\n  b: {{ .Values.hunter2 }}", 2, "/a/b", "helm template"},
 		{"Helm in text", "a: pool-{{ .Values.hunter2 }}", 1, "/a", "helm template"},
 		{"Helm action", "{{- range .Values.hunter2 }}\na: 1\n{{- end }}", 1, "", "helm template"},

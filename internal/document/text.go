@@ -26,6 +26,9 @@ func decodeText(data []byte) ([]byte, *Error) {
 	return text, nil
 }
 
+// opening is enough of a text to tell its style by.
+func opening(text []byte) []byte { return text[:min(len(text), 4<<10)] }
+
 func lineAt(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:offset], []byte("\n"))
 }

@@ -173,6 +173,8 @@ func (r *yamlReader) mapping(n *Node, y *yaml.Node, depth int) *Error {
 				"If it is a {{ … }} template, run helm template first"})
 		case key.Kind == Null && r.faults[key] == nil:
 			r.record(n, fault{line: written.Line, detail: "a key is empty or null: name it, or put it in quotes"})
+		case key.Bare && strings.Contains(key.Text, "\u00A0"):
+			r.record(n, fault{line: written.Line, detail: "a key or its indentation holds a no-break space: replace it with a plain one"})
 		default:
 			members.add(key, value)
 		}

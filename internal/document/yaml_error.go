@@ -2,7 +2,6 @@ package document
 
 import (
 	"bytes"
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,7 +14,6 @@ const helmDetail = "this is an unrendered template ({{ … }}): run helm templat
 var (
 	yamlErrorLine = regexp.MustCompile(`\Ayaml: line (\d+): `)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	helmAction    = regexp.MustCompile(`\{\{-? *([.$(]|/\*|(if|range|with|end|define|include|template|toYaml|tpl|default|required|printf)\b)`)
 )
 
 // yamlAdvice rewords the library's messages, none of which is passed on, since some quote the input.
@@ -42,7 +40,7 @@ var yamlAdvice = []struct {
 	{"unexpected document indicator", "a quote is never closed: close it", false},
 	{"URI", "a value starts with !, so YAML reads it as a tag: put it in quotes", false},
 	{"Unicode character escape", `a \u escape is not a whole character, and YAML has no surrogate pairs: write the character itself`, false},
-	{"escape", `a value in double quotes holds an invalid escape: write a backslash as \\, or use single quotes`, false},
+	{"escape", `a value in double quotes holds an unknown escape: write a backslash as \\ and a slash as /, or use single quotes`, false},
 	{"hexdecimal", `a value in double quotes holds an invalid escape: write a backslash as \\, or use single quotes`, false},
 	{"alphabetic or numeric", "a value starts with * or &, so YAML reads it as an alias or an anchor: put it in quotes", false},
 }
@@ -75,16 +73,7 @@ func describeYAMLError(text []byte, err error) *Error {
 			}
 		}
 	}
-	return &Error{Line: line, Detail: "invalid YAML: " + advice + helmHint(text)}
-}
-
-// helmHint is only a hint, because user data may hold templates of its own.
-func helmHint(text []byte) string {
-	at := helmAction.FindIndex(text)
-	if at == nil {
-		return ""
-	}
-	return fmt.Sprintf(". Line %d holds a {{ … }} template: if this is a Helm chart, run helm template and send its output", lineAt(text, at[0]))
+	return &Error{Line: line, Detail: "invalid YAML: " + advice + likelyCause(text)}
 }
 
 func forbiddenInYAML(r rune) bool {
