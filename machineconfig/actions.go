@@ -1,0 +1,109 @@
+package machineconfig
+
+import "context"
+
+// Rollout is consent to write the desired values now: it lifts a hold and repairs drift. It takes
+// an operator if the config is in use, and otherwise an editor.
+func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+	return s.writeOne(ctx, caller, options, []any{"rollout", id}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err != nil {
+			return err
+		}
+		if old.Removal != nil {
+			return beingDeleted(old)
+		}
+		driver, next := w.driverOf(old), old.Clone()
+		next.Serial++
+		next.dueDropped()
+		for name := range old.Observed.Drift {
+			if _, due := next.Due[FieldPath(name)]; !due {
+				next.Due[FieldPath(name)] = Due{old.Observed.Baseline[name], next.Serial}
+			}
+		}
+		d, plan := draftOf(old, driver, old.Spec), newPlan(ActionUpdate)
+		// A hold with nothing due is one on creating the object.
+		held := old.Observed.Obstacle != nil && old.Observed.Obstacle.State == Held
+		if len(disruptions(next, driver)) == 0 && !held && old.Observed.Exists() {
+			w.answer(old, newPlan(ActionNone), standingWarnings(old.Spec, driver))
+			return nil
+		}
+		planReplacement(plan, next, driver)
+		if err := w.takeConsent(d, next, plan, !options.DryRun); err != nil {
+			return err
+		}
+		if len(plan.Replaces) > 0 && !options.DryRun {
+			next.Consent.Create = next.Consent.Create || held
+		}
+		w.batch.Save(next, w.now)
+		event := w.emit(next, EventConsented)
+		event.Changes, event.Consented = plan.Changes, plan.Replaces
+		w.answer(next, plan, standingWarnings(old.Spec, driver))
+		return nil
+	})
+}
+
+// Sync has the reconciler look at a config again now, and offer Rancher any value that it dropped.
+// It gives no consent, and takes an editor.
+func (s *Service) Sync(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+	return s.writeOne(ctx, caller, options, []any{"sync", id}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err == nil {
+			w.retry(old.Clone())
+		}
+		return err
+	})
+}
+
+func (w *writing) retry(next *Config) {
+	next.Serial++
+	next.dueDropped()
+	w.batch.Save(next, w.now)
+	w.answer(next, newPlan(ActionNone), standingWarnings(next.Spec, w.driverOf(next)))
+}
+
+func (c *Config) dueDropped() {
+	for _, name := range c.Dropped() {
+		c.Due[FieldPath(name)] = Due{c.Spec[FieldPath(name)], c.Serial}
+	}
+}
+
+// Delete removes a config, once Rancher no longer has it. It takes an editor, and is refused for a
+// config in use. With Options.Orphan it takes an operator and leaves the object in Rancher.
+func (s *Service) Delete(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+	return s.writeOne(ctx, caller, options, []any{"delete", id}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err != nil {
+			return err
+		}
+		return w.remove(old)
+	})
+}
+
+func (w *writing) remove(old *Config) error {
+	orphan, plan := w.options.Orphan, newPlan(ActionDelete)
+	if orphan {
+		plan.Action = ActionRelease
+		if err := w.caller.require(Operator, old.ID.Namespace, "Releasing a config"); err != nil {
+			return err
+		}
+	}
+	switch {
+	case old.Removal != nil && old.Removal.Orphan == orphan:
+		w.answer(old, plan, nil)
+		return nil
+	case old.Removal != nil && !orphan:
+		return Errorf(BeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
+	// A config that never reached Rancher, or whose name is another's, holds up no pool.
+	case !orphan && len(old.Observed.Pools) > 0 && old.Observed.Exists():
+		return Errorf(InUse, "%s is used by %s. Remove the pool first, or let go of the config with orphan=true.", old.ID, DescribePools(old.Observed.Pools))
+	}
+	next := old.Clone()
+	next.Serial++
+	next.Removal = &Removal{orphan, w.caller.Actor}
+	next.UpdatedAt = w.now
+	w.batch.Save(next, w.now)
+	w.emit(next, EventDeleting).Message = "Asked to " + string(plan.Action) + " it."
+	w.answer(next, plan, nil)
+	return nil
+}

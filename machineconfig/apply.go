@@ -1,0 +1,236 @@
+package machineconfig
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+)
+
+// Apply creates or replaces a config for each document, all or none. It takes an editor, and with
+// Options.KeepNames an operator.
+func (s *Service) Apply(ctx context.Context, caller Caller, documents []document.Document, options Options) (*Outcome, error) {
+	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
+	if err != nil {
+		return nil, err
+	}
+	var live *liveState
+	if options.KeepNames {
+		if live, err = s.lookUpNames(ctx, caller, requests); err != nil {
+			return nil, err
+		}
+	}
+	return s.write(ctx, caller, options, operation{identity: []any{"apply", documents}, run: func(w *writing) error {
+		a := &application{writing: w, live: live, claims: claims{}}
+		if err := a.loadCandidates(requests); err != nil {
+			return err
+		}
+		refused := refusals{plan: newPlan(ActionNone)}
+		for _, req := range requests {
+			id, err := a.apply(req)
+			if err == nil {
+				continue
+			}
+			if plan := AsError(err).Plan; plan != nil {
+				refused.plan.include(id, plan)
+			}
+			if err := refused.add(err, req.fault(req.blockAt, "")); err != nil {
+				return err
+			}
+		}
+		return refused.err()
+	}})
+}
+
+func readDocuments(catalog *drivers.Catalog, documents []document.Document) []*request {
+	requests := make([]*request, len(documents))
+	for i, doc := range documents {
+		requests[i] = readDocument(catalog, doc)
+	}
+	return requests
+}
+
+func (r *request) fleetNamespace() string { return cmp.Or(r.namespace.text, DefaultNamespace) }
+
+func (r *request) id() ID { return ID{r.fleetNamespace(), r.name.text} }
+
+// family names the configs that share a namespace and generateName.
+func (r *request) family() ID { return ID{r.fleetNamespace(), r.generateName.text} }
+
+// lookUpNames asks Rancher about the kept names that Paddock does not have yet. If Rancher is
+// away they are accepted all the same: the reconciler asks again before it creates anything.
+func (s *Service) lookUpNames(ctx context.Context, caller Caller, requests []*request) (*liveState, error) {
+	var ids []ID
+	for _, req := range requests {
+		if req.id().valid() && caller.Can(Operator, req.fleetNamespace()) {
+			ids = append(ids, req.id())
+		}
+	}
+	managed, err := s.store.Configs(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	var shelves []shelf
+	for _, req := range requests {
+		if req.driver != nil && req.id().valid() && caller.Can(Operator, req.fleetNamespace()) && managed[req.id()] == nil {
+			shelves = append(shelves, shelf{req.fleetNamespace(), req.driver})
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*surveyPatience)
+	defer cancel()
+	return s.readLive(ctx, shelves), nil
+}
+
+// application matches the documents of one apply to configs.
+type application struct {
+	*writing
+	live     *liveState
+	byName   map[ID]*Config
+	byFamily map[ID][]*Config
+	claims   claims
+}
+
+func (a *application) loadCandidates(requests []*request) error {
+	var ids []ID
+	for _, req := range requests {
+		if req.id().valid() {
+			ids = append(ids, req.id())
+		}
+	}
+	var err error
+	if a.byName, err = a.reader.Configs(a.ctx, ids...); err != nil {
+		return err
+	}
+	terms := map[Term]bool{}
+	for _, req := range requests {
+		if a.byName[req.id()] == nil && !a.matchesByNameAlone(req) {
+			terms[familyTerm(req.family())] = true
+		}
+	}
+	a.byFamily = map[ID][]*Config{}
+	if len(terms) == 0 {
+		return nil
+	}
+	found, err := a.reader.Find(a.ctx, Query{Scope: Scope{All: true}, Terms: []TermTest{{AnyOf: slices.Collect(maps.Keys(terms))}}})
+	for _, config := range found {
+		if family := (ID{config.ID.Namespace, config.GenerateName}); config.Removal == nil {
+			a.byFamily[family] = append(a.byFamily[family], config)
+		}
+	}
+	return err
+}
+
+func (a *application) matchesByNameAlone(req *request) bool {
+	return a.options.KeepNames && req.name.text != ""
+}
+
+// apply stores one document, and gives the id of its config where that is known beforehand.
+func (a *application) apply(req *request) (ID, error) {
+	namespace := req.fleetNamespace()
+	if !ValidNamespace(namespace) {
+		return ID{}, a.create(req, "", nil)
+	}
+	needed, what := Editor, "Writing"
+	if a.options.KeepNames {
+		needed, what = Operator, "Keeping names"
+	}
+	if err := a.caller.require(needed, namespace, what); err != nil {
+		return ID{}, err
+	}
+
+	old, err := a.match(req)
+	switch {
+	case err != nil:
+		return ID{}, err
+	case old != nil:
+		if err := cmp.Or(a.claims.claim(req, claim{id: old.ID}), a.mayEdit(namespace, old)); err != nil {
+			return old.ID, err
+		}
+		if old.Removal != nil {
+			return old.ID, beingDeleted(old)
+		}
+		if old.ID.Name != req.name.text {
+			req = req.withoutName()
+		}
+		return old.ID, a.edit(old, req, replacing)
+	case a.matchesByNameAlone(req):
+		return req.id(), a.createNamed(req)
+	default:
+		if err := a.claims.claim(req, claim{id: req.family(), family: true}); err != nil {
+			return ID{}, err
+		}
+		return ID{}, a.create(req, "", nil)
+	}
+}
+
+func (a *application) match(req *request) (*Config, error) {
+	if named := a.byName[req.id()]; named != nil || a.matchesByNameAlone(req) {
+		if named != nil && req.driver != nil && named.Driver != req.driver.Name {
+			return nil, Refuse(NameTaken, req.fault(req.name.at,
+				"%s is a %s config, and a name is unique in its namespace across drivers. Use another name.", named.ID, named.Driver))
+		}
+		return named, nil
+	}
+	family := a.byFamily[req.family()]
+	switch len(family) {
+	case 0:
+		return nil, nil
+	case 1:
+		return family[0], nil
+	}
+	var names []string
+	for _, config := range family[:min(len(family), 5)] {
+		names = append(names, config.ID.Name)
+	}
+	return nil, Refuse(AmbiguousName, req.fault(req.generateName.at,
+		"%d configs have the generateName %s, among them %s. Set name to the one you mean.", len(family), req.generateName.text, strings.Join(names, ", ")))
+}
+
+func (a *application) createNamed(req *request) error {
+	if err := a.claims.claim(req, claim{id: req.id()}); err != nil {
+		return err
+	}
+	if req.generateName.text == "" {
+		named := *req
+		named.generateName = req.name
+		req = &named
+	}
+	var pools []Pool
+	if req.driver != nil {
+		if a.live.object(req.driver, req.id()) != nil {
+			return Refuse(NameTaken, req.fault(req.name.at,
+				"Rancher already has %s, and Paddock does not manage it. Adopt it first.", req.id()))
+		}
+		pools = a.live.pools(req.driver, req.id())
+	}
+	return a.create(req, req.name.text, pools)
+}
+
+// withoutName gives the request for a config that it matched by generateName.
+func (r *request) withoutName() *request {
+	unnamed := *r
+	unnamed.name.text = ""
+	return &unnamed
+}
+
+// claim is a config that a document resolves to: one with this name, or the one of this family.
+type claim struct {
+	id     ID
+	family bool
+}
+
+// claims holds the document that first resolved to each config.
+type claims map[claim]int
+
+func (c claims) claim(req *request, target claim) error {
+	if first, taken := c[target]; taken && target.id.Name != "" {
+		return Refuse(Invalid, append(req.ownFaults(), req.fault(req.generateName.at,
+			"This document and document %d both stand for %s. Remove one, or give each its own generateName.", first, quote(target.id.String())))...)
+	}
+	c[target] = req.document
+	return nil
+}

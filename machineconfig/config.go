@@ -1,0 +1,187 @@
+// Package machineconfig holds Paddock's model, its rules, and Service, the one way to write.
+// It knows nothing of HTTP, SQL or Rancher's wire formats.
+package machineconfig
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/drivers"
+)
+
+// DefaultNamespace is where a config goes when its request names no fleet namespace.
+const DefaultNamespace = "fleet-default"
+
+// ID names a config. A name is unique in its namespace across drivers.
+type ID struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (id ID) String() string { return id.Namespace + "/" + id.Name }
+
+// Config is the stored record of one machine config, secrets included. Its JSON form is the
+// storage format. Callers of the Service never get one: they get a View.
+type Config struct {
+	ID           ID        `json:"id"`
+	UID          string    `json:"uid"`
+	GenerateName string    `json:"generateName"`
+	Driver       string    `json:"driver"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+
+	// Generation counts the revisions of Spec.
+	Generation int64             `json:"generation"`
+	Spec       Spec              `json:"spec"`
+	Managers   map[Path][]string `json:"managers,omitempty"`
+	// Preset is a copy taken at creation, so that later edits of the preset change no machine.
+	Preset *Preset `json:"preset,omitempty"`
+
+	// Serial counts everything that callers have asked for: revisions, consents, retries, removal.
+	Serial int64 `json:"serial"`
+	// Due is what callers have changed and Rancher has yet to receive. It is the work queue.
+	Due     map[Path]Due `json:"due,omitempty"`
+	Consent *Consent     `json:"consent,omitempty"`
+	Removal *Removal     `json:"removal,omitempty"`
+
+	Observed   Observed    `json:"observed"`
+	Conditions []Condition `json:"conditions"`
+
+	// Terms are the entries that the config has in the store's filter index.
+	Terms []Term `json:"terms,omitempty"`
+	// Version counts every save, so that the reconciler can tell when its copy is out of date.
+	Version int64 `json:"version"`
+}
+
+// Due is one value to write. An unset Value removes a label, or resets a field to its default.
+type Due struct {
+	Value  drivers.Value `json:"value"`
+	Serial int64         `json:"serial"`
+}
+
+// Consent allows the fields due up to Serial to replace the machines of Pools. Any later change
+// of a value has a higher serial, so consent never covers a value that its giver did not see.
+type Consent struct {
+	Serial int64    `json:"serial"`
+	Pools  []string `json:"pools"` // cluster/pool
+	// Create also allows creating the object under a name that those pools refer to.
+	Create bool `json:"create,omitempty"`
+}
+
+// Removal is a deletion, or with Orphan a release, that is still to be carried out.
+type Removal struct {
+	Orphan bool  `json:"orphan,omitempty"`
+	By     Actor `json:"by"`
+}
+
+// Observed is what the reconciler last learned from Rancher.
+type Observed struct {
+	// Serial is the Config.Serial that the reconciler last looked at.
+	Serial int64 `json:"serial"`
+	// Generation is the last one that was read back from Rancher.
+	Generation int64 `json:"generation"`
+	// Written is the Config.Serial whose fields last reached Rancher.
+	Written int64 `json:"written"`
+
+	// ObjectUID is empty until the object has been seen.
+	ObjectUID        string `json:"objectUid,omitempty"`
+	ResourceVersion  string `json:"resourceVersion,omitempty"`
+	ObjectGeneration int64  `json:"objectGeneration,omitempty"`
+
+	// Baseline is what Rancher held after Paddock last wrote each field, or at creation or adoption.
+	Baseline drivers.Values `json:"baseline,omitempty"`
+	// Drift holds the fields last seen to differ from Baseline, with Rancher's values.
+	Drift drivers.Values `json:"drift,omitempty"`
+	// Rewound means that Rancher holds writes which this database does not remember, as after a
+	// restore from backup. No drift is repaired until someone has resolved it.
+	Rewound bool `json:"rewound,omitempty"`
+
+	Pools    []Pool    `json:"pools,omitempty"`
+	Obstacle *Obstacle `json:"obstacle,omitempty"`
+}
+
+// Obstacle says why Rancher does not hold what a config asks for.
+type Obstacle struct {
+	State   State  `json:"state"` // Pending, Held or Failed
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Exists reports whether the object has ever been seen in Rancher.
+func (o *Observed) Exists() bool { return o.ObjectUID != "" }
+
+// Seen gives the full values last seen in Rancher.
+func (o *Observed) Seen() drivers.Values {
+	seen := make(drivers.Values, len(o.Baseline))
+	maps.Copy(seen, o.Baseline)
+	for name, value := range o.Drift {
+		put(seen, name, value)
+	}
+	return seen
+}
+
+// Clone gives a copy whose maps may be changed.
+func (c *Config) Clone() *Config {
+	clone := *c
+	clone.Spec = cloneMap(c.Spec)
+	clone.Managers = cloneMap(c.Managers)
+	clone.Due = cloneMap(c.Due)
+	clone.Observed.Baseline = cloneMap(c.Observed.Baseline)
+	clone.Observed.Drift = cloneMap(c.Observed.Drift)
+	return &clone
+}
+
+// DueFields gives the driver fields among what is due.
+func (c *Config) DueFields() drivers.Values {
+	fields := drivers.Values{}
+	for path, due := range c.Due {
+		if name, ok := path.Field(); ok {
+			fields[name] = due.Value
+		}
+	}
+	return fields
+}
+
+// Dropped names the fields that were written to Rancher and did not read back as written.
+func (c *Config) Dropped() []string {
+	if !c.Observed.Exists() {
+		return nil
+	}
+	var names []string
+	for path, value := range c.Spec {
+		name, isField := path.Field()
+		if _, due := c.Due[path]; isField && !due && !value.Equivalent(c.Observed.Baseline[name]) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Key names the pool within its namespace.
+func (p Pool) Key() string { return p.Cluster + "/" + p.Name }
+
+// Stored gives what Rancher stores when a field is written with the value.
+func Stored(driver *drivers.Driver, name string, value drivers.Value) drivers.Value {
+	if field := driver.Field(name); field != nil && !value.IsSet() {
+		return field.Default
+	}
+	return value
+}
+
+// put sets a key, or removes it for an unset value.
+func put[K comparable](values map[K]drivers.Value, key K, value drivers.Value) {
+	if value.IsSet() {
+		values[key] = value
+	} else {
+		delete(values, key)
+	}
+}
+
+// cloneMap never gives nil.
+func cloneMap[M ~map[K]V, K comparable, V any](m M) M {
+	clone := make(M, len(m))
+	maps.Copy(clone, m)
+	return clone
+}

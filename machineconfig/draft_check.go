@@ -1,0 +1,150 @@
+package machineconfig
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+)
+
+// Kubernetes allows 256 KiB of annotations. The rest is room for Rancher's and for the marks.
+const maxAnnotationBytes = 250 << 10
+
+// check adds every fault and warning of the finished Spec. Requests, unlike manifests, must also
+// have the fields that the Terraform provider requires.
+func (d *draft) check(requireFields bool) {
+	d.checkRules(requireFields)
+	d.checkAddresses()
+	d.checkLocks()
+	d.checkAnnotations()
+	for _, field := range d.driver.Fields {
+		if field.Rancher == "" {
+			delete(d.spec, FieldPath(field.Name))
+		}
+	}
+	if d.old == nil && d.driver.Inactive {
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt,
+			"The %s node driver is not active in Rancher. The config will wait until it is.", d.driver.RancherName))
+	}
+}
+
+// checkRules refuses only the faults that the write adds, so that an adopted config can be edited.
+func (d *draft) checkRules(requireFields bool) {
+	report := inspect(d.driver, d.spec.Fields(), requireFields)
+	var known []drivers.Finding
+	if d.old != nil && len(report.Faults) > 0 {
+		known = inspect(d.driver, d.old.Spec.Fields(), requireFields).Faults
+	}
+	for _, finding := range report.Faults {
+		path := FieldPath(finding.Field)
+		// The same words about another value are another fault, unless they are about a list's item.
+		untouched := d.spec[path].Equivalent(d.oldSpec()[path]) || d.spec[path].Type() == drivers.TypeList
+		switch {
+		case d.req.unread[path]:
+		case untouched && slices.Contains(known, finding):
+			if !d.spec[path].IsEmpty() {
+				d.warnings = append(d.warnings, d.about(path, "%s", finding.Detail))
+			}
+		default:
+			d.faults = append(d.faults, d.about(path, "%s", finding.Detail))
+		}
+	}
+	for _, finding := range report.Warnings {
+		d.warnings = append(d.warnings, d.about(FieldPath(finding.Field), "%s", finding.Detail))
+	}
+}
+
+// inspect runs the driver's rules, and finds the fields that the live Rancher would drop.
+func inspect(driver *drivers.Driver, fields drivers.Values, requireFields bool) drivers.Report {
+	report := driver.Check(fields)
+	if requireFields {
+		for _, missing := range driver.Missing(fields) {
+			if !slices.ContainsFunc(report.Faults, func(f drivers.Finding) bool { return f.Field == missing.Field }) {
+				report.Faults = append(report.Faults, missing)
+			}
+		}
+	}
+	for i := range driver.Fields {
+		if field := &driver.Fields[i]; field.Unsupported && field.Rancher != "" && !fields[field.Name].IsEmpty() {
+			report.Faults = append(report.Faults, drivers.Finding{
+				Field:  field.Name,
+				Detail: field.Name + " does not exist in this Rancher's " + driver.RancherName + " driver, which would drop it. Remove it, or upgrade Rancher.",
+			})
+		}
+	}
+	return report
+}
+
+// checkAddresses keeps a caller from having a secret it never knew sent to a server of its choice.
+func (d *draft) checkAddresses() {
+	for _, address := range d.driver.Fields {
+		if !address.Address {
+			continue
+		}
+		where := FieldPath(address.Name)
+		for _, path := range slices.Sorted(maps.Keys(d.borrowed)) {
+			name, isField := path.Field()
+			field := d.driver.Field(name)
+			if isField && field != nil && field.Secret && !d.spec[path].IsEmpty() && !d.borrowed[path][where].Equivalent(d.spec[where]) {
+				d.faults = append(d.faults, d.about(path,
+					"%s changes, so the stored %s would be sent to another address. Send %s again in the same write, or unset it.", where, path, path))
+			}
+		}
+	}
+}
+
+func (d *draft) checkLocks() {
+	if d.preset == nil {
+		return
+	}
+	for _, path := range d.preset.Locked {
+		want := d.preset.Spec[path]
+		if d.old != nil {
+			want = d.old.Spec[path]
+		}
+		// A request default may fill in a field that is locked while unset.
+		_, sent := d.req.values[path]
+		if !d.spec[path].Equal(want) && (sent || d.old != nil) {
+			d.faults = append(d.faults, d.about(path, "%s is locked by the preset %s. Leave it as it is.", path, d.preset.Name))
+		}
+	}
+}
+
+func (d *draft) checkAnnotations() {
+	size := 0
+	for key, value := range d.spec.Annotations() {
+		size += len(key) + len(value)
+	}
+	if size > maxAnnotationBytes {
+		d.refuse(place{"/annotations", d.req.blockAt.line}, "annotations hold %d KiB, and the limit is %d KiB. Shorten them.", size>>10, maxAnnotationBytes>>10)
+	}
+}
+
+// refusal gives the error that the draft earns, if any.
+func (d *draft) refusal() error {
+	if len(d.faults) > 0 {
+		slices.SortStableFunc(d.faults, func(a, b Fault) int { return a.Line - b.Line })
+		return Refuse(Invalid, d.faults...)
+	}
+	if size := encodedSize(d.spec); size > document.MaxConfigBytes {
+		return Refuse(TooLarge, d.req.fault(d.req.blockAt,
+			"The config would take %d KiB, and the limit is %d KiB. Shorten its user data.", size>>10, document.MaxConfigBytes>>10))
+	}
+	return nil
+}
+
+// encodedSize is exact for a Spec that could be near the limit, where escapes count.
+func encodedSize(spec Spec) int {
+	const longestEscape = len(`\u0000`)
+	size := 0
+	for path, value := range spec {
+		size += len(path) + len(value.String())
+	}
+	if size*longestEscape < document.MaxConfigBytes {
+		return size
+	}
+	encoded, _ := json.Marshal(spec) // a Spec always encodes
+	return len(encoded)
+}

@@ -1,0 +1,125 @@
+package machineconfig
+
+import (
+	"context"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+)
+
+// Create stores a new config under a name of Paddock's choosing. It takes an editor.
+func (s *Service) Create(ctx context.Context, caller Caller, body *document.Node, options Options) (*View, error) {
+	req, err := s.readOne(ctx, body)
+	if err != nil {
+		return nil, err
+	}
+	if req.name.text != "" {
+		req.refuse(req.name.at, "name is chosen by Paddock. Remove it and set generateName.")
+		req.name.text = ""
+	}
+	return s.writeOne(ctx, caller, options, []any{"create", body}, func(w *writing) error { return w.create(req, "", nil) })
+}
+
+// Replace sets a config's block, labels and annotations to the request's. It takes an editor.
+func (s *Service) Replace(ctx context.Context, caller Caller, id ID, body *document.Node, options Options) (*View, error) {
+	return s.edit(ctx, caller, id, body, replacing, options)
+}
+
+// MergePatch changes what the patch names, and unsets what it makes null. It takes an editor.
+func (s *Service) MergePatch(ctx context.Context, caller Caller, id ID, patch *document.Node, options Options) (*View, error) {
+	return s.edit(ctx, caller, id, patch, merging, options)
+}
+
+// ApplyPatch sets the fields that one field manager wants, and unsets those that it alone wanted
+// before. It takes an editor.
+func (s *Service) ApplyPatch(ctx context.Context, caller Caller, id ID, patch *document.Node, options Options) (*View, error) {
+	return s.edit(ctx, caller, id, patch, applying, options)
+}
+
+func (s *Service) edit(ctx context.Context, caller Caller, id ID, body *document.Node, mode editMode, options Options) (*View, error) {
+	req, err := s.readOne(ctx, body)
+	if err != nil {
+		return nil, err
+	}
+	return s.writeOne(ctx, caller, options, []any{"edit", mode, id, body}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err != nil {
+			return err
+		}
+		return w.edit(old, req, mode)
+	})
+}
+
+func (s *Service) readOne(ctx context.Context, body *document.Node) (*request, error) {
+	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return []*request{readRequest(catalog, body, 0)} })
+	if err != nil {
+		return nil, err
+	}
+	return requests[0], nil
+}
+
+// Rollback writes an earlier generation's block, labels and annotations as a new one, under the
+// same checks as any other write. It takes an editor.
+func (s *Service) Rollback(ctx context.Context, caller Caller, id ID, generation int64, options Options) (*View, error) {
+	return s.writeOne(ctx, caller, options, []any{"rollback", id, generation}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err != nil {
+			return err
+		}
+		revisions, err := w.reader.Revisions(w.ctx, old.UID, generation, 1)
+		if err != nil {
+			return err
+		}
+		if len(revisions) == 0 || revisions[0].Generation != generation {
+			return Refuse(Invalid, Fault{Pointer: "/generation", Detail: "generation must be one of this config's revisions, which run from 1 to its current generation."})
+		}
+		spec := cloneMap(revisions[0].Spec)
+		// Going back to old values must not also lift a suspension, or bring back enforce.
+		for _, setting := range []Path{driftPolicyPath, suspendedPath} {
+			spec.set(setting, old.Spec[setting])
+		}
+		d := draftOf(old, w.driverOf(old), spec)
+		d.check(false)
+		return w.reviseTo(d, old.Clone(), "rollback")
+	})
+}
+
+// AcceptDrift takes Rancher's values for the drifted fields as a new revision, whatever the
+// driver's rules say of them. It takes an editor.
+func (s *Service) AcceptDrift(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+	return s.writeOne(ctx, caller, options, []any{"accept-drift", id}, func(w *writing) error {
+		old, err := w.loadForEdit(id)
+		if err != nil {
+			return err
+		}
+		driver, next := w.driverOf(old), old.Clone()
+		d := draftOf(old, driver, cloneMap(old.Spec))
+		for name, actual := range old.Observed.Drift {
+			path := FieldPath(name)
+			put(next.Observed.Baseline, name, actual)
+			delete(next.Due, path)
+			d.spec[path] = actual
+			if !actual.IsSet() {
+				d.spec[path] = drivers.Empty(old.Observed.Baseline[name].Type())
+			}
+		}
+		next.Observed.Drift, next.Observed.Rewound = nil, false
+		d.checkLocks()
+		d.warnings = standingWarnings(d.spec, driver)
+		if len(old.Observed.Drift) > 0 && len(changedPaths(old.Spec, d.spec)) == 0 {
+			// Rancher was given by hand the very values that were waiting for it.
+			w.retry(next)
+			return nil
+		}
+		return w.reviseTo(d, next, "accept-drift")
+	})
+}
+
+// reviseTo stores a draft that no request spells out. The caller takes over what it changes.
+func (w *writing) reviseTo(d *draft, next *Config, cause string) error {
+	if err := d.refusal(); err != nil {
+		return err
+	}
+	next.Managers = takeOver(d, w.manager())
+	return w.revise(d, next, cause)
+}

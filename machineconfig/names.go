@@ -1,0 +1,67 @@
+package machineconfig
+
+import (
+	"math/rand/v2"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const (
+	namePrefix = "nc-"
+	// Kubernetes cuts a prefix to 58 characters, and draws 5 more from letters that spell no word.
+	maxPrefixLength = 58
+	suffixLength    = 5
+	suffixLetters   = "bcdfghjklmnpqrstvwxz2456789"
+)
+
+// NamePrefix gives the name that a generateName leads to, less its five random characters.
+func NamePrefix(generateName string) string {
+	prefix := namePrefix + strings.TrimSuffix(generateName, "-") + "-"
+	return prefix[:min(len(prefix), maxPrefixLength)]
+}
+
+func generateName(base string) string {
+	name := []byte(NamePrefix(base + "-"))
+	for range suffixLength {
+		name = append(name, suffixLetters[rand.IntN(len(suffixLetters))])
+	}
+	return string(name)
+}
+
+// generateNameOf gives the generateName that stands for an object's own metadata.
+func generateNameOf(metadataGenerateName, metadataName string) string {
+	base := strings.TrimRight(strings.TrimPrefix(metadataGenerateName, namePrefix), "-.")
+	if base == "" {
+		return metadataName
+	}
+	return base
+}
+
+func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+
+// ValidNamespace reports whether Kubernetes would take the name for a namespace.
+func ValidNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
+
+func (id ID) valid() bool { return ValidNamespace(id.Namespace) && validName(id.Name) }
+
+// reservedKeys belong to Rancher, or would copy a secret or grant access.
+var reservedKeys = map[string]bool{
+	"field.cattle.io/creatorId":                        true,
+	"field.cattle.io/no-creator-rbac":                  true,
+	"ownerBindingsCreated":                             true,
+	"cluster.x-k8s.io/cluster-name":                    true,
+	"kubectl.kubernetes.io/last-applied-configuration": true,
+}
+
+// Helm and Fleet take an object that carries their keys for their own, and may then delete it.
+const (
+	helmKeyPrefix  = "meta.helm.sh/"
+	fleetKeyPrefix = "objectset.rio.cattle.io/"
+)
+
+// reserved reports whether a label or annotation key is not a caller's to set.
+func reserved(key string) bool {
+	return reservedKeys[key] || strings.HasPrefix(key, MarkPrefix) ||
+		strings.HasPrefix(key, helmKeyPrefix) || strings.HasPrefix(key, fleetKeyPrefix)
+}

@@ -1,0 +1,110 @@
+package machineconfig
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+)
+
+// readValue records what the document says of one path, which it may say under several spellings.
+func (r *request) readValue(path Path, kind drivers.Type, node *document.Node, at place) {
+	value, fix := valueOf(kind, node)
+	earlier := r.values[path]
+	switch {
+	case fix != "":
+		r.unread[path] = true
+		r.refuse(at, "%s %s.", path, fix)
+	case !earlier.IsSet():
+		r.values[path], r.places[path] = value, at
+	case value.IsSet() && !value.Equal(earlier):
+		r.refuse(at, "%s is also given at %s, with another value. Keep one spelling.", path, r.places[path].pointer)
+	}
+}
+
+// valueOf types a node as its field asks. Where it cannot, it says what to write, quoting nothing.
+func valueOf(kind drivers.Type, node *document.Node) (value drivers.Value, fix string) {
+	if node.IsNull() {
+		return drivers.Value{}, ""
+	}
+	text, isScalar := node.Scalar()
+	switch {
+	case kind == drivers.TypeString && isScalar:
+		return drivers.Text(text), ""
+	case kind == drivers.TypeString && node.Kind == document.List:
+		return drivers.Value{}, "must be one string, not a list"
+	case kind == drivers.TypeString:
+		return drivers.Value{}, "must be a string. Put a document in quotes, or in a YAML block that starts with |"
+	case isScalar && text == "":
+		return drivers.Value{}, ""
+	case kind == drivers.TypeBoolean:
+		return booleanOf(node)
+	default:
+		return listOf(node)
+	}
+}
+
+func booleanOf(node *document.Node) (drivers.Value, string) {
+	// Helm and kubectl read bare yes, no, on and off as booleans, so their users write them.
+	switch text := strings.ToLower(node.Text); {
+	case text == "true", node.Bare && (text == "yes" || text == "on"):
+		return drivers.Flag(true), ""
+	case text == "false", node.Bare && (text == "no" || text == "off"):
+		return drivers.Flag(false), ""
+	default:
+		return drivers.Value{}, "must be true or false"
+	}
+}
+
+func listOf(node *document.Node) (drivers.Value, string) {
+	if node.Kind != document.List {
+		return drivers.Value{}, `must be a list of strings, such as ["a", "b"]`
+	}
+	items := make([]string, len(node.Items))
+	for i, item := range node.Items {
+		text, ok := item.Scalar()
+		if !ok {
+			return drivers.Value{}, "must hold only strings. Remove the item that is null, a list or an object"
+		}
+		items[i] = text
+	}
+	return drivers.List(items...), ""
+}
+
+// readMetadata reads labels or annotations.
+func (r *request) readMetadata(section string, node *document.Node, at place) {
+	name := strings.TrimSuffix(section, ".")
+	if node.IsNull() {
+		r.nulled[section] = at
+		return
+	}
+	if node.Kind != document.Map {
+		r.refuse(at, "%s must be an object of strings.", name)
+		return
+	}
+	for _, member := range node.Members {
+		if r.full() {
+			return
+		}
+		key, at := member.Key, at.member(member)
+		qualified := key
+		if section == inAnnotations {
+			qualified = strings.ToLower(key)
+		}
+		switch {
+		case reserved(key) && r.manifest:
+		case reserved(key):
+			r.refuse(at, "The key %s is reserved. Remove it from %s.", quote(key), name)
+		case len(validation.IsQualifiedName(qualified)) > 0:
+			r.refuse(at, "%s is not a valid key in %s. Use up to 63 letters, digits, dashes, dots and underscores, after an optional prefix such as example.com/.", quote(key), name)
+		default:
+			path := Path(section + key)
+			r.readValue(path, drivers.TypeString, member.Value, at)
+			if section == inLabels && len(validation.IsValidLabelValue(r.values[path].String())) > 0 {
+				r.refuse(at, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", quote(key))
+			}
+		}
+	}
+}

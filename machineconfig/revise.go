@@ -1,0 +1,256 @@
+package machineconfig
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// create stores a new config. With a name, it takes the pools that already refer to that name.
+func (w *writing) create(req *request, name string, pools []Pool) error {
+	namespace := cmp.Or(req.namespace.text, DefaultNamespace)
+	if err := w.mayEdit(namespace, nil); err != nil && ValidNamespace(namespace) {
+		return err
+	}
+	var preset *Preset
+	if req.preset.text != "" {
+		if preset = w.rules.Preset(namespace, req.preset.text); preset == nil {
+			return Refuse(Invalid, append(slices.Clone(req.faults), req.fault(req.preset.at,
+				"There is no preset %s for %s. /api/v1/presets lists them.", quote(req.preset.text), quote(namespace)))...)
+		}
+	}
+	d := draftNew(w.catalog, req, preset)
+	if err := d.refusal(); err != nil {
+		return err
+	}
+	id := ID{namespace, name}
+	for id.Name == "" || name == "" && w.named[id] {
+		id.Name = generateName(req.generateName.text)
+	}
+	w.named[id] = true
+	if req.name.text != "" && name == "" {
+		d.warnings = append(d.warnings, req.fault(req.name.at,
+			"Its name in Rancher is %s, not %s. Use keepNames=true to keep names that pools refer to.", id.Name, req.name.text))
+	}
+	config := w.newConfig(id, req.generateName.text, d)
+	config.Preset, config.Managers, config.Observed.Pools = preset, takeOver(d, w.manager()), pools
+	return w.revise(d, config, "create")
+}
+
+func (w *writing) newConfig(id ID, generateName string, d *draft) *Config {
+	return &Config{ID: id, UID: NewID(), GenerateName: generateName, Driver: d.driver.Name, CreatedAt: w.now}
+}
+
+// edit stores a request as a change to a config.
+func (w *writing) edit(old *Config, req *request, mode editMode) error {
+	d := draftEdit(req, w.driverOf(old), old, mode, w.manager())
+	if err := d.refusal(); err != nil {
+		return err
+	}
+	next := old.Clone()
+	if mode != applying {
+		next.Managers = takeOver(d, w.manager())
+		return w.revise(d, next, "update")
+	}
+	var conflicts []Fault
+	if next.Managers, conflicts = share(d, w.manager()); len(conflicts) > 0 && !w.options.Force {
+		return Refuse(FieldConflict, conflicts...)
+	}
+	return w.revise(d, next, "update")
+}
+
+// revise makes a valid draft the config's next generation, if roles, policies, quotas and consent allow.
+func (w *writing) revise(d *draft, next *Config, cause string) error {
+	changed := changedPaths(d.oldSpec(), d.spec)
+	if d.old != nil && len(changed) == 0 {
+		if !maps.EqualFunc(d.old.Managers, next.Managers, slices.Equal) {
+			w.batch.Save(next, w.now)
+		}
+		w.answer(next, newPlan(ActionNone), d.warnings)
+		return nil
+	}
+	// Suspending is the emergency brake, so nothing may stand in its way.
+	onlySuspends := slices.Equal(changed, []Path{suspendedPath}) && d.old != nil
+	if next.Removal != nil && !onlySuspends {
+		return beingDeleted(next)
+	}
+	if slices.Contains(changed, driftPolicyPath) && d.spec.DriftPolicy() == DriftEnforce {
+		if err := w.caller.require(Operator, next.ID.Namespace, "Setting driftPolicy to enforce"); err != nil {
+			return err
+		}
+	}
+
+	plan := w.advance(d, next, changed)
+	var overridden []string
+	var err error
+	if !onlySuspends {
+		if overridden, err = w.judge(d, next); err != nil {
+			return err
+		}
+	}
+	if d.old == nil {
+		if err := w.countTowardsQuota(d, next); err != nil {
+			return err
+		}
+	}
+	if err := w.takeConsent(d, next, plan, w.options.AllowRollout); err != nil {
+		return err
+	}
+
+	kind := EventUpdated
+	if d.old == nil {
+		kind = EventCreated
+	}
+	event := w.record(d, next, kind, cause)
+	event.Changes, event.Consented, event.Overridden = plan.Changes, plan.Replaces, overridden
+	w.answer(next, plan, d.warnings)
+	return nil
+}
+
+// advance gives the config its new Spec and the work that follows from it, and plans that work.
+func (w *writing) advance(d *draft, next *Config, changed []Path) *Plan {
+	next.Spec, next.UpdatedAt = d.spec, w.now
+	next.Generation++
+	next.Serial++
+	plan := newPlan(ActionCreate)
+	plan.Changes = changesBetween(d.driver, d.oldSpec(), d.spec)
+	if d.old == nil {
+		plan.replace(poolUses(next.Observed.Pools))
+		return plan
+	}
+
+	plan.Action = ActionUpdate
+	for _, path := range changed {
+		if !path.isSetting() {
+			next.Due[path] = Due{d.spec[path], next.Serial}
+		}
+	}
+	if pools := next.Observed.Pools; len(pools) > 0 {
+		disrupting := disruptions(next, d.driver)
+		// Taking back a change that may be on its way to Rancher could be a second replacement.
+		state := d.old.State()
+		rolls := func(path Path) bool {
+			_, isField := path.Field()
+			_, wasDue := d.old.Due[path]
+			return slices.Contains(disrupting, path) || isField && wasDue && state == Pending && d.old.Consent != nil
+		}
+		if slices.ContainsFunc(changed, rolls) {
+			planReplacement(plan, next, d.driver)
+			d.warnings = append(d.warnings, frozenWarnings(d, pools, changed)...)
+		}
+	}
+	return plan
+}
+
+// record adds a new generation to the batch: the config, its revision and its event.
+func (w *writing) record(d *draft, next *Config, kind EventType, cause string) *Event {
+	w.batch.save(next, reindex(next, d.driver), w.now)
+	w.batch.Revisions = append(w.batch.Revisions, &Revision{next.UID, next.Generation, w.now, w.caller.Actor, cause, next.Spec})
+	return w.emit(next, kind)
+}
+
+// takeConsent refuses a plan that replaces machines unless an operator consents, and stores the consent.
+func (w *writing) takeConsent(d *draft, next *Config, plan *Plan, given bool) error {
+	if len(plan.Replaces) == 0 {
+		return nil
+	}
+	pools := DescribePools(next.Observed.Pools)
+	if !given && w.options.DryRun {
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, "This replaces every machine of %s, so it needs an operator's allowRollout=true.", pools))
+		return nil
+	}
+	consent := &Consent{Serial: next.Serial, Create: !next.Observed.Exists()}
+	advice := "Send allowRollout=true to consent."
+	for _, pool := range plan.Replaces {
+		consent.Pools = append(consent.Pools, pool.Key())
+		if limit := w.options.ConsentPools; given && len(limit) > 0 && !slices.Contains(limit, pool.Key()) {
+			given, advice = false, "That is more than you consented to. Review the plan again."
+		}
+	}
+	if !given {
+		refusal := Refuse(RolloutRequired, d.req.fault(d.req.blockAt, "Writing %s replaces every machine of %s. %s", next.ID, pools, advice))
+		refusal.Plan = plan
+		return refusal
+	}
+	next.Consent = consent
+	return w.caller.require(Operator, next.ID.Namespace, "Consent to replacing machines")
+}
+
+// judge applies the policies, and gives the soft ones that the caller overrode.
+func (w *writing) judge(d *draft, next *Config) (overridden []string, err error) {
+	var denials []Fault
+	for _, verdict := range w.verdicts(d, next) {
+		fault := d.req.fault(d.req.blockAt, "Policy %s: %s", verdict.Policy, verdict.Message)
+		switch {
+		case verdict.Enforcement == Advisory:
+			d.warnings = append(d.warnings, fault)
+		case verdict.Enforcement == Soft && w.options.Override:
+			overridden = append(overridden, verdict.Policy)
+			fault.Detail += " (overridden)"
+			d.warnings = append(d.warnings, fault)
+		case verdict.Enforcement == Soft:
+			fault.Detail += " (an operator may send override=true)"
+			denials = append(denials, fault)
+		default:
+			denials = append(denials, fault)
+		}
+	}
+	if len(denials) > 0 {
+		return nil, Refuse(PolicyDenied, denials...)
+	}
+	if len(overridden) > 0 {
+		err = w.caller.require(Operator, next.ID.Namespace, "Overriding a policy")
+	}
+	return overridden, err
+}
+
+func (w *writing) verdicts(d *draft, next *Config) []Verdict {
+	return w.rules.Judge(w.ctx, next.ID.Namespace, func() Review {
+		review := Review{Caller: w.caller, Config: newView(next, d.driver, false)}
+		review.Fields = d.driver.Mask(d.driver.Effective(next.Spec.Fields()), false)
+		if d.old != nil {
+			review.Old = newView(d.old, d.driver, false)
+		}
+		return review
+	})
+}
+
+// countTowardsQuota is exact on any number of replicas, because writes happen one after another.
+func (w *writing) countTowardsQuota(d *draft, config *Config) error {
+	namespace := config.ID.Namespace
+	quota := w.rules.Quota(namespace)
+	if quota == nil {
+		return nil
+	}
+	if w.counts[namespace] == nil {
+		counts, err := w.reader.Count(w.ctx, Query{Scope: Scope{Namespaces: []string{namespace}}})
+		if err != nil {
+			return fmt.Errorf("count the configs of %s: %w", namespace, err)
+		}
+		w.counts[namespace] = map[string]int{}
+		for _, count := range counts {
+			w.counts[namespace][count.Driver] += count.Configs
+		}
+	}
+	byDriver, total := w.counts[namespace], 0
+	for _, n := range byDriver {
+		total += n
+	}
+	exceeded := func(limit int, noun string) error {
+		return Refuse(QuotaExceeded, d.req.fault(d.req.namespace.at,
+			"The quota of %s allows %s. Delete one, or ask an administrator to raise it.", namespace, count(limit, noun)))
+	}
+	if limit := quota.MaxConfigs; limit != nil && total >= *limit {
+		return exceeded(*limit, "config")
+	}
+	if limit, limited := quota.MaxConfigsPerDriver[config.Driver]; limited && byDriver[config.Driver] >= limit {
+		return exceeded(limit, config.Driver+" config")
+	}
+	byDriver[config.Driver]++
+	return nil
+}
+
+func beingDeleted(config *Config) error {
+	return Errorf(BeingDeleted, "%s is being deleted, so only suspended can change. Create another config.", config.ID)
+}

@@ -1,0 +1,141 @@
+package machineconfig
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State sums up a config's conditions.
+type State string
+
+// The states. The first that applies wins.
+const (
+	Deleting  State = "Deleting"
+	Suspended State = "Suspended"
+	Failed    State = "Failed"
+	Held      State = "Held"
+	Pending   State = "Pending"
+	Drifted   State = "Drifted"
+	Ready     State = "Ready"
+)
+
+// States lists every state, in order of precedence.
+func States() []State { return []State{Deleting, Suspended, Failed, Held, Pending, Drifted, Ready} }
+
+// Settled reports whether nothing more will happen until someone acts.
+func (s State) Settled() bool { return s != Pending && s != Deleting }
+
+// Condition follows the Kubernetes conventions.
+type Condition struct {
+	Type               string    `json:"type" doc:"Ready, Synced, Drifted or InUse."`
+	Status             string    `json:"status" enum:"True,False"`
+	Reason             string    `json:"reason"`
+	Message            string    `json:"message"`
+	LastTransitionTime time.Time `json:"lastTransitionTime"`
+}
+
+// Unseen reports whether a caller has asked for something that the reconciler has yet to look at.
+func (c *Config) Unseen() bool { return c.Observed.Serial < c.Serial }
+
+// State gives the config's state.
+func (c *Config) State() State { return c.standing().State }
+
+// standing gives the state with the reason and message that explain it.
+func (c *Config) standing() Obstacle {
+	unsynced := c.unsynced()
+	switch {
+	case c.Removal != nil && c.Spec.Suspended():
+		return Obstacle{Deleting, "Suspended", "Nothing is removed while the config is suspended. Set suspended to false."}
+	case c.Removal != nil:
+		return Obstacle{Deleting, unsynced.Reason, unsynced.Message}
+	case c.Spec.Suspended():
+		return Obstacle{Suspended, "Suspended", "Nothing is written to Rancher until suspended is false."}
+	case unsynced != nil:
+		return *unsynced
+	case len(c.Observed.Drift) > 0:
+		return Obstacle{Drifted, "Drifted", c.driftMessage()}
+	default:
+		return Obstacle{Ready, "Synced", ""}
+	}
+}
+
+// unsynced says why Rancher does not hold what was asked for, or gives nil if it does.
+func (c *Config) unsynced() *Obstacle {
+	obstacle := c.Observed.Obstacle
+	// A new request may lift a hold or a refusal, but whatever kept Rancher away still does.
+	if obstacle != nil && (!c.Unseen() || obstacle.State == Pending) {
+		return obstacle
+	}
+	if c.Unseen() || len(c.Due) > 0 || !c.Observed.Exists() || c.Removal != nil {
+		return &Obstacle{Pending, "Queued", "Accepted, and waiting for Rancher to answer."}
+	}
+	if dropped := c.Dropped(); len(dropped) > 0 {
+		return &Obstacle{Failed, "ValueDropped", fmt.Sprintf(
+			"Rancher did not keep the value of %s. Unset it, or upgrade the node driver and sync.", strings.Join(dropped, ", "))}
+	}
+	return nil
+}
+
+func (c *Config) driftMessage() string {
+	fields := strings.Join(slices.Sorted(maps.Keys(c.Observed.Drift)), ", ")
+	if c.Observed.Rewound {
+		return "Rancher holds later values of " + fields + " than this database, which seems to come from a backup. Accept the drift, or roll out."
+	}
+	return "Changed in Rancher: " + fields + ". Roll out to restore the values, or accept the drift."
+}
+
+// refreshConditions derives the conditions, keeping the time of each whose status stands.
+func (c *Config) refreshConditions(now time.Time) {
+	standing := c.standing()
+	ready := condition("Ready", standing.State == Ready, standing.Reason, standing.Message)
+	synced := condition("Synced", true, "Synced", "")
+	if obstacle := c.unsynced(); obstacle != nil {
+		synced = condition("Synced", false, obstacle.Reason, obstacle.Message)
+	}
+	drifted := condition("Drifted", false, "NoDrift", "")
+	if len(c.Observed.Drift) > 0 {
+		drifted = condition("Drifted", true, "ChangedInRancher", c.driftMessage())
+	}
+	inUse := condition("InUse", false, "NoPools", "")
+	if pools := c.Observed.Pools; len(pools) > 0 {
+		inUse = condition("InUse", true, "UsedByPools", "Used by "+DescribePools(pools)+".")
+	}
+
+	conditions := []Condition{ready, synced, drifted, inUse}
+	for i := range conditions {
+		conditions[i].LastTransitionTime = now
+		for _, before := range c.Conditions {
+			if before.Type == conditions[i].Type && before.Status == conditions[i].Status {
+				conditions[i].LastTransitionTime = before.LastTransitionTime
+			}
+		}
+	}
+	c.Conditions = conditions
+}
+
+func condition(kind string, holds bool, reason, message string) Condition {
+	status := "False"
+	if holds {
+		status = "True"
+	}
+	return Condition{Type: kind, Status: status, Reason: reason, Message: message}
+}
+
+// DescribePools words pools for a message: "pool workers of cluster prod (12 machines)".
+func DescribePools(pools []Pool) string {
+	parts := make([]string, len(pools))
+	for i, pool := range pools {
+		parts[i] = fmt.Sprintf("pool %s of cluster %s (%s)", pool.Name, pool.Cluster, count(pool.Machines, "machine"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
