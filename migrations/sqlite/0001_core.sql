@@ -1,0 +1,74 @@
+-- +goose Up
+-- Times are Unix milliseconds. A "sealed" column is encrypted JSON.
+
+-- One row.
+CREATE TABLE installation (
+    singleton         INTEGER PRIMARY KEY CHECK (singleton = 1),
+    id                TEXT    NOT NULL,
+    resources_version BIGINT  NOT NULL,
+    last_event        BIGINT  NOT NULL
+);
+
+-- The keys that stored values may be sealed with. Start-up needs all of them.
+CREATE TABLE sealing_keys (
+    id TEXT PRIMARY KEY
+);
+
+CREATE TABLE configs (
+    id        TEXT PRIMARY KEY, -- namespace/name
+    namespace TEXT    NOT NULL,
+    driver    TEXT    NOT NULL,
+    state     TEXT    NOT NULL,
+    unseen    BOOLEAN NOT NULL, -- the reconciler has yet to look at the last request
+    search    TEXT    NOT NULL, -- masked, lower case
+    sealed    BLOB    NOT NULL
+);
+CREATE INDEX configs_by_state ON configs (state, id);
+CREATE INDEX configs_by_driver ON configs (driver, id);
+CREATE INDEX configs_counted ON configs (namespace, driver, state);
+CREATE INDEX configs_unseen ON configs (id) WHERE unseen;
+
+-- Hashes of each config's labels and masked values, for filters.
+CREATE TABLE config_terms (
+    term      BIGINT NOT NULL,
+    config_id TEXT NOT NULL,
+    PRIMARY KEY (term, config_id)
+) WITHOUT ROWID;
+
+CREATE TABLE revisions (
+    config_uid TEXT NOT NULL,
+    generation BIGINT NOT NULL CHECK (generation > 0),
+    sealed     BLOB   NOT NULL,
+    PRIMARY KEY (config_uid, generation)
+);
+
+CREATE TABLE events (
+    sequence   INTEGER PRIMARY KEY,
+    time       BIGINT NOT NULL,
+    type       TEXT   NOT NULL,
+    namespace  TEXT NOT NULL, -- empty for an administrative event
+    name       TEXT NOT NULL,
+    actor      TEXT   NOT NULL,
+    entrance   TEXT   NOT NULL,
+    request_id TEXT   NOT NULL,
+    body       TEXT   NOT NULL -- masked JSON
+);
+CREATE INDEX events_by_subject ON events (namespace, name, sequence);
+
+-- The answers to writes that had an idempotency key.
+CREATE TABLE receipts (
+    id         TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL,
+    sealed     BLOB   NOT NULL
+);
+CREATE INDEX receipts_by_expiry ON receipts (expires_at);
+
+-- Tokens, policies, presets and the like.
+CREATE TABLE resources (
+    kind       TEXT   NOT NULL,
+    name       TEXT   NOT NULL,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL,
+    sealed     BLOB   NOT NULL,
+    PRIMARY KEY (kind, name)
+);

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type statement struct {
+	sql  string
+	args []any
+}
+
+func (t *transaction) queue(sql string, args ...any) {
+	t.statements = append(t.statements, statement{sql, args})
+	t.changed = true
+}
+
+// add turns a batch into statements.
+func (t *transaction) add(batch *machineconfig.Batch) {
+	for _, saved := range batch.Saved {
+		t.save(saved.Config, saved.Index)
+	}
+	for _, config := range batch.Removed {
+		t.touch(config.ID)
+		t.queue(`DELETE FROM configs WHERE id = $1`, config.ID.String())
+		t.queue(`DELETE FROM revisions WHERE config_uid = $1`, config.UID)
+		t.dropTerms(config.ID, config.Terms)
+	}
+	for _, revision := range batch.Revisions {
+		t.queue(`INSERT INTO revisions (config_uid, generation, sealed) VALUES ($1, $2, $3)`, revision.ConfigUID, revision.Generation,
+			t.keys.Seal(t.encode(revision), revisionContext(revision.ConfigUID, revision.Generation)))
+	}
+	for _, event := range batch.Events {
+		t.addEvent(event)
+	}
+	for _, receipt := range batch.Receipts {
+		t.queue(`INSERT INTO receipts (id, expires_at, sealed) VALUES ($1, $2, $3)
+			ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, sealed = excluded.sealed`,
+			receipt.Key, receipt.ExpiresAt.UnixMilli(), t.keys.Seal(receipt.Body, receiptContext(receipt.Key)))
+	}
+	for _, resource := range batch.Resources {
+		t.putResource(resource)
+	}
+}
+
+func (t *transaction) encode(record any) []byte {
+	encoded, err := json.Marshal(record)
+	if err != nil {
+		t.failure = fmt.Errorf("encode a %T: %w", record, err)
+	}
+	return encoded
+}
+
+func (t *transaction) touch(id machineconfig.ID) {
+	t.unflushed[id] = true
+	t.notice.Configs = append(t.notice.Configs, id)
+}
+
+func (t *transaction) save(config *machineconfig.Config, index *machineconfig.Index) {
+	id, state, unseen := config.ID.String(), string(config.State()), config.Unseen()
+	sealed := t.keys.Seal(t.encode(config), configContext(id))
+	t.touch(config.ID)
+	t.notice.Unseen = t.notice.Unseen || unseen
+	switch {
+	case config.Version == 1:
+		// A plain insert, so that a random name which is taken fails and is drawn again.
+		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			id, config.ID.Namespace, config.Driver, state, unseen, index.Search, sealed)
+	case index != nil:
+		t.queue(`UPDATE configs SET state = $2, unseen = $3, sealed = $4, search = $5 WHERE id = $1`, id, state, unseen, sealed, index.Search)
+	default:
+		t.queue(`UPDATE configs SET state = $2, unseen = $3, sealed = $4 WHERE id = $1`, id, state, unseen, sealed)
+		return
+	}
+	t.dropTerms(config.ID, index.Drop)
+	if len(index.Add) > 0 {
+		t.queue(`INSERT INTO config_terms (term, config_id) SELECT value, $1 FROM `+t.dialect.rowsOf("$2"), id, t.termList(index.Add))
+	}
+}
+
+func (t *transaction) dropTerms(id machineconfig.ID, terms []machineconfig.Term) {
+	if len(terms) > 0 {
+		t.queue(`DELETE FROM config_terms WHERE config_id = $1 AND `+t.dialect.among("term", "$2"), id.String(), t.termList(terms))
+	}
+}
+
+func (t *transaction) addEvent(event *machineconfig.Event) {
+	t.lastEvent++
+	event.Sequence = t.lastEvent
+	t.events, t.notice.Events = append(t.events, event), true
+	t.queue(`INSERT INTO events (sequence, time, type, namespace, name, actor, entrance, request_id, body) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
+		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(t.encode(event)))
+}
+
+func (t *transaction) putResource(resource machineconfig.Resource) {
+	// A random version, unlike a counter, cannot come round again after a rollback or a restore.
+	t.resourcesVersion = rand.Int64()
+	if resource.Body == nil {
+		t.queue(`DELETE FROM resources WHERE kind = $1 AND name = $2`, resource.Kind, resource.Name)
+		return
+	}
+	t.queue(`INSERT INTO resources (kind, name, created_at, updated_at, sealed) VALUES ($1, $2, $3, $3, $4)
+		ON CONFLICT (kind, name) DO UPDATE SET updated_at = excluded.updated_at, sealed = excluded.sealed`,
+		resource.Kind, resource.Name, resource.UpdatedAt.UnixMilli(), t.keys.Seal(resource.Body, resourceContext(resource.Kind, resource.Name)))
+}
+
+// asText makes a string that PostgreSQL takes as text.
+func asText(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+// A sealed value is bound to its row, as the table's name and its key parted by slashes.
+// That is a storage format.
+func configContext(id string) string           { return "configs/" + id }
+func receiptContext(id string) string          { return "receipts/" + id }
+func resourceContext(kind, name string) string { return "resources/" + kind + "/" + name }
+func revisionContext(uid string, generation int64) string {
+	return fmt.Sprintf("revisions/%s/%d", uid, generation)
+}

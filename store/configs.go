@@ -1,0 +1,137 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Configs leaves out the ids that are not stored.
+func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+	var c conditions
+	switch len(ids) {
+	case 0:
+		return map[machineconfig.ID]*machineconfig.Config{}, nil
+	case 1:
+		c.equal("id", ids[0].String())
+	default:
+		keys := make([]string, len(ids))
+		for i, id := range ids {
+			keys[i] = id.String()
+		}
+		c.add(r.dialect.among("id", c.arg(r.dialect.list(keys))))
+	}
+	found, err := collect(ctx, r.db, r.scanConfig, `SELECT id, sealed FROM configs`+c.where(), c.args...)
+	configs := make(map[machineconfig.ID]*machineconfig.Config, len(found))
+	for _, config := range found {
+		configs[config.ID] = config
+	}
+	return configs, err
+}
+
+func (r reader) scanConfig(rows *sql.Rows) (*machineconfig.Config, error) {
+	var id string
+	var sealed sql.RawBytes
+	if err := rows.Scan(&id, &sealed); err != nil {
+		return nil, unavailable(err)
+	}
+	return openRecord[machineconfig.Config](r, sealed, configContext(id))
+}
+
+// Find gives matching configs in order of id.
+func (r reader) Find(ctx context.Context, query machineconfig.Query) ([]*machineconfig.Config, error) {
+	from, order, args := r.selectConfigs(query)
+	return collect(ctx, r.db, r.scanConfig, `SELECT c.id, c.sealed`+from+order, args...)
+}
+
+// FindIDs gives the ids of matching configs, in order.
+func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]machineconfig.ID, error) {
+	from, order, args := r.selectConfigs(query)
+	return collect(ctx, r.db, func(rows *sql.Rows) (machineconfig.ID, error) {
+		id, err := scanOne[string](rows)
+		namespace, name, _ := strings.Cut(id, "/")
+		return machineconfig.ID{Namespace: namespace, Name: name}, err
+	}, `SELECT c.id`+from+order, args...)
+}
+
+// Count counts matching configs by namespace, driver and state.
+func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machineconfig.Count, error) {
+	from, _, args := r.selectConfigs(query)
+	return collect(ctx, r.db, func(rows *sql.Rows) (count machineconfig.Count, err error) {
+		err = rows.Scan(&count.FleetNamespace, &count.Driver, &count.State, &count.Configs)
+		return count, err
+	}, `SELECT c.namespace, c.driver, c.state, COUNT(*)`+from+` GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, args...)
+}
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// selectConfigs gives a query's FROM and WHERE, and apart from them its ORDER BY and LIMIT.
+func (r reader) selectConfigs(query machineconfig.Query) (from, order string, args []any) {
+	var c conditions
+	from, id := ` FROM configs c`, "c.id"
+	// Walking one term's entries gives configs in order of id, so a page costs the same at any size.
+	lead := slices.IndexFunc(query.Terms, func(test machineconfig.TermTest) bool { return !test.Not && len(test.AnyOf) == 1 })
+	for i, test := range query.Terms {
+		if i == lead {
+			from, id = ` FROM config_terms t CROSS JOIN configs c`, "t.config_id"
+			c.add("t.term = " + c.arg(int64(test.AnyOf[0])) + " AND c.id = t.config_id")
+			continue
+		}
+		anyOf := r.dialect.among("term", c.arg(r.termList(test.AnyOf)))
+		switch {
+		case test.Not:
+			c.add("NOT EXISTS (SELECT 1 FROM config_terms WHERE config_id = c.id AND " + anyOf + ")")
+		case lead < 0:
+			c.add("c.id IN (SELECT config_id FROM config_terms WHERE " + anyOf + ")")
+		default:
+			c.add("EXISTS (SELECT 1 FROM config_terms WHERE config_id = c.id AND " + anyOf + ")")
+		}
+	}
+
+	switch namespaces := query.Scope.Namespaces; {
+	case query.Scope.All:
+	case len(namespaces) == 0:
+		c.add("1 = 0")
+	case len(namespaces) == 1:
+		// "0" follows "/", so this range is the ids that start with the namespace.
+		query.After = max(query.After, namespaces[0]+"/")
+		c.add(id + " < " + c.arg(namespaces[0]+"0"))
+	default:
+		c.add(r.dialect.among("c.namespace", c.arg(r.dialect.list(namespaces))))
+	}
+	if query.After != "" {
+		c.add(id + " > " + c.arg(query.After))
+	}
+	c.equal("c.driver", query.Driver)
+	c.equal("c.state", string(query.State))
+	if query.Unseen {
+		c.add("c.unseen")
+	}
+	if query.Search != "" {
+		c.add("c.search LIKE " + c.arg("%"+likeEscaper.Replace(query.Search)+"%") + ` ESCAPE '\'`)
+	}
+	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args
+}
+
+func (r reader) termList(terms []machineconfig.Term) any {
+	numbers := make([]int64, len(terms))
+	for i, term := range terms {
+		numbers[i] = int64(term)
+	}
+	return r.dialect.list(numbers)
+}
+
+// Revisions gives a config's revisions up to a generation, newest first.
+func (r reader) Revisions(ctx context.Context, uid string, upTo int64, limit int) ([]*machineconfig.Revision, error) {
+	return collect(ctx, r.db, func(rows *sql.Rows) (*machineconfig.Revision, error) {
+		var generation int64
+		var sealed []byte
+		if err := rows.Scan(&generation, &sealed); err != nil {
+			return nil, err
+		}
+		return openRecord[machineconfig.Revision](r, sealed, revisionContext(uid, generation))
+	}, `SELECT generation, sealed FROM revisions WHERE config_uid = $1 AND generation <= $2 ORDER BY generation DESC`+limitClause(limit), uid, upTo)
+}

@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"slices"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Events gives matching events.
+func (r reader) Events(ctx context.Context, query machineconfig.EventQuery) ([]*machineconfig.Event, error) {
+	var c conditions
+	namespaces := slices.Clone(query.Scope.Namespaces)
+	if query.Administrative {
+		namespaces = append(namespaces, "")
+	}
+	switch {
+	case query.Scope.All && query.Administrative:
+	case query.Scope.All:
+		c.add("namespace <> ''")
+	case len(namespaces) == 0:
+		return nil, nil
+	case len(namespaces) == 1:
+		c.add("namespace = " + c.arg(namespaces[0]))
+	default:
+		c.add(r.dialect.among("namespace", c.arg(r.dialect.list(namespaces))))
+	}
+	c.equal("name", query.Name)
+	c.equal("type", string(query.Type))
+	c.equal("actor", query.Actor)
+	c.equal("entrance", query.Entrance)
+	c.equal("request_id", query.RequestID)
+	if !query.Since.IsZero() {
+		c.add("time >= " + c.arg(query.Since.UnixMilli()))
+	}
+	if !query.Until.IsZero() {
+		c.add("time < " + c.arg(query.Until.UnixMilli()))
+	}
+	past, order := "sequence < ", " ORDER BY sequence DESC"
+	if query.Oldest {
+		past, order = "sequence > ", " ORDER BY sequence"
+	}
+	if query.Past > 0 {
+		c.add(past + c.arg(query.Past))
+	}
+	return collect(ctx, r.db, func(rows *sql.Rows) (*machineconfig.Event, error) {
+		body, err := scanOne[[]byte](rows)
+		if err != nil {
+			return nil, err
+		}
+		var event machineconfig.Event
+		return &event, json.Unmarshal(body, &event)
+	}, `SELECT body FROM events`+c.where()+order+limitClause(query.Limit), c.args...)
+}

@@ -1,0 +1,173 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const (
+	postgresReaders = 12
+	postgresWriters = 6
+	// schemaLockID spells "paddock" in ASCII.
+	schemaLockID  = 0x70616464_6f636b
+	noticeChannel = "paddock"
+	// PostgreSQL refuses a notification of 8000 bytes.
+	maxNoticeBytes = 7500
+)
+
+type postgres struct {
+	config *pgx.ConnConfig
+	// leases has its own connection, so that no load on the others can cost the leader its lease.
+	writes, reads, leases *sql.DB
+	replica               string
+	log                   *slog.Logger
+}
+
+func (s *Store) openPostgres(options Options) (dialect, error) {
+	config, err := pgx.ParseConfig(options.URL)
+	if err != nil || !strings.HasPrefix(options.URL, "postgres://") && !strings.HasPrefix(options.URL, "postgresql://") {
+		// The parser's own message may quote the password.
+		return nil, errors.New("PADDOCK_DATABASE_URL must read like postgres://user:password@host:5432/database, with special characters percent-encoded and any files that it names readable")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	pool := func(size int) *sql.DB {
+		db := stdlib.OpenDB(*config)
+		db.SetMaxOpenConns(size)
+		db.SetMaxIdleConns(size)
+		db.SetConnMaxIdleTime(5 * time.Minute)
+		return db
+	}
+	s.writes, s.reads = pool(postgresWriters), pool(postgresReaders)
+	return &postgres{config, s.writes, s.reads, pool(1), machineconfig.NewID(), s.log}, nil
+}
+
+func (*postgres) name() string { return "postgres" }
+
+func (d *postgres) lockSchema(ctx context.Context) (func(), error) {
+	conn, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return nil, err
+	}
+	unlock := func() { _ = conn.Close(context.WithoutCancel(ctx)) }
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, int64(schemaLockID)); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
+// lockClause also bounds how long a replica that freezes, or loses its network, can hold up the rest.
+func (*postgres) lockClause() string {
+	return ` WHERE set_config('idle_in_transaction_session_timeout', '15s', true) <> '' FOR UPDATE`
+}
+
+func (*postgres) among(column, parameter string) string { return column + " = ANY(" + parameter + ")" }
+
+func (*postgres) rowsOf(parameter string) string {
+	return "unnest(" + parameter + "::bigint[]) AS value"
+}
+
+func (*postgres) list(items any) any { return items }
+
+// execAll sends the statements in one round trip, on the connection that holds the transaction.
+func (*postgres) execAll(ctx context.Context, conn *sql.Conn, _ *sql.Tx, statements []statement) error {
+	var batch pgx.Batch
+	for _, statement := range statements {
+		batch.Queue(statement.sql, statement.args...)
+	}
+	return conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
+}
+
+type announcement struct {
+	Replica string               `json:"replica"`
+	Notice  machineconfig.Notice `json:"notice"`
+}
+
+func (d *postgres) announce(notice machineconfig.Notice) []statement {
+	payload, _ := json.Marshal(announcement{d.replica, notice}) // plain data always encodes
+	if len(payload) > maxNoticeBytes {
+		return d.announce(machineconfig.Notice{Unknown: true})
+	}
+	return []statement{{`SELECT pg_notify($1, $2)`, []any{noticeChannel, string(payload)}}}
+}
+
+func (d *postgres) listen(ctx context.Context, publish func(machineconfig.Notice)) {
+	for {
+		err := d.listenOnce(ctx, publish)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+			d.log.Debug("listening to the database again", "cause", err)
+		}
+	}
+}
+
+func (d *postgres) listenOnce(ctx context.Context, publish func(machineconfig.Notice)) error {
+	conn, err := pgx.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(context.WithoutCancel(ctx))
+	if _, err := conn.Exec(ctx, "LISTEN "+noticeChannel); err != nil {
+		return err
+	}
+	publish(machineconfig.Notice{Unknown: true})
+	for {
+		notification, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return err
+		}
+		var heard announcement
+		if json.Unmarshal([]byte(notification.Payload), &heard) == nil && heard.Replica != d.replica {
+			publish(heard.Notice)
+		}
+	}
+}
+
+func (d *postgres) lease() lease { return rowLease{d.leases, d.replica} }
+
+func (d *postgres) close() error {
+	return errors.Join(d.reads.Close(), d.writes.Close(), d.leases.Close())
+}
+
+// rowLease runs out by the database's clock, so replicas' clocks need not agree.
+type rowLease struct {
+	db     *sql.DB
+	holder string
+}
+
+const (
+	leaseLength = 7 * time.Second
+	// The holder gives up this much earlier than any other may take over.
+	leaseMargin = time.Second
+)
+
+func (l rowLease) take(ctx context.Context) (time.Duration, error) {
+	taken, err := collect(ctx, l.db, scanOne[string], `
+		INSERT INTO leases VALUES ('reconciler', $1, clock_timestamp() + make_interval(secs => $2))
+		ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, expires_at = excluded.expires_at
+		WHERE leases.holder = excluded.holder OR leases.expires_at < clock_timestamp()
+		RETURNING holder`, l.holder, leaseLength.Seconds())
+	if len(taken) == 0 {
+		return 0, err
+	}
+	return leaseLength - leaseMargin, nil
+}
+
+func (l rowLease) release(ctx context.Context) error {
+	_, err := l.db.ExecContext(ctx, `DELETE FROM leases WHERE holder = $1`, l.holder)
+	return err
+}

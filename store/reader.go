@@ -1,0 +1,103 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/internal/seal"
+)
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// reader implements machineconfig.Reader, on the pool or inside a transaction.
+type reader struct {
+	db      querier
+	dialect dialect
+	keys    *seal.Keyring
+	cache   *resourceCache
+}
+
+// collect reads every row of a query.
+func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	defer rows.Close()
+	var items []T
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, unavailable(rows.Err())
+}
+
+func scanOne[T any](rows *sql.Rows) (value T, err error) {
+	err = rows.Scan(&value)
+	return value, err
+}
+
+func (r reader) open(sealed []byte, context string) ([]byte, error) {
+	plain, err := r.keys.Open(sealed, context)
+	if err != nil {
+		return nil, fmt.Errorf("decrypt %s: %w", context, err)
+	}
+	return plain, nil
+}
+
+func openRecord[T any](r reader, sealed []byte, context string) (*T, error) {
+	plain, err := r.open(sealed, context)
+	if err != nil {
+		return nil, err
+	}
+	var record T
+	if err := json.Unmarshal(plain, &record); err != nil {
+		return nil, fmt.Errorf("decode %s: %w", context, err)
+	}
+	return &record, nil
+}
+
+// conditions builds a WHERE clause. Values only ever enter it as parameters.
+type conditions struct {
+	parts []string
+	args  []any
+}
+
+// arg gives the parameter that stands for a value.
+func (c *conditions) arg(value any) string {
+	c.args = append(c.args, value)
+	return "$" + strconv.Itoa(len(c.args))
+}
+
+func (c *conditions) add(condition string) { c.parts = append(c.parts, condition) }
+
+// equal adds nothing for an empty value.
+func (c *conditions) equal(column, value string) {
+	if value != "" {
+		c.add(column + " = " + c.arg(value))
+	}
+}
+
+func (c *conditions) where() string {
+	if len(c.parts) == 0 {
+		return ""
+	}
+	return " WHERE " + strings.Join(c.parts, " AND ")
+}
+
+// limitClause is no parameter, so that PostgreSQL plans for it even in a prepared statement.
+func limitClause(limit int) string {
+	if limit == 0 {
+		return ""
+	}
+	return " LIMIT " + strconv.Itoa(limit)
+}

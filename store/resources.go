@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// resourceCache holds the last snapshot. Its version is checked on every use, so that a revoked
+// token or a new policy holds at once on every replica.
+type resourceCache struct {
+	last atomic.Pointer[resourceSnapshot]
+}
+
+type resourceSnapshot struct {
+	version   int64
+	resources *machineconfig.Resources
+}
+
+// Resources gives the current snapshot.
+func (r reader) Resources(ctx context.Context) (*machineconfig.Resources, error) {
+	versions, err := collect(ctx, r.db, scanOne[int64], `SELECT resources_version FROM installation`)
+	if err != nil {
+		return nil, err
+	}
+	if len(versions) == 0 {
+		return nil, unavailable(errors.New("the installation table is empty"))
+	}
+	return r.resourcesAt(ctx, versions[0])
+}
+
+// resourcesAt may read resources later than the version, which the next call then reads again.
+func (r reader) resourcesAt(ctx context.Context, version int64) (*machineconfig.Resources, error) {
+	if last := r.cache.last.Load(); last != nil && last.version == version {
+		return last.resources, nil
+	}
+	all, err := collect(ctx, r.db, r.scanResource, `SELECT kind, name, created_at, updated_at, sealed FROM resources`)
+	if err != nil {
+		return nil, err
+	}
+	resources := machineconfig.NewResources(all)
+	r.cache.last.Store(&resourceSnapshot{version, resources})
+	return resources, nil
+}
+
+func (r reader) scanResource(rows *sql.Rows) (resource machineconfig.Resource, err error) {
+	var created, updated int64
+	var sealed []byte
+	if err := rows.Scan(&resource.Kind, &resource.Name, &created, &updated, &sealed); err != nil {
+		return resource, err
+	}
+	resource.CreatedAt, resource.UpdatedAt = time.UnixMilli(created).UTC(), time.UnixMilli(updated).UTC()
+	resource.Body, err = r.open(sealed, resourceContext(resource.Kind, resource.Name))
+	return resource, err
+}
+
+// Receipt gives nil for a key that is unknown or has expired.
+func (r reader) Receipt(ctx context.Context, key string) (*machineconfig.Receipt, error) {
+	found, err := collect(ctx, r.db, scanOne[[]byte], `SELECT sealed FROM receipts WHERE id = $1 AND expires_at > $2`, key, time.Now().UnixMilli())
+	if len(found) == 0 {
+		return nil, err
+	}
+	body, err := r.open(found[0], receiptContext(key))
+	return &machineconfig.Receipt{Key: key, Body: body}, err
+}

@@ -1,0 +1,220 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Writes happen one after another, which is what makes quotas, idempotency keys and the order of
+// events exact. To keep that quick, the writes that are waiting share one transaction and one sync.
+const (
+	maxGroup = 128
+	// A group stops taking in writes after this long, so that its first need not wait for its last.
+	groupTime    = 50 * time.Millisecond
+	writeTimeout = 2 * time.Minute
+	// A write is tried alone this often. That covers a dead connection, and a random name that was taken.
+	soloAttempts = 3
+)
+
+// job is one call of Write.
+type job struct {
+	prepare func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)
+	// claimed goes to whoever is first: the writer, to run the job, or its caller, to give up on it.
+	claimed atomic.Bool
+	refusal error
+	done    chan error
+}
+
+// EventHook runs inside the transaction that stores the events, to queue what follows from them.
+type EventHook func(ctx context.Context, tx *sql.Tx, resources *machineconfig.Resources, events []*machineconfig.Event) error
+
+// OnEvents sets the hook. It must be called before the first Write.
+func (s *Store) OnEvents(hook EventHook) { s.onEvents = hook }
+
+// Write calls prepare and durably commits the batch that it gives. See machineconfig.Store.
+func (s *Store) Write(ctx context.Context, prepare func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)) error {
+	j := &job{prepare: prepare, done: make(chan error, 1)}
+	queue, cause := s.jobs, error(nil)
+	for cause == nil {
+		select {
+		case queue <- j:
+			queue = nil
+		case err := <-j.done:
+			return err
+		case <-ctx.Done():
+			cause = ctx.Err()
+		case <-s.stopped:
+			cause = errors.New("the store is closed")
+		}
+	}
+	if j.claimed.CompareAndSwap(false, true) {
+		return unavailable(cause)
+	}
+	return <-j.done
+}
+
+func (s *Store) runWrites(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case first := <-s.jobs:
+			if first.claimed.CompareAndSwap(false, true) {
+				s.runGroup(context.WithoutCancel(ctx), first)
+			}
+		}
+	}
+}
+
+// errUnsure marks a failed commit, which may have been carried out and so must not be tried again.
+var errUnsure = errors.New("commit")
+
+func (s *Store) runGroup(ctx context.Context, first *job) {
+	group, began := []*job{first}, time.Now()
+	err := s.transact(ctx, func(t *transaction) {
+		t.run(first)
+		for len(group) < maxGroup && time.Since(began) < groupTime && t.failure == nil && len(s.jobs) > 0 {
+			if next := <-s.jobs; next.claimed.CompareAndSwap(false, true) {
+				group = append(group, next)
+				t.run(next)
+			}
+		}
+	})
+	for _, j := range group {
+		err := err
+		for attempt := 0; attempt < soloAttempts && err != nil && !errors.Is(err, errUnsure); attempt++ {
+			err = s.transact(ctx, func(t *transaction) { t.run(j) })
+		}
+		switch {
+		case errors.Is(err, errUnsure):
+			unsure := machineconfig.AsError(unavailable(err))
+			unsure.Detail = "Paddock's database failed while committing, so this write may have been stored. Check, or repeat it with the same Idempotency-Key."
+			j.done <- unsure
+		case err != nil:
+			j.done <- unavailable(err)
+		default:
+			j.done <- j.refusal
+		}
+	}
+}
+
+func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	conn, err := s.writes.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	tx, err := conn.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // after a commit there is nothing to roll back
+
+	t := &transaction{ctx: ctx, conn: conn, tx: tx, unflushed: map[machineconfig.ID]bool{}}
+	t.reader = s.reader
+	t.db = t
+	lock := `SELECT resources_version, last_event FROM installation` + s.dialect.lockClause()
+	if err := tx.QueryRowContext(ctx, lock).Scan(&t.resourcesVersion, &t.lastEvent); err != nil {
+		return err
+	}
+	if fill(t); t.failure != nil || !t.changed {
+		return t.failure
+	}
+	if err := t.finish(s.onEvents); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("%w: %w", errUnsure, err)
+	}
+	s.hub.publish(t.notice)
+	return nil
+}
+
+// transaction holds back its statements until a read could see them, or until it commits.
+type transaction struct {
+	reader
+	ctx  context.Context
+	conn *sql.Conn
+	tx   *sql.Tx
+
+	resourcesVersion, lastEvent int64
+
+	statements []statement
+	unflushed  map[machineconfig.ID]bool
+	events     []*machineconfig.Event
+	notice     machineconfig.Notice
+	changed    bool
+	// failure is an error of the database, which spoils the transaction for every job in it.
+	failure error
+}
+
+func (t *transaction) run(j *job) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			j.refusal = fmt.Errorf("panic in a write: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	var batch *machineconfig.Batch
+	if batch, j.refusal = j.prepare(t.ctx, t); j.refusal == nil && batch != nil {
+		t.add(batch)
+	}
+	if refusal, ok := errors.AsType[*machineconfig.Error](j.refusal); ok && refusal.Code == machineconfig.Unavailable && refusal.Cause != nil {
+		t.failure = refusal.Cause
+	}
+}
+
+func (t *transaction) flush() error {
+	if len(t.statements) > 0 && t.failure == nil {
+		t.failure = t.dialect.execAll(t.ctx, t.conn, t.tx, t.statements)
+		t.statements = nil
+		clear(t.unflushed)
+	}
+	return t.failure
+}
+
+// QueryContext lets every read see the jobs before it.
+func (t *transaction) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
+	return t.tx.QueryContext(ctx, query, args...)
+}
+
+// Configs skips the flush when it can, since nearly every write begins by reading its own config.
+func (t *transaction) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+	direct := t.reader
+	direct.db = t.tx
+	for _, id := range ids {
+		if t.unflushed[id] {
+			direct.db = t
+		}
+	}
+	return direct.Configs(ctx, ids...)
+}
+
+// Resources needs no query while the version that the lock returned is the cached one.
+func (t *transaction) Resources(ctx context.Context) (*machineconfig.Resources, error) {
+	return t.resourcesAt(ctx, t.resourcesVersion)
+}
+
+func (t *transaction) finish(onEvents EventHook) error {
+	t.queue(`UPDATE installation SET resources_version = $1, last_event = $2`, t.resourcesVersion, t.lastEvent)
+	t.statements = append(t.statements, t.dialect.announce(t.notice)...)
+	if err := t.flush(); err != nil || onEvents == nil || len(t.events) == 0 {
+		return err
+	}
+	resources, err := t.Resources(t.ctx)
+	if err != nil {
+		return err
+	}
+	return onEvents(t.ctx, t.tx, resources, t.events)
+}
