@@ -64,7 +64,7 @@ func (c crd) manifest() Object {
 	}
 }
 
-// installCRDs returns once each kind can be listed.
+// installCRDs returns once each kind can be watched.
 func (e engine) installCRDs(ctx context.Context, crds ...crd) error {
 	for _, c := range crds {
 		if err := e.put(ctx, crdsURI, c.manifest()); err != nil {
@@ -72,14 +72,19 @@ func (e engine) installCRDs(ctx context.Context, crds ...crd) error {
 		}
 	}
 	for _, c := range crds {
-		if err := await(ctx, func(ctx context.Context) (bool, error) {
-			_, err := e.call(ctx, http.MethodGet, c.collection("")+"?limit=1", nil)
-			return !apierrors.IsNotFound(err), err
-		}); err != nil {
+		if err := e.awaitServed(ctx, c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// awaitServed asks for an empty list that a real engine can give only from its watch cache.
+func (e engine) awaitServed(ctx context.Context, c crd) error {
+	return await(ctx, func(ctx context.Context) (bool, error) {
+		_, err := e.call(ctx, http.MethodGet, c.collection("")+"?resourceVersion=0&labelSelector=no-such-label", nil)
+		return !apierrors.IsNotFound(err), err
+	})
 }
 
 func (e engine) removeCRD(ctx context.Context, c crd) error {

@@ -136,7 +136,7 @@ func (r *Rancher) awaitFields(ctx context.Context, before, after driver) error {
 			return err
 		}
 	}
-	return nil
+	return r.engine.awaitServed(ctx, c)
 }
 
 func (d driver) crd() crd {

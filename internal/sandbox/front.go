@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -112,7 +113,11 @@ func (r *Rancher) proxy(w http.ResponseWriter, req *http.Request) {
 		r.proxyWrite(w, req, write, body)
 		return
 	}
-	r.exchange(req.Context(), req, body).writeTo(w)
+	reply := r.exchange(req.Context(), req, body)
+	if req.Method == http.MethodGet {
+		r.watches.allowFromList(path.Base(req.URL.Path), reply.body)
+	}
+	reply.writeTo(w)
 }
 
 // forward sends the engine a client's request, without that client's credentials.

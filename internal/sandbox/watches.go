@@ -79,6 +79,20 @@ func (ws *watches) end(cause error, horizons map[string]int64) {
 	clear(ws.open)
 }
 
+// allowFromList lets a watch follow any list made since the expiry. A real engine may serve one
+// from its cache, at the version of the kind's last change, which can be before the horizon.
+func (ws *watches) allowFromList(resource string, reply []byte) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	var list struct{ Metadata metav1.ListMeta }
+	if ws.horizons[resource] == 0 || json.Unmarshal(reply, &list) != nil {
+		return
+	}
+	if version, err := strconv.ParseInt(list.Metadata.ResourceVersion, 10, 64); err == nil {
+		ws.horizons[resource] = min(ws.horizons[resource], version)
+	}
+}
+
 // begin gives a context that ends with the watch, at once if the watch starts from too far back.
 func (ws *watches) begin(req *http.Request) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(req.Context())

@@ -80,6 +80,8 @@ func newKube(s scope, programs []string, durable bool) (*Kube, error) {
 		"--cert-dir=.", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--service-account-issuer="+kube.URL, "--service-account-key-file=signing.pem",
 		"--service-account-signing-key-file=signing.pem", "--service-cluster-ip-range=10.96.0.0/24",
+		// With an etcd before 3.4.31 this feature breaks every watch that names no version.
+		"--feature-gates=WatchList=false",
 		// The default reconciler refuses to advertise a loopback address.
 		"--endpoint-reconciler-type=none")
 	if err != nil {

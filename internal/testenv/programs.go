@@ -2,11 +2,13 @@ package testenv
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -65,6 +67,18 @@ func find(program string) string {
 	return ""
 }
 
+// noteSources looks at every file of the project. The go command reuses a test's result until a
+// file that the test looked at changes, and cannot see what a child process compiles.
+func noteSources() {
+	_ = filepath.WalkDir(repositoryRoot, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && name != repositoryRoot && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		_, _ = os.Stat(name)
+		return nil
+	})
+}
+
 var builds sync.Map // of package to *lazy[string]
 
 // Build compiles one of the project's programs, once for each test binary, and gives its path.
@@ -78,6 +92,7 @@ func Build(t testing.TB, pkg string) string {
 		if err != nil {
 			return "", err
 		}
+		noteSources()
 		target := pkg
 		if info, err := os.Stat(filepath.Join(repositoryRoot, pkg)); err == nil && info.IsDir() {
 			target = "./" + path.Clean(pkg)

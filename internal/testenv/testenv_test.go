@@ -117,6 +117,17 @@ func TestServersAndTheirFilesGoWhenTheTestBinaryIsKilled(t *testing.T) {
 	})
 }
 
+func TestBuildCompilesAProgramOnce(t *testing.T) {
+	const pkg = "internal/testenv/testdata/hello"
+	binary := Build(t, pkg)
+	if output, err := exec.Command(binary).Output(); err != nil || string(output) != "hello\n" {
+		t.Errorf("the program gave %q, %v", output, err)
+	}
+	if again := Build(t, pkg); again != binary {
+		t.Errorf("built again, as %s", again)
+	}
+}
+
 func TestKubeAdmitsItsAdministratorAndNoUserWithoutARole(t *testing.T) {
 	kube := SharedKube(t)
 	for user, want := range map[string]int{"": http.StatusOK, "someone": http.StatusForbidden} {
