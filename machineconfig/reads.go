@@ -139,9 +139,14 @@ func (s *Service) Export(ctx context.Context, caller Caller, filter Filter, out 
 			}
 		}
 		if len(configs) < query.Limit {
-			return document.WriteYAML(out, manifests...)
+			break
 		}
 	}
+	if len(manifests) == 0 {
+		_, err := io.WriteString(out, "# No machine config matches.\n")
+		return err
+	}
+	return document.WriteYAML(out, manifests...)
 }
 
 // RevisionView is one generation of a config as callers see it.

@@ -40,21 +40,12 @@ func valueOf(kind drivers.Type, node *document.Node) (value drivers.Value, fix s
 	case isScalar && text == "":
 		return drivers.Value{}, ""
 	case kind == drivers.TypeBoolean:
-		return booleanOf(node)
+		if on, ok := node.Boolean(); ok {
+			return drivers.Flag(on), ""
+		}
+		return drivers.Value{}, "must be true or false"
 	default:
 		return listOf(node)
-	}
-}
-
-func booleanOf(node *document.Node) (drivers.Value, string) {
-	// Helm and kubectl read bare yes, no, on and off as booleans, so their users write them.
-	switch text := strings.ToLower(node.Text); {
-	case text == "true", node.Bare && (text == "yes" || text == "on"):
-		return drivers.Flag(true), ""
-	case text == "false", node.Bare && (text == "no" || text == "off"):
-		return drivers.Flag(false), ""
-	default:
-		return drivers.Value{}, "must be true or false"
 	}
 }
 

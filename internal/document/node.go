@@ -3,6 +3,8 @@
 // written, because only a driver's table knows whether 0.50 is a number.
 package document
 
+import "strings"
+
 // Kind is the shape of a Node.
 type Kind uint8
 
@@ -59,4 +61,22 @@ func (n *Node) Scalar() (string, bool) {
 		return "", false
 	}
 	return n.Text, true
+}
+
+// Boolean reads true and false, quoted or not. Helm and kubectl also read bare yes, no, on and off
+// as booleans, so their users write them.
+func (n *Node) Boolean() (value, ok bool) {
+	text, _ := n.Scalar()
+	switch strings.ToLower(text) {
+	case "true":
+		return true, true
+	case "false":
+		return false, true
+	case "yes", "on":
+		return n.Bare, n.Bare
+	case "no", "off":
+		return false, n.Bare
+	default:
+		return false, false
+	}
 }

@@ -1,0 +1,98 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type driverSummary struct {
+	Name        string `json:"name"`
+	Title       string `json:"title"`
+	Block       string `json:"block" doc:"The key of its block in a request."`
+	Kind        string `json:"kind"`
+	RancherName string `json:"rancherName"`
+	Active      bool   `json:"active" doc:"False if Rancher was last seen without this node driver active."`
+}
+
+type driverList struct {
+	Items []driverSummary `json:"items"`
+}
+
+type rancherSummary struct {
+	Reachable       bool     `json:"reachable"`
+	Message         string   `json:"message" doc:"Why it is not reachable."`
+	Version         string   `json:"version"`
+	FleetNamespaces []string `json:"fleetNamespaces" doc:"The workspaces that the caller may read."`
+}
+
+// EventParams select events.
+type EventParams struct {
+	FleetNamespace string    `query:"fleetNamespace"`
+	Name           string    `query:"name"`
+	Type           string    `query:"type" example:"machineconfig.ready"`
+	Actor          string    `query:"actor"`
+	Entrance       string    `query:"entrance"`
+	RequestID      string    `query:"requestId"`
+	Since          time.Time `query:"since"`
+	Until          time.Time `query:"until"`
+}
+
+func (p EventParams) filter() machineconfig.EventFilter { return machineconfig.EventFilter(p) }
+
+func (s *server) catalogRoutes() {
+	get := func(path, id, tag, summary string) huma.Operation {
+		return huma.Operation{Method: http.MethodGet, Path: path, OperationID: id, Summary: summary, Tags: []string{tag}}
+	}
+	route(s, get("/drivers", "listDrivers", "Drivers", "List the drivers"), s.listDrivers)
+	route(s, get("/drivers/{driver}/schema", "getDriverSchema", "Drivers", "Read the JSON Schema of a driver's block"), s.driverSchema)
+	route(s, get("/rancher", "getRancher", "Drivers", "Read what was last learned of Rancher"), s.rancher)
+	route(s, get("/events", "listEvents", "Events", "List the audit log, newest first"), func(ctx context.Context, x *exchange, in *struct {
+		EventParams
+		PageParams
+	}) (*reply[*machineconfig.List[*machineconfig.Event]], error) {
+		return replyWith(s.Configs.Events(ctx, x.caller, in.filter(), in.page()))
+	})
+}
+
+func (s *server) listDrivers(ctx context.Context, _ *exchange, _ *struct{}) (*reply[driverList], error) {
+	catalog, err := s.Configs.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var list driverList
+	for _, d := range catalog.All() {
+		list.Items = append(list.Items, driverSummary{d.Name, d.Title, d.Block, d.Kind, d.RancherName, !d.Inactive})
+	}
+	return replyWith(list, nil)
+}
+
+func (s *server) driverSchema(ctx context.Context, _ *exchange, in *struct {
+	Driver string `path:"driver"`
+}) (*reply[*drivers.JSONSchema], error) {
+	catalog, err := s.Configs.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	driver := catalog.ByName(in.Driver)
+	if driver == nil {
+		return nil, machineconfig.Errorf(machineconfig.NotFound, "There is no driver %.80q. /api/v1/drivers lists them.", in.Driver)
+	}
+	return replyWith(driver.JSONSchema(), nil)
+}
+
+func (s *server) rancher(ctx context.Context, x *exchange, _ *struct{}) (*reply[rancherSummary], error) {
+	status, err := s.Configs.Rancher(ctx)
+	summary := rancherSummary{status.Trouble == "" && len(status.Drivers) > 0, status.Trouble, status.Version, []string{}}
+	for _, workspace := range status.Workspaces {
+		if x.caller.Can(machineconfig.Viewer, workspace) {
+			summary.FleetNamespaces = append(summary.FleetNamespaces, workspace)
+		}
+	}
+	return replyWith(summary, err)
+}

@@ -1,0 +1,144 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type applyInput struct {
+	WriteParams
+	KeepNames bool `query:"keepNames" doc:"Keep each document's name, and match by name alone. Takes an operator."`
+}
+
+type applyResult struct {
+	Items   []*machineconfig.View `json:"items" doc:"Each with its own plan."`
+	Skipped []document.Skipped    `json:"skipped" doc:"The documents of other kinds."`
+	Plan    *machineconfig.Plan   `json:"plan" doc:"The sum of the items' plans."`
+}
+
+type adoptRequest struct {
+	Items []machineconfig.Identity `json:"items"`
+}
+
+type adoptResult struct {
+	Items []*machineconfig.View `json:"items"`
+}
+
+type exportReply struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func (s *server) fileRoutes() {
+	tags := []string{"Files and adoption"}
+	file := &huma.Schema{Description: "Any mix of requests and Rancher manifests: many documents, arrays or List kinds."}
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: "/apply", OperationID: "apply", Tags: tags,
+		Summary: "Create or replace many configs, all or none", RequestBody: bodyOf(file),
+	}, s.apply)
+
+	route(s, huma.Operation{
+		Method: http.MethodGet, Path: "/export", OperationID: "export", Tags: tags, Summary: "Export configs as Rancher manifests, with secrets masked",
+		Responses: map[string]*huma.Response{"200": {
+			Description: "OK", Content: map[string]*huma.MediaType{"application/yaml": {Schema: &huma.Schema{Type: huma.TypeString}}},
+		}},
+	}, func(ctx context.Context, x *exchange, in *FilterParams) (*exportReply, error) {
+		var manifests bytes.Buffer
+		err := s.Configs.Export(ctx, x.caller, in.filter(), &manifests)
+		return &exportReply{"application/yaml", manifests.Bytes()}, err
+	})
+
+	route(s, huma.Operation{
+		Method: http.MethodGet, Path: "/unmanaged", OperationID: "listUnmanaged", Tags: tags, Summary: "List what Rancher has and Paddock does not manage",
+	}, func(ctx context.Context, x *exchange, in *struct {
+		FleetNamespace string `query:"fleetNamespace"`
+		Driver         string `query:"driver"`
+	}) (*reply[*machineconfig.UnmanagedList], error) {
+		return replyWith(s.Configs.Unmanaged(ctx, x.caller, in.FleetNamespace, in.Driver))
+	})
+
+	route(s, huma.Operation{
+		Method: http.MethodPost, Path: "/adopt", OperationID: "adopt", Tags: tags,
+		Summary: "Take over objects without changing a field, all or none", RequestBody: bodyFor[adoptRequest](s),
+	}, s.adopt)
+}
+
+func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply[applyResult], error) {
+	options, err := in.options()
+	if err != nil {
+		return nil, err
+	}
+	options.KeepNames = in.KeepNames
+	documents, skipped, err := s.readFile(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := s.Configs.Apply(ctx, x.caller, documents, options)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(applyResult{outcome.Items, append([]document.Skipped{}, skipped...), outcome.Plan()}, nil)
+}
+
+// readFile reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
+func (s *server) readFile(ctx context.Context, x *exchange) ([]document.Document, []document.Skipped, error) {
+	if scope := x.caller.Scope(machineconfig.Editor); !scope.All && len(scope.Namespaces) == 0 {
+		return nil, nil, machineconfig.Errorf(machineconfig.Forbidden, "Writing takes the editor role.")
+	}
+	data, err := x.bytes(document.MaxApplyBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		// Most likely this is a pipe whose first command failed.
+		return nil, nil, machineconfig.Errorf(machineconfig.Unreadable, "The body is empty. Send JSON or YAML; with curl, use --data-binary @FILE.")
+	}
+	select {
+	case s.applies <- struct{}{}:
+		defer func() { <-s.applies }()
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+	return document.ReadAll(data)
+}
+
+func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*reply[adoptResult], error) {
+	options, err := in.options()
+	if err != nil {
+		return nil, err
+	}
+	// The items are read as a file's documents are, since thousands are more than one body may hold.
+	documents, skipped, err := s.readFile(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	if len(skipped) > 0 {
+		return nil, machineconfig.Refuse(machineconfig.Invalid,
+			machineconfig.Fault{Line: skipped[0].Line, Pointer: "/items", Detail: "Each item must have only fleetNamespace, kind and name."})
+	}
+	items := make([]*document.Node, len(documents))
+	for i, doc := range documents {
+		items[i] = doc.Node
+	}
+	// What GET /unmanaged gives may be sent as it is.
+	list, err := bind.Read[machineconfig.UnmanagedList](document.NewMap(document.Member{Key: "items", Value: document.NewList(items...)}))
+	if err != nil {
+		return nil, err
+	}
+	identities := make([]machineconfig.Identity, len(list.Items))
+	for i, item := range list.Items {
+		identities[i] = item.Identity
+	}
+	outcome, err := s.Configs.Adopt(ctx, x.caller, identities, options)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(adoptResult{outcome.Items}, nil)
+}

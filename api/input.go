@@ -1,0 +1,126 @@
+package api
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// maxBodyBytes leaves room for a config at its limit with escapes and its status, as a GET gives it.
+const maxBodyBytes = 2 << 20
+
+const bodyTimeout = 2 * time.Minute
+
+// bytes reads the whole body.
+func (x *exchange) bytes(limit int64) ([]byte, error) {
+	tooLarge := machineconfig.Errorf(machineconfig.TooLarge, "The body is larger than %d MiB. One config may take 900 KiB, and one apply 32 MiB.", limit>>20)
+	if x.r.ContentLength > limit {
+		return nil, tooLarge
+	}
+	// The deadline is lifted afterwards, or it would end a request that is waiting for its state.
+	controller := http.NewResponseController(x.w)
+	_ = controller.SetReadDeadline(time.Now().Add(bodyTimeout))
+	data, err := io.ReadAll(http.MaxBytesReader(x.w, x.r.Body, limit))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge
+	} else if err != nil {
+		return nil, machineconfig.Errorf(machineconfig.Unreadable, "The body did not arrive whole. Send it again.")
+	}
+	_ = controller.SetReadDeadline(time.Time{})
+	return data, nil
+}
+
+// document reads a body of one JSON or YAML document, whatever its content type says.
+func (x *exchange) document() (*document.Node, error) {
+	data, err := x.bytes(maxBodyBytes)
+	if err != nil {
+		return nil, err
+	}
+	return document.ReadOne(data)
+}
+
+// bodyAs reads a body into a T.
+func bodyAs[T any](x *exchange, ignored ...string) (T, error) {
+	node, err := x.document()
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return bind.Read[T](node, ignored...)
+}
+
+// The types below are exported only because Huma reads no parameters from an unexported embedded type.
+
+// ConfigPath names a config.
+type ConfigPath struct {
+	FleetNamespace string `path:"fleetNamespace"`
+	Name           string `path:"name"`
+}
+
+func (p ConfigPath) id() machineconfig.ID {
+	return machineconfig.ID{Namespace: p.FleetNamespace, Name: p.Name}
+}
+
+// PageParams ask for one page of a list.
+type PageParams struct {
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Cursor string `query:"cursor" doc:"The nextCursor of the page before."`
+}
+
+func (p PageParams) page() machineconfig.Page { return machineconfig.Page(p) }
+
+// FilterParams select configs.
+type FilterParams struct {
+	FleetNamespace string   `query:"fleetNamespace"`
+	Driver         string   `query:"driver"`
+	State          string   `query:"state"`
+	LabelSelector  string   `query:"labelSelector" doc:"As in Kubernetes: team=ledger,env!=test."`
+	Fields         []string `query:"field,explode" doc:"A field and the value it is set to: ami=ami-1. May be repeated."`
+	Search         string   `query:"q" doc:"Text to find in names, labels and values, in any case."`
+}
+
+func (p FilterParams) filter() machineconfig.Filter { return machineconfig.Filter(p) }
+
+// WriteParams are what every write to a config takes.
+type WriteParams struct {
+	DryRun         bool     `query:"dryRun" doc:"Check and plan, but store nothing."`
+	Wait           string   `query:"wait" example:"30s" doc:"Answer once the state has settled, or after this long. Up to 60s."`
+	AllowRollout   bool     `query:"allowRollout" doc:"Consent to replacing the machines in the plan. Takes an operator."`
+	ConsentPools   []string `query:"consentPools" doc:"Limits that consent to these pools, each written cluster/pool."`
+	Override       bool     `query:"override" doc:"Set aside soft policies. Takes an operator."`
+	FieldManager   string   `query:"fieldManager" doc:"Who the changed fields belong to. The default is the caller."`
+	IfMatch        string   `header:"If-Match" doc:"The generation, as the ETag gave it, that the config must still have."`
+	IdempotencyKey string   `header:"Idempotency-Key" doc:"A repeat within 24 hours gives the first answer and changes nothing."`
+}
+
+func (p WriteParams) options() (machineconfig.Options, error) {
+	options := machineconfig.Options{
+		DryRun: p.DryRun, AllowRollout: p.AllowRollout, ConsentPools: p.ConsentPools, Override: p.Override,
+		FieldManager: p.FieldManager, IdempotencyKey: strings.Trim(p.IdempotencyKey, `"`),
+	}
+	if p.Wait != "" {
+		var err error
+		if options.Wait, err = time.ParseDuration(p.Wait); err != nil || options.Wait < 0 || options.Wait > machineconfig.MaxWait {
+			return options, machineconfig.Refuse(machineconfig.Unreadable,
+				machineconfig.Fault{Pointer: "/wait", Detail: "wait must be a time with its unit, up to 60s, as in wait=30s."})
+		}
+	}
+	if p.IfMatch != "" && p.IfMatch != "*" {
+		// A tag that is no generation matches none. Proxies that compress make tags weak.
+		options.IfMatch = []int64{}
+		for tag := range strings.SplitSeq(p.IfMatch, ",") {
+			tag = strings.Trim(strings.TrimPrefix(strings.TrimSpace(tag), "W/"), `"`)
+			if generation, err := strconv.ParseInt(tag, 10, 64); err == nil {
+				options.IfMatch = append(options.IfMatch, generation)
+			}
+		}
+	}
+	return options, nil
+}

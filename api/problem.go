@@ -1,0 +1,137 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/requests"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const (
+	problemType = "application/problem+json"
+
+	wrongMethod machineconfig.Code = "method-not-allowed"
+)
+
+var statusByCode = map[machineconfig.Code]int{
+	machineconfig.Unreadable:       http.StatusBadRequest,
+	machineconfig.Unauthorized:     http.StatusUnauthorized,
+	machineconfig.Forbidden:        http.StatusForbidden,
+	machineconfig.NotFound:         http.StatusNotFound,
+	wrongMethod:                    http.StatusMethodNotAllowed,
+	machineconfig.RolloutRequired:  http.StatusConflict,
+	machineconfig.InUse:            http.StatusConflict,
+	machineconfig.FieldConflict:    http.StatusConflict,
+	machineconfig.AmbiguousName:    http.StatusConflict,
+	machineconfig.NameTaken:        http.StatusConflict,
+	machineconfig.BeingDeleted:     http.StatusConflict,
+	machineconfig.StaleGeneration:  http.StatusPreconditionFailed,
+	machineconfig.TooLarge:         http.StatusRequestEntityTooLarge,
+	machineconfig.UnsupportedMedia: http.StatusUnsupportedMediaType,
+	machineconfig.Invalid:          http.StatusUnprocessableEntity,
+	machineconfig.PolicyDenied:     http.StatusUnprocessableEntity,
+	machineconfig.QuotaExceeded:    http.StatusUnprocessableEntity,
+	machineconfig.KeyReused:        http.StatusUnprocessableEntity,
+	machineconfig.RateLimited:      http.StatusTooManyRequests,
+	machineconfig.Unavailable:      http.StatusServiceUnavailable,
+}
+
+// StatusOf is the one mapping from errors to HTTP statuses. The pages use it too.
+func StatusOf(code machineconfig.Code) int {
+	if status, ok := statusByCode[code]; ok {
+		return status
+	}
+	return http.StatusInternalServerError
+}
+
+// problem is an RFC 9457 problem document.
+type problem struct {
+	Type      string                `json:"type"`
+	Title     string                `json:"title"`
+	Status    int                   `json:"status"`
+	Code      machineconfig.Code    `json:"code" doc:"Stable, for programs."`
+	Detail    string                `json:"detail"`
+	RequestID string                `json:"requestId,omitempty"`
+	Errors    []machineconfig.Fault `json:"errors,omitempty" doc:"Every fault at once."`
+	Plan      *machineconfig.Plan   `json:"plan,omitempty" doc:"With rollout-required: what the write would replace."`
+}
+
+func (p *problem) Error() string             { return p.Detail }
+func (p *problem) GetStatus() int            { return p.Status }
+func (p *problem) ContentType(string) string { return problemType }
+
+func problemOf(refusal *machineconfig.Error) *problem {
+	status := StatusOf(refusal.Code)
+	return &problem{
+		Type: "about:blank", Title: http.StatusText(status), Status: status,
+		Code: refusal.Code, Detail: refusal.Detail, Errors: refusal.Faults, Plan: refusal.Plan,
+	}
+}
+
+// newProblem also sets the headers that go with it.
+func newProblem(w http.ResponseWriter, r *http.Request, err error) *problem {
+	refusal := requests.Refusal(r.Context(), err)
+	p := problemOf(refusal)
+	p.RequestID = requests.ID(r.Context())
+	switch p.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="paddock"`)
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(refusal.RetryAfter.Seconds())))))
+	}
+	return p
+}
+
+func writeProblem(w http.ResponseWriter, r *http.Request, err error) {
+	p := newProblem(w, r, err)
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // the caller has gone
+}
+
+// parameterProblem replaces Huma's own errors, which echo the value that was sent.
+func parameterProblem(status int, _ string, causes ...error) huma.StatusError {
+	var faults []machineconfig.Fault
+	for _, cause := range causes {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
+			_, name, _ := strings.Cut(detail.Location, ".")
+			expected, _, _ := strings.Cut(detail.Message, ":")
+			if fix, ok := parameterFixes[expected]; ok {
+				expected = fix
+			}
+			faults = append(faults, machineconfig.Fault{Pointer: machineconfig.Pointer(name), Detail: name + ": " + expected + "."})
+		}
+	}
+	if len(faults) == 0 {
+		return problemOf(machineconfig.AsError(fmt.Errorf("status %d", status)))
+	}
+	return problemOf(machineconfig.Refuse(machineconfig.Unreadable, faults...))
+}
+
+var parameterFixes = map[string]string{
+	"invalid boolean": "write true or false",
+	"invalid integer": "write a whole number",
+	"invalid date/time for format 2006-01-02T15": "write a time such as 2026-01-31T09:00:00Z",
+}
+
+func unknownParameter(name string, op *huma.Operation) string {
+	var known []string
+	for _, parameter := range op.Parameters {
+		if parameter.In == "query" {
+			known = append(known, parameter.Name)
+		}
+	}
+	if nearest := drivers.Nearest(name, known); nearest != "" {
+		return fmt.Sprintf("%.80q is not a parameter of this route. Did you mean %s?", name, nearest)
+	}
+	return fmt.Sprintf("%.80q is not a parameter of this route. Remove it.", name)
+}
