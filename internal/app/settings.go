@@ -1,0 +1,57 @@
+package app
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+// Settings are the server's flags. Each is also the environment variable PADDOCK_<FLAG>.
+type Settings struct {
+	Listen    string `default:"127.0.0.1:8080" help:"The address to serve on."`
+	TLSCert   string `name:"tls-cert-file" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate, which is read again when it changes."`
+	TLSKey    string `name:"tls-key-file" placeholder:"FILE" help:"The certificate's PEM key."`
+	PublicURL string `name:"public-url" placeholder:"URL" help:"The address at which browsers reach Paddock, if it is behind a proxy."`
+
+	StoreSettings   `embed:"" group:"Storage"`
+	RancherSettings `embed:"" group:"Rancher"`
+	AccessSettings  `embed:"" group:"Access"`
+	WebhookSettings `embed:"" group:"Webhooks"`
+
+	AuditRetention time.Duration `default:"0" group:"Storage" help:"Delete events older than this, as in 2160h. 0 keeps them all."`
+
+	// Simulated says that Rancher is the demo's simulator.
+	Simulated bool `kong:"-"`
+}
+
+// DefaultSettings gives the settings of a server started without flags or environment.
+func DefaultSettings() Settings {
+	var settings Settings
+	if err := kong.ApplyDefaults(&settings); err != nil {
+		panic(err) // a tag above is wrong
+	}
+	return settings
+}
+
+// secretSetting gives a setting that may instead be in a file. name is its variable.
+func secretSetting(name, value, file string) (string, error) {
+	if file == "" {
+		return strings.TrimSpace(value), nil
+	}
+	if value != "" {
+		return "", fmt.Errorf("both %s and %s_FILE are set: keep one", name, name)
+	}
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return "", fmt.Errorf("%s_FILE: %w", name, err)
+	}
+	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\uFEFF")))
+	if len(content) == 0 || bytes.ContainsRune(content, 0) {
+		return "", fmt.Errorf("%s_FILE: %s is empty or is not UTF-8 text", name, file)
+	}
+	return string(content), nil
+}
