@@ -1,0 +1,294 @@
+// Package registry keeps named administrative resources, such as policies and receivers, all in one
+// way: admins write them, each change is audited in its own transaction, and secrets are masked.
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Kind describes one kind of resource. T is a struct, and its JSON form is the storage format.
+type Kind[T any] struct {
+	// Name is the Resource kind, and the prefix of the events <name>.created, .updated and .deleted.
+	Name string
+	// Check may complete next; old is nil for a new resource. It runs outside any transaction, and
+	// again if old changes meanwhile. It refuses with machineconfig.Refuse.
+	Check func(ctx context.Context, name string, next, old *T) error
+	// Show masks secrets, in a copy of its own. Nil shows all.
+	Show func(T) T
+	// Readable says who besides admins may read a resource. Nil is nobody.
+	Readable func(machineconfig.Caller, T) bool
+	// Describe, unless nil, words a resource for the audit log. It must give no secret.
+	Describe func(T) string
+}
+
+// Collection is all the resources of one kind.
+type Collection[T any] struct {
+	store   machineconfig.Store
+	kind    Kind[T]
+	decoded atomic.Pointer[decoded[T]]
+}
+
+type decoded[T any] struct {
+	from    *machineconfig.Resources
+	entries []Entry[T]
+}
+
+// New makes a Collection.
+func New[T any](store machineconfig.Store, kind Kind[T]) *Collection[T] {
+	return &Collection[T]{store: store, kind: kind}
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+// CheckName refuses a name that would need escaping in a URL, or could pass for something else in a log.
+func CheckName(name string) error {
+	if validName.MatchString(name) {
+		return nil
+	}
+	return machineconfig.Refuse(machineconfig.Invalid, machineconfig.Fault{
+		Pointer: "/name", Detail: "name must be 1 to 63 letters, digits, dashes, dots or underscores, and begin with a letter or digit.",
+	})
+}
+
+// RequireAdmin refuses anyone but an admin. what says what is refused, as in "Making a token".
+func RequireAdmin(caller machineconfig.Caller, what string) error {
+	if caller.IsAdmin() {
+		return nil
+	}
+	return machineconfig.Errorf(machineconfig.Forbidden, "%s takes the admin role.", what)
+}
+
+// MayWrite refuses anyone but an admin. A handler may ask before it reads a body.
+func (c *Collection[T]) MayWrite(caller machineconfig.Caller) error {
+	return RequireAdmin(caller, "Changing a "+c.noun())
+}
+
+func (c *Collection[T]) mayRead(caller machineconfig.Caller) error {
+	if c.kind.Readable != nil {
+		return nil
+	}
+	return RequireAdmin(caller, "Reading a "+c.noun())
+}
+
+func (c *Collection[T]) noun() string { return strings.ReplaceAll(c.kind.Name, "-", " ") }
+
+func (c *Collection[T]) notFound(name string) error {
+	return machineconfig.Errorf(machineconfig.NotFound, "There is no %s %.80q.", c.noun(), name)
+}
+
+// All gives every entry in order of name, unmasked and with no permission check. The entries are
+// decoded once for each snapshot and shared, so they must not be changed.
+func (c *Collection[T]) All(resources *machineconfig.Resources) ([]Entry[T], error) {
+	if last := c.decoded.Load(); last != nil && last.from == resources {
+		return last.entries, nil
+	}
+	var entries []Entry[T]
+	for _, resource := range resources.Of(c.kind.Name) {
+		entry, err := decode[T](resource)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	entries = slices.Clip(entries)
+	c.decoded.Store(&decoded[T]{resources, entries})
+	return entries, nil
+}
+
+// List gives the entries that the caller may read, masked and in order of name.
+func (c *Collection[T]) List(ctx context.Context, caller machineconfig.Caller) ([]Entry[T], error) {
+	if err := c.mayRead(caller); err != nil {
+		return nil, err
+	}
+	resources, err := c.store.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries := []Entry[T]{}
+	for _, resource := range resources.Of(c.kind.Name) {
+		entry, readable, err := c.show(caller, resource)
+		if err != nil {
+			return nil, err
+		}
+		if readable {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// Get gives one entry, masked. One that the caller may not read does not exist.
+func (c *Collection[T]) Get(ctx context.Context, caller machineconfig.Caller, name string) (Entry[T], error) {
+	if err := c.mayRead(caller); err != nil {
+		return Entry[T]{}, err
+	}
+	resource, err := c.existing(ctx, c.store, name)
+	if err != nil {
+		return Entry[T]{}, err
+	}
+	entry, readable, err := c.show(caller, resource)
+	if err == nil && !readable {
+		err = c.notFound(name)
+	}
+	return entry, err
+}
+
+func (c *Collection[T]) show(caller machineconfig.Caller, resource machineconfig.Resource) (_ Entry[T], readable bool, _ error) {
+	entry, err := decode[T](resource)
+	if err != nil || !caller.IsAdmin() && !c.kind.Readable(caller, entry.Value) {
+		return Entry[T]{}, false, err
+	}
+	if c.kind.Show != nil {
+		entry.Value = c.kind.Show(entry.Value)
+	}
+	return entry, true, nil
+}
+
+// stored gives a Resource without a Body if there is none of that name.
+func (c *Collection[T]) stored(ctx context.Context, r machineconfig.Reader, name string) (machineconfig.Resource, error) {
+	resources, err := r.Resources(ctx)
+	if err != nil {
+		return machineconfig.Resource{}, err
+	}
+	resource, _ := resources.Get(c.kind.Name, name)
+	return resource, nil
+}
+
+func (c *Collection[T]) existing(ctx context.Context, r machineconfig.Reader, name string) (machineconfig.Resource, error) {
+	resource, err := c.stored(ctx, r, name)
+	if err == nil && resource.Body == nil {
+		err = c.notFound(name)
+	}
+	return resource, err
+}
+
+var errOvertaken = errors.New("the resource changed while it was being checked")
+
+// Put creates or replaces an entry, and gives it masked. It takes an admin. An equal value changes
+// nothing and makes no event.
+func (c *Collection[T]) Put(ctx context.Context, caller machineconfig.Caller, name string, value T, dryRun bool) (_ Entry[T], created bool, _ error) {
+	if err := c.MayWrite(caller); err != nil {
+		return Entry[T]{}, false, err
+	}
+	if err := CheckName(name); err != nil {
+		return Entry[T]{}, false, err
+	}
+	asSent, err := json.Marshal(value)
+	for err == nil {
+		var old, next machineconfig.Resource
+		if old, next, err = c.tryPut(ctx, caller.Actor, name, value, dryRun); err == nil {
+			entry, _, err := c.show(caller, next)
+			return entry, old.Body == nil, err
+		}
+		if errors.Is(err, errOvertaken) {
+			// Check may have completed the value from what is no longer stored.
+			value = *new(T)
+			err = json.Unmarshal(asSent, &value)
+		}
+	}
+	return Entry[T]{}, false, err
+}
+
+// tryPut checks before it writes, since a slow Check inside a write would hold up every other.
+func (c *Collection[T]) tryPut(ctx context.Context, by machineconfig.Actor, name string, value T, dryRun bool) (old, next machineconfig.Resource, err error) {
+	if old, err = c.stored(ctx, c.store, name); err != nil {
+		return old, next, err
+	}
+	if err := c.check(ctx, name, &value, old); err != nil {
+		return old, next, err
+	}
+	next, batch, err := c.revise(by, name, old, value)
+	if err != nil || dryRun || batch == nil {
+		return old, next, err
+	}
+	return old, next, c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		current, err := c.stored(ctx, r, name)
+		if err == nil && !bytes.Equal(current.Body, old.Body) {
+			err = errOvertaken
+		}
+		return batch, err
+	})
+}
+
+func (c *Collection[T]) check(ctx context.Context, name string, next *T, old machineconfig.Resource) error {
+	switch {
+	case c.kind.Check == nil:
+		return nil
+	case old.Body == nil:
+		return c.kind.Check(ctx, name, next, nil)
+	}
+	entry, err := decode[T](old)
+	if err != nil {
+		return err
+	}
+	return c.kind.Check(ctx, name, next, &entry.Value)
+}
+
+// revise gives the resource with a new value, and the batch that stores it: nil if nothing changes.
+func (c *Collection[T]) revise(by machineconfig.Actor, name string, old machineconfig.Resource, value T) (machineconfig.Resource, *machineconfig.Batch, error) {
+	body, err := json.Marshal(value)
+	if err != nil || bytes.Equal(body, old.Body) {
+		return old, nil, err
+	}
+	now := machineconfig.Now()
+	next := machineconfig.Resource{Kind: c.kind.Name, Name: name, Body: body, CreatedAt: now, UpdatedAt: now}
+	event := c.event("created", by, name)
+	if old.Body != nil {
+		next.CreatedAt, event = old.CreatedAt, c.event("updated", by, name)
+		event.Message = fmt.Sprintf("Changed %s.", strings.Join(changedMembers(old.Body, body), ", "))
+	}
+	if c.kind.Describe != nil {
+		event.Message = strings.TrimSpace(event.Message + " " + c.kind.Describe(value))
+	}
+	return next, &machineconfig.Batch{Resources: []machineconfig.Resource{next}, Events: []*machineconfig.Event{event}}, nil
+}
+
+func (c *Collection[T]) event(verb string, by machineconfig.Actor, name string) *machineconfig.Event {
+	return machineconfig.NewEvent(machineconfig.EventType(c.kind.Name+"."+verb), by, name, machineconfig.Now())
+}
+
+// Update makes one of Paddock's own changes to an entry that exists, with no permission check and
+// no Check. change runs inside the write, perhaps more than once.
+func (c *Collection[T]) Update(ctx context.Context, actor machineconfig.Actor, name string, change func(*T) error) error {
+	return c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		old, err := c.existing(ctx, r, name)
+		if err != nil {
+			return nil, err
+		}
+		entry, err := decode[T](old)
+		if err != nil {
+			return nil, err
+		}
+		if err := change(&entry.Value); err != nil {
+			return nil, err
+		}
+		_, batch, err := c.revise(actor, name, old, entry.Value)
+		return batch, err
+	})
+}
+
+// Delete removes an entry. It takes an admin.
+func (c *Collection[T]) Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error {
+	if err := c.MayWrite(caller); err != nil {
+		return err
+	}
+	return c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		if _, err := c.existing(ctx, r, name); err != nil || dryRun {
+			return nil, err
+		}
+		return &machineconfig.Batch{
+			Resources: []machineconfig.Resource{{Kind: c.kind.Name, Name: name}},
+			Events:    []*machineconfig.Event{c.event("deleted", caller.Actor, name)},
+		}, nil
+	})
+}
