@@ -2,6 +2,11 @@ package machineconfig
 
 import (
 	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
@@ -65,70 +70,130 @@ type Verdict struct {
 	Enforcement Enforcement
 }
 
+// ReviewAll shows each config in the scope as policies would see it if an editor saved it again
+// unchanged. It leaves out those that are being deleted, and takes an admin.
+func (s *Service) ReviewAll(ctx context.Context, caller Caller, scope Scope, each func(Review)) error {
+	if !caller.IsAdmin() {
+		return Errorf(Forbidden, "Trying a policy takes the admin role.")
+	}
+	catalog, err := s.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	for query := (Query{Scope: scope, Limit: MaxLimit}); ; {
+		configs, err := s.store.Find(ctx, query)
+		if err != nil {
+			return err
+		}
+		for _, config := range configs {
+			if query.After = config.ID.String(); config.Removal != nil {
+				continue
+			}
+			driver := catalog.ByName(config.Driver)
+			view := newView(config, driver, false)
+			editor := Caller{Actor: caller.Actor, Grants: []Grant{{Editor, config.ID.Namespace}}}
+			each(Review{editor, view, view, driver.Mask(driver.Effective(view.Fields), false)})
+		}
+		if len(configs) < query.Limit {
+			return ctx.Err()
+		}
+	}
+}
+
 // ReadPreset reads a preset's part of a request, and the names of its locked fields. "(secret)"
 // keeps a value of the old preset, which may be nil. Faults point into config and locked.
-func ReadPreset(catalog *drivers.Catalog, name string, config *document.Node, locked []string, old *Preset) (*Preset, []Fault) {
-	req := readRequest(catalog, config, 0)
+func (s *Service) ReadPreset(ctx context.Context, name string, config *document.Node, locked []string, old *Preset) (*Preset, error) {
+	const needsBlock = "config must be part of a request, with exactly one driver block such as amazonec2Config. The block may be {}."
+	if config.IsNull() || config.Kind != document.Map {
+		return nil, Refuse(Invalid, Fault{Pointer: "/config", Detail: needsBlock})
+	}
+	req, err := s.readOne(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	d := draftPreset(req, old)
+	if d.driver == nil && len(d.faults) == 0 {
+		d.refuse(req.blockAt, needsBlock)
+	}
+	for i := range d.faults {
+		d.faults[i].Pointer = "/config" + d.faults[i].Pointer
+	}
+	if d.driver == nil {
+		return nil, d.refusal()
+	}
+	preset := &Preset{Name: name, Driver: d.driver.Name, Spec: d.spec, Locked: d.readLocks(locked)}
+	return preset, d.refusal()
+}
+
+func draftPreset(req *request, old *Preset) *draft {
 	d := newDraft(req, req.driver, nil)
 	for _, own := range []word{req.name, req.generateName, req.namespace, req.preset} {
 		if own.text != "" {
-			d.refuse(own.at, "This belongs to each request. Remove it from the preset.")
+			d.refuse(own.at, "%s belongs to each request. Remove it from the preset's config.", own.at.pointer[1:])
 		}
 	}
-	preset := &Preset{Name: name, Spec: d.spec}
-	if req.driver == nil && len(d.faults) == 0 {
-		d.refuse(req.blockAt, "A preset takes exactly one driver block, such as amazonec2Config.")
+	if d.driver == nil {
+		return d
 	}
-	if req.driver != nil {
-		preset.Driver = req.driver.Name
-		if old != nil && old.Driver == preset.Driver {
-			d.preset = &Preset{Spec: old.Spec}
-		}
-		d.overlay()
-		d.check(false)
-		d.dropFaultsOfAbsence()
+	if old != nil && old.Driver == d.driver.Name {
+		d.preset = &Preset{Spec: old.Spec}
 	}
-	faults := d.faults
-	for i := range faults {
-		faults[i].Pointer = "/config" + faults[i].Pointer
-	}
-	if req.driver == nil {
-		return nil, faults
-	}
-	for _, spelling := range locked {
-		if path, ok := lockPath(req.driver, spelling); ok {
-			preset.Locked = append(preset.Locked, path)
-		} else {
-			faults = append(faults, Fault{Pointer: "/locked", Detail: unknownField(req.driver, spelling)})
-		}
-	}
-	return preset, faults
+	d.overlay()
+	d.check(false)
+	d.dropFaultsOfAbsence()
+	return d
 }
 
-// dropFaultsOfAbsence keeps the faults that no later request could mend by adding fields.
+// dropFaultsOfAbsence drops the faults that a request may yet mend: a field is missing, or needs one that is.
 func (d *draft) dropFaultsOfAbsence() {
 	fields := d.spec.Fields()
-	mendable := map[string]bool{}
+	mendable := map[Fault]bool{}
 	for _, finding := range d.driver.Check(fields).Faults {
-		mendable[finding.Detail] = fields[finding.Field].IsEmpty()
+		mendable[d.about(FieldPath(finding.Field), "%s", finding.Detail)] = fields[finding.Field].IsEmpty() ||
+			strings.HasPrefix(finding.Detail, finding.Field+" needs ") && strings.Contains(finding.Detail, " too, or remove ")
 	}
-	kept := d.faults[:0]
-	for _, fault := range d.faults {
-		if !mendable[fault.Detail] {
-			kept = append(kept, fault)
-		}
-	}
-	d.faults = kept
+	d.faults = slices.DeleteFunc(d.faults, func(fault Fault) bool { return mendable[fault] })
 }
 
-func lockPath(driver *drivers.Driver, spelling string) (Path, bool) {
-	if field := driver.Lookup(spelling); field != nil {
-		return FieldPath(field.Name), true
+func (d *draft) readLocks(spellings []string) []Path {
+	var locked []Path
+	for i, spelling := range spellings[:min(len(spellings), maxLocks+1)] {
+		path, fault := d.lockPath(spelling)
+		switch {
+		case i == maxLocks:
+			d.refuse(place{pointer: "/locked"}, "locked may list up to %d fields.", maxLocks)
+		case fault != "":
+			d.refuse(place{pointer: Pointer("locked", strconv.Itoa(i))}, "%s", fault)
+		case !slices.Contains(locked, path):
+			locked = append(locked, path)
+		}
 	}
-	path := Path(spelling)
-	_, isLabel := path.Label()
-	_, isAnnotation := path.Annotation()
-	return path, isLabel || isAnnotation || path.isSetting()
+	return locked
+}
+
+const maxLocks = 500
+
+// lockPath takes a field's name, alone or after its block's, labels.<key>, annotations.<key> or driftPolicy.
+func (d *draft) lockPath(spelling string) (path Path, fault string) {
+	path = Path(spelling)
+	if field := d.driver.Lookup(strings.TrimPrefix(spelling, d.driver.Block+".")); field != nil {
+		if path = FieldPath(field.Name); field.Required && !field.Unsupported && d.spec[path].IsEmpty() {
+			return "", field.Name + " is required, so no request could use a preset that locks it without a value. Set it in config, or unlock it."
+		}
+		return path, ""
+	}
+	switch section, key, _ := strings.Cut(spelling, "."); {
+	case path == driftPolicyPath:
+		return path, ""
+	case path == suspendedPath:
+		return "", "suspended cannot be locked, since suspending must always be possible. Remove it."
+	case section+"." != inLabels && section+"." != inAnnotations:
+		return "", unknownField(d.driver, spelling)
+	case len(validation.IsQualifiedName(strings.ToLower(key))) > 0:
+		return "", quote(spelling) + " names no key. Lock each one by its key, as in " + section + ".team."
+	default:
+		return path, ""
+	}
 }
 
 type noRules struct{}

@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Namespaces lists where a policy or a preset applies. Empty, or with "*", it means everywhere.
+type Namespaces []string
+
+func (n Namespaces) scope() machineconfig.Scope {
+	return machineconfig.Scope{All: len(n) == 0 || slices.Contains(n, machineconfig.AllNamespaces), Namespaces: n}
+}
+
+func (n Namespaces) faults() []machineconfig.Fault {
+	var faults []machineconfig.Fault
+	for i, namespace := range n {
+		if namespace != machineconfig.AllNamespaces && !machineconfig.ValidNamespace(namespace) {
+			faults = append(faults, invalidNamespace(fmt.Sprintf("/fleetNamespaces/%d", i), namespace))
+		}
+	}
+	return faults
+}
+
+func invalidNamespace(pointer, name string) machineconfig.Fault {
+	return fault(pointer, "%.80q cannot be a fleet namespace. Use up to 63 lower-case letters, digits and dashes.", name)
+}
+
+// knownTo leaves out other teams' namespaces. ok is false if the caller may read none of them.
+func (n Namespaces) knownTo(caller machineconfig.Caller) (known Namespaces, ok bool) {
+	known = slices.DeleteFunc(append(Namespaces{}, n...), func(namespace string) bool {
+		return namespace != machineconfig.AllNamespaces && !caller.Can(machineconfig.Viewer, namespace)
+	})
+	return known, len(caller.Grants) > 0 && (len(n) == 0 || len(known) > 0)
+}
+
+func (n Namespaces) describe() string {
+	if n.scope().All {
+		return "every namespace"
+	}
+	return strings.Join(n, ", ")
+}
+
+func fault(pointer, format string, args ...any) machineconfig.Fault {
+	return machineconfig.Fault{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}
+}
+
+// refusal gives nil for no faults.
+func refusal(faults []machineconfig.Fault) error {
+	if len(faults) == 0 {
+		return nil
+	}
+	return machineconfig.Refuse(machineconfig.Invalid, faults...)
+}

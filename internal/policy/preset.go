@@ -1,0 +1,176 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/registry"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Preset is the part of a request that an admin has filled in, as it is sent and as it is shown.
+type Preset struct {
+	Driver          string         `json:"driver" required:"false" readOnly:"true"`
+	Config          *document.Node `json:"config" doc:"Part of a request, with one driver block. Secrets and user data read as (secret)."`
+	Locked          []string       `json:"locked" required:"false" doc:"What no request may change: fields, labels.<key>, annotations.<key> and driftPolicy."`
+	FleetNamespaces Namespaces     `json:"fleetNamespaces" required:"false" doc:"Where it may be used. Empty means everywhere. A reader sees only its own."`
+	// Spec holds the masked values of Config in a Preset that is shown.
+	Spec machineconfig.Spec `json:"-"`
+}
+
+// storedPreset is the storage format. It holds secrets, and never leaves the package.
+type storedPreset struct {
+	Driver          string               `json:"driver"`
+	Spec            machineconfig.Spec   `json:"config"`
+	Locked          []machineconfig.Path `json:"locked"`
+	FleetNamespaces Namespaces           `json:"fleetNamespaces"`
+	// Sent is what the check makes the rest from. It is never stored.
+	Sent *Preset `json:"sent,omitempty"`
+}
+
+func (p *storedPreset) preset(name string) *machineconfig.Preset {
+	if p == nil {
+		return nil
+	}
+	return &machineconfig.Preset{Name: name, Driver: p.Driver, Spec: p.Spec, Locked: p.Locked}
+}
+
+func (p storedPreset) lockedNames() []string {
+	names := make([]string, len(p.Locked))
+	for i, path := range p.Locked {
+		names[i] = path.String()
+	}
+	return names
+}
+
+func (p storedPreset) describe() string {
+	return fmt.Sprintf("It is for %s in %s, and locks [%s].", p.Driver, p.FleetNamespaces.describe(), strings.Join(p.lockedNames(), ", "))
+}
+
+// Presets is the collection of presets. What it shows depends on the reader and on the live
+// drivers, which say what is secret.
+type Presets struct {
+	stored  *registry.Collection[storedPreset]
+	configs func() *machineconfig.Service
+}
+
+func newPresets(store machineconfig.Store, configs func() *machineconfig.Service) *Presets {
+	p := &Presets{configs: configs}
+	p.stored = registry.New(store, registry.Kind[storedPreset]{
+		Name: "preset", Check: p.check, Describe: storedPreset.describe,
+		Readable: func(caller machineconfig.Caller, preset storedPreset) bool {
+			_, readable := preset.FleetNamespaces.knownTo(caller)
+			return readable
+		},
+	})
+	return p
+}
+
+func (p *Presets) check(ctx context.Context, name string, next, old *storedPreset) error {
+	sent := next.Sent
+	faults := sent.FleetNamespaces.faults()
+	preset, err := p.configs().ReadPreset(ctx, name, sent.Config, sent.Locked, old.preset(name))
+	if err != nil {
+		if refused := machineconfig.AsError(err); refused.Code == machineconfig.Invalid {
+			return refusal(append(refused.Faults, faults...))
+		}
+		return err
+	}
+	*next = storedPreset{Driver: preset.Driver, Spec: preset.Spec, Locked: preset.Locked, FleetNamespaces: append(Namespaces{}, sent.FleetNamespaces...)}
+	return refusal(faults)
+}
+
+// MayWrite refuses anyone but an admin.
+func (p *Presets) MayWrite(caller machineconfig.Caller) error { return p.stored.MayWrite(caller) }
+
+// Put creates or replaces a preset. It takes an admin. Configs made from it stay as they are.
+func (p *Presets) Put(ctx context.Context, caller machineconfig.Caller, name string, preset Preset, dryRun bool) (registry.Entry[Preset], error) {
+	entry, _, err := p.stored.Put(ctx, caller, name, storedPreset{Sent: &preset}, dryRun)
+	if err != nil {
+		return registry.Entry[Preset]{}, err
+	}
+	return p.showOne(ctx, caller, entry)
+}
+
+// Delete removes a preset. It takes an admin. Configs made from it keep their values and locks.
+func (p *Presets) Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error {
+	return p.stored.Delete(ctx, caller, name, dryRun)
+}
+
+// Get gives a preset that may be used in a namespace which the caller may read.
+func (p *Presets) Get(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[Preset], error) {
+	entry, err := p.stored.Get(ctx, caller, name)
+	if err != nil {
+		return registry.Entry[Preset]{}, err
+	}
+	return p.showOne(ctx, caller, entry)
+}
+
+// In gives the presets that a request in the namespace may name, if the caller may read it. An
+// empty namespace stands for all that the caller may read.
+func (p *Presets) In(ctx context.Context, caller machineconfig.Caller, namespace string) ([]registry.Entry[Preset], error) {
+	entries, err := p.stored.List(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	if namespace != "" {
+		entries = slices.DeleteFunc(entries, func(entry registry.Entry[storedPreset]) bool {
+			return !caller.Can(machineconfig.Viewer, namespace) || !entry.Value.FleetNamespaces.scope().Has(namespace)
+		})
+	}
+	return p.show(ctx, caller, entries...)
+}
+
+func (p *Presets) showOne(ctx context.Context, caller machineconfig.Caller, entry registry.Entry[storedPreset]) (registry.Entry[Preset], error) {
+	shown, err := p.show(ctx, caller, entry)
+	if err != nil {
+		return registry.Entry[Preset]{}, err
+	}
+	return shown[0], nil
+}
+
+func (p *Presets) show(ctx context.Context, caller machineconfig.Caller, entries ...registry.Entry[storedPreset]) ([]registry.Entry[Preset], error) {
+	catalog, err := p.configs().Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	shown := make([]registry.Entry[Preset], len(entries))
+	for i, entry := range entries {
+		preset := entry.Value.masked(catalog.ByName(entry.Value.Driver))
+		preset.FleetNamespaces, _ = entry.Value.FleetNamespaces.knownTo(caller)
+		shown[i] = registry.Entry[Preset]{Name: entry.Name, Value: preset, CreatedAt: entry.CreatedAt, UpdatedAt: entry.UpdatedAt}
+	}
+	return shown, nil
+}
+
+func (p storedPreset) masked(driver *drivers.Driver) Preset {
+	spec, config := machineconfig.Spec{}, document.NewMap(document.Member{Key: driver.Block, Value: document.NewMap()})
+	for _, path := range slices.Sorted(maps.Keys(p.Spec)) {
+		value, keys := p.Spec[path], strings.SplitN(string(path), ".", 2)
+		if name, isField := path.Field(); isField {
+			value, keys[0] = driver.MaskValue(name, value), driver.Block
+		}
+		spec[path], config = value, config.With(keys, nodeOf(value))
+	}
+	return Preset{Driver: p.Driver, Config: config, Locked: p.lockedNames(), Spec: spec}
+}
+
+func nodeOf(value drivers.Value) *document.Node {
+	switch value.Type() {
+	case drivers.TypeBoolean:
+		return document.NewBool(value.Bool())
+	case drivers.TypeList:
+		list := document.NewList()
+		for _, item := range value.Items() {
+			list.Items = append(list.Items, document.NewString(item))
+		}
+		return list
+	default:
+		return document.NewString(value.String())
+	}
+}

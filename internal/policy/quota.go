@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Quota bounds the configs of a fleet namespace. 0 is a limit, and nil is none.
+type Quota struct {
+	FleetNamespace      string         `json:"fleetNamespace" required:"false" doc:"The quota's name."`
+	MaxConfigs          *int           `json:"maxConfigs,omitempty" minimum:"0"`
+	MaxConfigsPerDriver *document.Node `json:"maxConfigsPerDriver,omitempty"`
+}
+
+func mayReadQuota(caller machineconfig.Caller, quota Quota) bool {
+	return caller.Can(machineconfig.Viewer, quota.FleetNamespace)
+}
+
+func (q Quota) describe() string {
+	limits, _ := json.Marshal(q) // a checked quota always encodes
+	return "It is now " + string(limits) + "."
+}
+
+func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) error {
+	catalog, err := b.configs().Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	var faults []machineconfig.Fault
+	if !machineconfig.ValidNamespace(name) {
+		faults = append(faults, invalidNamespace("/fleetNamespace", name))
+	} else if next.FleetNamespace != "" && next.FleetNamespace != name {
+		faults = append(faults, fault("/fleetNamespace", "fleetNamespace must be %s, as in the path. Leave it out.", name))
+	}
+	next.FleetNamespace = name
+	if next.MaxConfigs != nil && *next.MaxConfigs < 0 {
+		faults = append(faults, fault("/maxConfigs", "maxConfigs must be 0 or more. Leave it out for no limit."))
+	}
+	perDriver, more := readPerDriver(catalog, next.MaxConfigsPerDriver)
+	next.MaxConfigsPerDriver = perDriver
+	return refusal(append(faults, more...))
+}
+
+// readPerDriver gives one number for every driver, or a map by Paddock's names, each in one spelling.
+func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Node, []machineconfig.Fault) {
+	const at = "/maxConfigsPerDriver"
+	if limit, ok := limitOf(sent); ok {
+		return numberNode(limit), nil
+	} else if sent.IsNull() {
+		return nil, nil
+	} else if sent.Kind != document.Map {
+		return nil, []machineconfig.Fault{fault(at, `maxConfigsPerDriver must be a whole number of 0 or more, or such numbers by driver, as in {"amazonec2": 20}.`)}
+	}
+	var faults []machineconfig.Fault
+	limits := document.NewMap()
+	for _, member := range sent.Members {
+		pointer, driver := at+machineconfig.Pointer(member.Key), catalog.ByName(member.Key)
+		switch limit, ok := limitOf(member.Value); {
+		case driver == nil:
+			faults = append(faults, fault(pointer, "%.80q is not a driver. Use a name from /api/v1/drivers, such as amazonec2.", member.Key))
+		case member.Value.IsNull():
+		case !ok:
+			faults = append(faults, fault(pointer, "The limit of %s must be a whole number of 0 or more.", driver.Name))
+		case limits.Get(driver.Name) != nil:
+			faults = append(faults, fault(pointer, "%s is given twice, under two names. Keep one.", driver.Name))
+		default:
+			limits = limits.With([]string{driver.Name}, numberNode(limit))
+		}
+	}
+	slices.SortFunc(limits.Members, func(a, b document.Member) int { return strings.Compare(a.Key, b.Key) })
+	return limits, faults
+}
+
+func limitOf(node *document.Node) (int, bool) {
+	text, _ := node.Scalar()
+	limit, err := strconv.Atoi(text)
+	return limit, err == nil && limit >= 0
+}
+
+func numberNode(n int) *document.Node {
+	return &document.Node{Kind: document.Number, Text: strconv.Itoa(n)}
+}
+
+func (q Quota) limits(catalog *drivers.Catalog) *machineconfig.Quota {
+	limits := &machineconfig.Quota{MaxConfigs: q.MaxConfigs, MaxConfigsPerDriver: map[string]int{}}
+	for _, driver := range catalog.All() {
+		limit, ok := limitOf(q.MaxConfigsPerDriver)
+		if !ok {
+			limit, ok = limitOf(q.MaxConfigsPerDriver.Get(driver.Name))
+		}
+		if ok {
+			limits.MaxConfigsPerDriver[driver.Name] = limit
+		}
+	}
+	return limits
+}
