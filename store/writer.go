@@ -158,12 +158,15 @@ type transaction struct {
 }
 
 func (t *transaction) run(j *job) {
+	var batch *machineconfig.Batch
 	defer func() {
 		if cause := recover(); cause != nil {
 			j.refusal = fmt.Errorf("panic in a write: %v\n%s", cause, debug.Stack())
+			if batch != nil {
+				t.failure = j.refusal // a part of the batch may be queued, and must not commit
+			}
 		}
 	}()
-	var batch *machineconfig.Batch
 	if batch, j.refusal = j.prepare(t.ctx, t); j.refusal == nil && batch != nil {
 		t.add(batch)
 	}
