@@ -1,0 +1,62 @@
+package access
+
+import (
+	"context"
+	"errors"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// The Resource that says that a server has started on this database before.
+const startedKind, startedName = "access", "started"
+
+// ownActor is Paddock itself, outside any request.
+func ownActor(entrance string) machineconfig.Actor {
+	return machineconfig.Actor{Name: "paddock", Entrance: entrance, RequestID: machineconfig.NewID()}
+}
+
+// Bootstrap gives a new admin token if none is set and this is the database's very first start. Of
+// several replicas that start at once, one gets it. A later start gives none, so that an admin
+// token that was revoked or unset stays away.
+func (s *Service) Bootstrap(ctx context.Context) (secret string, _ error) {
+	err := s.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		secret = ""
+		if started, err := hasStarted(ctx, r); err != nil || started {
+			return nil, err
+		}
+		batch := &machineconfig.Batch{}
+		if s.adminHash == nil {
+			var token Token
+			token, batch = mint(ownActor("server"), adminName, adminGrants(), 0)
+			secret = token.Secret
+		}
+		batch.Resources = append(batch.Resources, machineconfig.Resource{Kind: startedKind, Name: startedName, Body: []byte("{}"), UpdatedAt: machineconfig.Now()})
+		return batch, nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return secret, nil
+}
+
+func hasStarted(ctx context.Context, r machineconfig.Reader) (bool, error) {
+	resources, err := r.Resources(ctx)
+	if err != nil {
+		return false, err
+	}
+	_, started := resources.Get(startedKind, startedName)
+	return started, nil
+}
+
+// NewAdmin makes a further admin token, for whoever holds the database and its key.
+func (t *Tokens) NewAdmin(ctx context.Context) (Token, error) {
+	started, err := hasStarted(ctx, t.store)
+	if err != nil {
+		return Token{}, err
+	}
+	if !started {
+		return Token{}, errors.New("no server has run on this database: give the same PADDOCK_DATA_DIR or PADDOCK_DATABASE_URL as the server")
+	}
+	token, batch := mint(ownActor("command"), adminName, adminGrants(), 0)
+	return t.commit(ctx, token, batch)
+}

@@ -1,0 +1,88 @@
+package access
+
+import (
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/cache"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// maxBuckets bounds a limiter's memory. Past it, whoever has been quiet for longest is forgotten.
+const maxBuckets = 20_000
+
+// limiter lets each key take count turns in a period, and all of them at once.
+type limiter struct {
+	count  int
+	period time.Duration
+
+	mu      sync.Mutex
+	buckets *cache.LRUExpireCache
+}
+
+func newLimiter(count int, period time.Duration) *limiter {
+	return &limiter{count: count, period: period, buckets: cache.NewLRUExpireCache(maxBuckets)}
+}
+
+// take gives 0 if the key had a turn left, and otherwise the time until it has one.
+func (l *limiter) take(key string, now time.Time) time.Duration {
+	if l.count == 0 {
+		return 0
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found, _ := l.buckets.Get(key)
+	bucket, known := found.(*rate.Limiter)
+	if !known {
+		bucket = rate.NewLimiter(rate.Limit(float64(l.count)/l.period.Seconds()), l.count)
+	}
+	// A bucket left alone for a period is full, and so as good as a new one.
+	l.buckets.Add(key, bucket, l.period)
+	turn := bucket.ReserveN(now, 1)
+	wait := turn.DelayFrom(now)
+	if wait > 0 {
+		turn.CancelAt(now)
+	}
+	return wait
+}
+
+// Limit counts a request against its caller's rate limit, by Caller.ID.
+func (s *Service) Limit(caller machineconfig.Caller) error {
+	if wait := s.callers.take(caller.ID, time.Now()); wait > 0 {
+		refusal := machineconfig.Errorf(machineconfig.RateLimited, "You may make %d requests a second. Slow down, and try again.", s.callers.count)
+		refusal.RetryAfter = wait
+		return refusal
+	}
+	return nil
+}
+
+// countFailure passes an error on, but turns Unauthorized into RateLimited once the client's address
+// has failed too often. A valid credential is never held back, since many people may share a proxy.
+func (s *Service) countFailure(r *http.Request, err error) error {
+	if err == nil || machineconfig.AsError(err).Code != machineconfig.Unauthorized {
+		return err
+	}
+	if wait := s.failures.take(clientNetwork(r.RemoteAddr), time.Now()); wait > 0 {
+		refusal := machineconfig.Errorf(machineconfig.RateLimited, "Too many sign-ins from your address have failed, and so has this one. %s", machineconfig.AsError(err).Detail)
+		refusal.RetryAfter = wait
+		return refusal
+	}
+	return err
+}
+
+// clientNetwork takes an IPv6 /64 for one client, since one machine can use all of it.
+func clientNetwork(remoteAddr string) string {
+	remote, err := netip.ParseAddrPort(remoteAddr)
+	if err != nil {
+		return remoteAddr
+	}
+	address := remote.Addr().Unmap()
+	if address.Is4() {
+		return address.String()
+	}
+	return netip.PrefixFrom(address, 64).Masked().String()
+}

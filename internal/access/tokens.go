@@ -1,0 +1,278 @@
+package access
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/internal/registry"
+	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/store"
+)
+
+const (
+	tokenKind = "token"
+	// A secret reads pdk_<id>_<130 random bits>. The prefix lets a secret scanner find one.
+	secretPrefix = "pdk_"
+	idLength     = 16
+	// keepExpired is how long an expired token stays listed, so that its holder's errors can be explained.
+	keepExpired = 30 * 24 * time.Hour
+
+	adminName = "admin"
+)
+
+// reservedNames are Paddock's own actors. Those of OIDC users and receivers have a colon, which no token's can.
+var reservedNames = []string{adminName, "paddock", "reconciler"}
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	Name   string                `json:"name" doc:"The actor in the audit log. Tokens may share a name, as while one replaces another."`
+	Grants []machineconfig.Grant `json:"grants"`
+	TTL    string                `json:"ttl,omitempty" example:"720h" doc:"How long it lasts. Unset, it never expires."`
+}
+
+// Token is what an admin sees of a token.
+type Token struct {
+	ID         string                `json:"id"`
+	Secret     string                `json:"secret,omitempty" doc:"Given only when the token is made."`
+	Name       string                `json:"name"`
+	Grants     []machineconfig.Grant `json:"grants"`
+	CreatedAt  time.Time             `json:"createdAt"`
+	CreatedBy  string                `json:"createdBy"`
+	ExpiresAt  *time.Time            `json:"expiresAt,omitempty"`
+	Expired    bool                  `json:"expired"`
+	LastUsedAt *time.Time            `json:"lastUsedAt,omitempty" doc:"Right to within a minute."`
+}
+
+// storedToken is the storage format. The Resource's name is the token's id.
+type storedToken struct {
+	Name      string                `json:"name"`
+	Hash      []byte                `json:"hash"`
+	Grants    []machineconfig.Grant `json:"grants"`
+	CreatedBy string                `json:"createdBy"`
+	ExpiresAt *time.Time            `json:"expiresAt,omitempty"`
+}
+
+func (t storedToken) expired(now time.Time) bool {
+	return t.ExpiresAt != nil && !now.Before(*t.ExpiresAt)
+}
+
+func (t storedToken) view(id string, created, now time.Time) Token {
+	return Token{
+		ID: id, Name: t.Name, Grants: slices.Clone(t.Grants),
+		CreatedAt: created, CreatedBy: t.CreatedBy, ExpiresAt: t.ExpiresAt, Expired: t.expired(now),
+	}
+}
+
+// Tokens makes, lists and revokes tokens. Each method that has a caller takes an admin.
+type Tokens struct {
+	store *store.Store
+	// stored only decodes. Tokens are not put by name, so they are written here.
+	stored *registry.Collection[storedToken]
+	uses   *uses
+}
+
+// NewTokens serves a command that needs no other part of a Service.
+func NewTokens(db *store.Store) *Tokens {
+	return &Tokens{store: db, stored: registry.New(db, registry.Kind[storedToken]{Name: tokenKind}), uses: newUses()}
+}
+
+// MayManage refuses anyone but an admin. A handler may ask before it reads a body.
+func (t *Tokens) MayManage(caller machineconfig.Caller) error {
+	return registry.RequireAdmin(caller, "Managing tokens")
+}
+
+// Create makes a token and gives it with its secret. A dry run gives no id or secret.
+func (t *Tokens) Create(ctx context.Context, caller machineconfig.Caller, request TokenRequest, dryRun bool) (Token, error) {
+	if err := t.MayManage(caller); err != nil {
+		return Token{}, err
+	}
+	ttl, err := request.check()
+	if err != nil {
+		return Token{}, err
+	}
+	token, batch := mint(caller.Actor, request.Name, request.Grants, ttl)
+	if dryRun {
+		token.ID, token.Secret = "", ""
+		return token, nil
+	}
+	return t.commit(ctx, token, batch)
+}
+
+func (t *Tokens) commit(ctx context.Context, token Token, batch *machineconfig.Batch) (Token, error) {
+	if err := t.store.Write(ctx, func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { return batch, nil }); err != nil {
+		return Token{}, err
+	}
+	return token, nil
+}
+
+func (r TokenRequest) check() (ttl time.Duration, _ error) {
+	var faults []machineconfig.Fault
+	if err := registry.CheckName(r.Name); err != nil {
+		faults = machineconfig.AsError(err).Faults
+	} else if slices.Contains(reservedNames, strings.ToLower(r.Name)) {
+		faults = append(faults, machineconfig.Fault{
+			Pointer: "/name", Detail: fmt.Sprintf("The name %s is Paddock's own in the audit log. Name the token after its holder.", r.Name),
+		})
+	}
+	faults = append(faults, CheckGrants(r.Grants)...)
+	if r.TTL != "" {
+		var err error
+		if ttl, err = time.ParseDuration(strings.TrimSpace(r.TTL)); err != nil || ttl <= 0 {
+			faults = append(faults, machineconfig.Fault{
+				Pointer: "/ttl", Detail: "ttl must be a time in hours, minutes or seconds, such as 720h for 30 days. Leave it out for a token that never expires.",
+			})
+		}
+	}
+	return ttl, refuse(faults)
+}
+
+// mint gives a new token and the batch that stores it. A ttl of 0 never expires.
+func mint(by machineconfig.Actor, name string, grants []machineconfig.Grant, ttl time.Duration) (Token, *machineconfig.Batch) {
+	id, now := machineconfig.NewID()[:idLength], machineconfig.Now()
+	secret := secretPrefix + id + "_" + machineconfig.NewID()
+	stored := storedToken{Name: name, Hash: hash(secret), Grants: grants, CreatedBy: by.Name}
+	event := machineconfig.NewEvent("token.created", by, name, now)
+	event.Message = "Token " + id + ". " + DescribeGrants(grants)
+	if ttl > 0 {
+		stored.ExpiresAt = new(now.Add(ttl))
+		event.Message += " Expires " + stored.ExpiresAt.Format(time.RFC3339) + "."
+	}
+	body, _ := json.Marshal(stored) // no Duration reaches a year that JSON cannot hold
+	token := stored.view(id, now, now)
+	token.Secret = secret
+	return token, &machineconfig.Batch{
+		Resources: []machineconfig.Resource{{Kind: tokenKind, Name: id, Body: body, CreatedAt: now, UpdatedAt: now}},
+		Events:    []*machineconfig.Event{event},
+	}
+}
+
+func (t *Tokens) all(ctx context.Context, r machineconfig.Reader) ([]registry.Entry[storedToken], error) {
+	resources, err := r.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.stored.All(resources)
+}
+
+// find gives nil for an unknown id.
+func (t *Tokens) find(ctx context.Context, r machineconfig.Reader, id string) (*storedToken, error) {
+	all, err := t.all(ctx, r)
+	at, found := slices.BinarySearchFunc(all, id, func(entry registry.Entry[storedToken], id string) int { return cmp.Compare(entry.Name, id) })
+	if !found {
+		return nil, err
+	}
+	return &all[at].Value, nil
+}
+
+// List gives every token, by name and then by age.
+func (t *Tokens) List(ctx context.Context, caller machineconfig.Caller) ([]Token, error) {
+	if err := t.MayManage(caller); err != nil {
+		return nil, err
+	}
+	all, err := t.all(ctx, t.store)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := t.store.TokenUses(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tokens := make([]Token, len(all))
+	for i, entry := range all {
+		tokens[i] = entry.Value.view(entry.Name, entry.CreatedAt, time.Now())
+		if used := t.uses.latest(entry.Name, saved[entry.Name]); !used.IsZero() {
+			tokens[i].LastUsedAt = &used
+		}
+	}
+	slices.SortStableFunc(tokens, func(a, b Token) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.CreatedAt.Compare(b.CreatedAt)) })
+	return tokens, nil
+}
+
+// errNoToken does not quote the id, in case a secret was sent in its place.
+var errNoToken = machineconfig.Errorf(machineconfig.NotFound, "There is no token with that id. The list of tokens gives each one's id.")
+
+// Get gives one token.
+func (t *Tokens) Get(ctx context.Context, caller machineconfig.Caller, id string) (Token, error) {
+	tokens, err := t.List(ctx, caller)
+	if at := slices.IndexFunc(tokens, func(token Token) bool { return token.ID == id }); at >= 0 {
+		return tokens[at], nil
+	}
+	return Token{}, cmp.Or(err, error(errNoToken))
+}
+
+// Revoke ends a token and its sessions, at once and on every replica.
+func (t *Tokens) Revoke(ctx context.Context, caller machineconfig.Caller, id string, dryRun bool) error {
+	if err := t.MayManage(caller); err != nil {
+		return err
+	}
+	return t.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		token, err := t.find(ctx, r, id)
+		if token == nil {
+			return nil, cmp.Or(err, error(errNoToken))
+		}
+		batch := &machineconfig.Batch{}
+		if !dryRun {
+			remove(batch, caller.Actor, id, token.Name, "was revoked")
+		}
+		return batch, nil
+	})
+}
+
+func remove(batch *machineconfig.Batch, by machineconfig.Actor, id, name, why string) {
+	event := machineconfig.NewEvent("token.deleted", by, name, machineconfig.Now())
+	event.Message = "Token " + id + " " + why + "."
+	batch.Events = append(batch.Events, event)
+	batch.Resources = append(batch.Resources, machineconfig.Resource{Kind: tokenKind, Name: id})
+}
+
+func (t *Tokens) prune(ctx context.Context, now time.Time) error {
+	t.uses.forget(now)
+	return t.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		all, err := t.all(ctx, r)
+		batch := &machineconfig.Batch{}
+		for _, entry := range all {
+			if entry.Value.expired(now.Add(-keepExpired)) {
+				remove(batch, ownActor("server"), entry.Name, entry.Value.Name, "expired 30 days ago")
+			}
+		}
+		return batch, err
+	})
+}
+
+var errBadToken = unauthorized("This token is not valid: it is mistyped, or has been revoked.")
+
+func (t *Tokens) authenticate(ctx context.Context, secret string) (id string, _ machineconfig.Caller, _ error) {
+	rest, ours := strings.CutPrefix(secret, secretPrefix)
+	if !ours {
+		return "", machineconfig.Caller{}, errBadToken
+	}
+	id, _, _ = strings.Cut(rest, "_")
+	token, err := t.find(ctx, t.store, id)
+	if token == nil || !equal(hash(secret), token.Hash) {
+		return "", machineconfig.Caller{}, cmp.Or(err, errBadToken)
+	}
+	caller, err := t.use(id, token)
+	return id, caller, err
+}
+
+// caller serves a session, which has shown the token's secret before.
+func (t *Tokens) caller(ctx context.Context, id string) (machineconfig.Caller, error) {
+	token, err := t.find(ctx, t.store, id)
+	if token == nil {
+		return machineconfig.Caller{}, cmp.Or(err, unauthorized("The token that you signed in with has been revoked."))
+	}
+	return t.use(id, token)
+}
+
+func (t *Tokens) use(id string, token *storedToken) (machineconfig.Caller, error) {
+	if token.expired(time.Now()) {
+		return machineconfig.Caller{}, unauthorized("This token expired at %s. Ask an admin for a new one.", token.ExpiresAt.Format(time.RFC3339))
+	}
+	t.uses.note(id, machineconfig.Now())
+	return machineconfig.Caller{Actor: machineconfig.Actor{Name: token.Name}, ID: id, Grants: slices.Clone(token.Grants)}, nil
+}
