@@ -116,7 +116,7 @@ func (o *Observed) Seen() drivers.Values {
 	seen := make(drivers.Values, len(o.Baseline))
 	maps.Copy(seen, o.Baseline)
 	for name, value := range o.Drift {
-		put(seen, name, value)
+		Put(seen, name, value)
 	}
 	return seen
 }
@@ -170,8 +170,8 @@ func Stored(driver *drivers.Driver, name string, value drivers.Value) drivers.Va
 	return value
 }
 
-// put sets a key, or removes it for an unset value.
-func put[K comparable](values map[K]drivers.Value, key K, value drivers.Value) {
+// Put sets a key, or removes it for an unset value.
+func Put[K comparable](values map[K]drivers.Value, key K, value drivers.Value) {
 	if value.IsSet() {
 		values[key] = value
 	} else {

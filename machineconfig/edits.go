@@ -96,7 +96,7 @@ func (s *Service) AcceptDrift(ctx context.Context, caller Caller, id ID, options
 		d := draftOf(old, driver, cloneMap(old.Spec))
 		for name, actual := range old.Observed.Drift {
 			path := FieldPath(name)
-			put(next.Observed.Baseline, name, actual)
+			Put(next.Observed.Baseline, name, actual)
 			delete(next.Due, path)
 			d.spec[path] = actual
 			if !actual.IsSet() {

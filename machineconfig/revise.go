@@ -139,6 +139,10 @@ func (w *writing) advance(d *draft, next *Config, changed []Path) *Plan {
 			planReplacement(plan, next, d.driver)
 			d.warnings = append(d.warnings, frozenWarnings(d, pools, changed)...)
 		}
+		if slices.ContainsFunc(changed, Path.isSetting) && d.spec.DriftPolicy() == DriftEnforce && !d.spec.Suspended() && len(next.Observed.Drift) > 0 {
+			d.warnings = append(d.warnings, d.about(driftPolicyPath,
+				"enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools)))
+		}
 	}
 	return plan
 }

@@ -100,7 +100,7 @@ func (s Spec) set(path Path, value drivers.Value) {
 	if path.isSetting() && (value.IsEmpty() || value.String() == string(DriftAuto)) {
 		value = drivers.Value{}
 	}
-	put(s, path, value)
+	Put(s, path, value)
 }
 
 // changedPaths lists, in order, where two specs differ.

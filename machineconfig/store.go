@@ -73,8 +73,8 @@ type Notice struct {
 	Configs []ID `json:"configs,omitempty"`
 	// Unknown means that anything may have changed.
 	Unknown bool `json:"unknown,omitempty"`
-	// Unseen means that the reconciler has work among Configs.
-	Unseen bool `json:"unseen,omitempty"`
+	// Unseen are those of Configs that the reconciler has yet to look at.
+	Unseen []ID `json:"unseen,omitempty"`
 	Events bool `json:"events,omitempty"`
 }
 

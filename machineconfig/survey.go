@@ -70,11 +70,17 @@ func (k *knownRancher) of(resources *Resources) (known, error) {
 
 // Rancher gives what was last learned of Rancher, without asking it.
 func (s *Service) Rancher(ctx context.Context) (RancherStatus, error) {
+	status, _, err := s.Known(ctx)
+	return status, err
+}
+
+// Known gives what Rancher and Catalog give, in one read.
+func (s *Service) Known(ctx context.Context) (RancherStatus, *drivers.Catalog, error) {
 	known, err := s.known.load(ctx, s.store)
 	if s.upstream == nil {
 		known.status.Trouble = NoRancher
 	}
-	return known.status, err
+	return known.status, known.catalog, err
 }
 
 type surveyor struct {

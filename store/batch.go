@@ -64,7 +64,9 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 	id, state, unseen := config.ID.String(), string(config.State()), config.Unseen()
 	sealed := t.keys.Seal(t.encode(config), configContext(id))
 	t.touch(config.ID)
-	t.notice.Unseen = t.notice.Unseen || unseen
+	if unseen {
+		t.notice.Unseen = append(t.notice.Unseen, config.ID)
+	}
 	switch {
 	case config.Version == 1:
 		// A plain insert, so that a random name which is taken fails and is drawn again.

@@ -1,0 +1,204 @@
+package reconcile
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/rancher"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type action int
+
+const (
+	// rest writes nothing. The step's obstacle says why, if anything is left to write.
+	rest action = iota
+	// verify reads the clusters from Rancher itself, before a write that could replace machines.
+	verify
+	create
+	update
+	remove
+	// forget ends the record, since Rancher no longer has the object or it is no longer ours.
+	forget
+)
+
+// step is the next thing to do for a config.
+type step struct {
+	action   action
+	obstacle *machineconfig.Obstacle
+	// needsOwner makes verify read the namespace's UID as well.
+	needsOwner bool
+	object     *machineconfig.Object // to create
+	patch      rancher.Patch
+	// repairs are the drifted fields that the patch takes back to their baseline.
+	repairs []string
+}
+
+func blocked(state machineconfig.State, reason, message string) step {
+	return step{obstacle: &machineconfig.Obstacle{State: state, Reason: reason, Message: message}}
+}
+
+// decide is the whole of Paddock's judgement about Rancher, as a pure function of what is desired,
+// the baseline, what is live, the usage and the consent. The config has been through observe.
+func decide(config *machineconfig.Config, w world) step {
+	owned := w.owns(config, w.live)
+	switch {
+	case config.Removal != nil && !owned:
+		return step{action: forget}
+	case w.live != nil && !owned:
+		return blocked(machineconfig.Failed, machineconfig.ReasonNameTaken,
+			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config with orphan=true, then adopt that object.")
+	case config.Spec.Suspended():
+		return step{}
+	case config.Removal != nil && config.Removal.Orphan:
+		return decideRelease(config, w)
+	case w.live == nil:
+		return decideCreate(config, w)
+	case w.live.Terminating:
+		return blocked(machineconfig.Pending, "Terminating", "Rancher is deleting the object, and waits for its finalizers.")
+	case config.Removal != nil:
+		return decideRemove(w)
+	default:
+		return decideUpdate(config, w)
+	}
+}
+
+// consented reports whether the config's due fields may be written while the pools use it.
+func consented(config *machineconfig.Config, pools []machineconfig.Pool) bool {
+	if len(pools) == 0 {
+		return true
+	}
+	consent := config.Consent
+	if consent == nil {
+		return false
+	}
+	for path, due := range config.Due {
+		if _, isField := path.Field(); isField && due.Serial > consent.Serial {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(pools, func(pool machineconfig.Pool) bool { return !slices.Contains(consent.Pools, pool.Key()) })
+}
+
+func held(what string, pools []machineconfig.Pool) step {
+	return blocked(machineconfig.Held, "ConsentRequired", what+" replace every machine of "+machineconfig.DescribePools(pools)+". An operator must roll it out.")
+}
+
+func decideCreate(config *machineconfig.Config, w world) step {
+	observed := &config.Observed
+	// Only the watch can vouch that the values last seen are those that the machines were made from.
+	witnessed := w.owns(config, w.last)
+	mayChange := consented(config, w.pools) && (len(w.pools) == 0 || witnessed || config.Consent.Create)
+
+	fields, serial := observed.Seen(), config.Serial
+	switch {
+	case mayChange && !observed.Exists():
+		fields = config.Spec.Fields()
+	case mayChange:
+		for name, value := range config.DueFields() {
+			machineconfig.Put(fields, name, value)
+		}
+	case witnessed:
+		serial = observed.Written
+	case observed.Exists():
+		return held("It was deleted in Rancher while Paddock was not watching, so the values last seen may be stale. Restoring them could", w.pools)
+	default:
+		return held("A pool already refers to this name. Creating it could", w.pools)
+	}
+	if !w.verified || w.namespaceUID == "" {
+		return step{action: verify, needsOwner: true}
+	}
+	return step{action: create, object: &machineconfig.Object{
+		Namespace: config.ID.Namespace, Name: config.ID.Name, GenerateName: strings.TrimSuffix(machineconfig.NamePrefix(config.GenerateName), "."),
+		Fields: fields, Labels: config.Spec.Labels(), Annotations: config.Spec.Annotations(),
+		Owners: []machineconfig.Owner{namespaceOwner(config, w)},
+		Marks:  machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: serial},
+	}}
+}
+
+func decideUpdate(config *machineconfig.Config, w world) step {
+	next := step{action: update, patch: metadataPatch(config)}
+	next.patch.Fields = drivers.Values{}
+	if mayRepair(config, w) {
+		next.repairs = slices.Sorted(maps.Keys(config.Observed.Drift))
+		for _, name := range next.repairs {
+			next.patch.Fields[name] = config.Observed.Baseline[name]
+		}
+	}
+
+	marks := machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: config.Observed.Written}
+	if due := config.DueFields(); len(due) > 0 && consented(config, w.pools) {
+		maps.Copy(next.patch.Fields, due)
+		// The serial travels with the values, so that a lost reply cannot spend a consent twice.
+		marks.Serial = config.Serial
+		next.patch.Marks = &marks
+	} else if len(due) > 0 {
+		next.obstacle = held("Changing "+strings.Join(slices.Sorted(maps.Keys(due)), ", ")+" would", w.pools).obstacle
+	}
+	if w.live.Marks.Installation != marks.Installation || w.live.Marks.UID != marks.UID {
+		next.patch.Marks = &marks
+	}
+
+	patch, unprotected := &next.patch, !w.live.Protected()
+	switch {
+	case len(patch.Fields) > 0 && !w.verified, unprotected && w.namespaceUID == "":
+		return step{action: verify, needsOwner: unprotected}
+	case unprotected:
+		patch.Owners = append(slices.Clone(w.live.Owners), namespaceOwner(config, w))
+	case len(patch.Fields)+len(patch.Labels)+len(patch.Annotations) == 0 && patch.Marks == nil:
+		return step{obstacle: next.obstacle}
+	}
+	return next
+}
+
+// mayRepair is false for auto in use, because a repair is a second replacement.
+func mayRepair(config *machineconfig.Config, w world) bool {
+	policy := config.Spec.DriftPolicy()
+	return !config.Observed.Rewound && !w.resting &&
+		(policy == machineconfig.DriftEnforce || policy == machineconfig.DriftAuto && len(w.pools) == 0)
+}
+
+// metadataPatch holds the labels and annotations that are due, which need no consent.
+func metadataPatch(config *machineconfig.Config) rancher.Patch {
+	patch := rancher.Patch{Labels: map[string]*string{}, Annotations: map[string]*string{}}
+	for path, due := range config.Due {
+		var value *string
+		if due.Value.IsSet() {
+			value = new(due.Value.String())
+		}
+		if key, ok := path.Label(); ok {
+			patch.Labels[key] = value
+		} else if key, ok := path.Annotation(); ok {
+			patch.Annotations[key] = value
+		}
+	}
+	return patch
+}
+
+func decideRemove(w world) step {
+	switch {
+	case len(w.pools) > 0:
+		return blocked(machineconfig.Pending, "InUse",
+			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, delete with orphan=true.")
+	case !w.verified:
+		return step{action: verify}
+	default:
+		return step{action: remove}
+	}
+}
+
+// decideRelease takes off the marks. The owner stays, or the nightly clean-up would take the object.
+func decideRelease(config *machineconfig.Config, w world) step {
+	if marks := w.live.Marks; marks.UID != config.UID && marks.Installation != w.installation {
+		return step{action: forget}
+	}
+	return step{action: update, patch: rancher.Patch{Marks: &machineconfig.Marks{}}}
+}
+
+// namespaceOwner keeps Rancher's nightly clean-up away, which spares any object that has an owner.
+// It must not be a controller, or Rancher would refuse to give the config to a cluster.
+func namespaceOwner(config *machineconfig.Config, w world) machineconfig.Owner {
+	return machineconfig.Owner{APIVersion: "v1", Kind: "Namespace", Name: config.ID.Namespace, UID: w.namespaceUID}
+}

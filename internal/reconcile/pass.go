@@ -1,0 +1,298 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/rancher"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// remote is Rancher as a pass needs it. The model test puts its own behind it.
+type remote interface {
+	Get(ctx context.Context, driver *drivers.Driver, namespace, name string) (*machineconfig.Object, error)
+	Create(ctx context.Context, driver *drivers.Driver, object *machineconfig.Object) (*machineconfig.Object, error)
+	Update(ctx context.Context, driver *drivers.Driver, live *machineconfig.Object, patch rancher.Patch) (*machineconfig.Object, error)
+	Delete(ctx context.Context, driver *drivers.Driver, live *machineconfig.Object) error
+	// Verify gives answers that Rancher made after it was called. The UID is empty unless asked for.
+	Verify(ctx context.Context, namespace string, withUID bool) (usage machineconfig.Usage, namespaceUID string, err error)
+}
+
+// maxSteps ends a pass whose object keeps changing under it.
+const maxSteps = 12
+
+var (
+	errContended  = &rancher.Error{Reason: rancher.Conflict, Message: "Something else keeps changing the object in Rancher."}
+	errNotLeading = errors.New("this replica has lost the lease")
+)
+
+// pass brings one config into step: look, then decide and act until there is nothing more to do.
+type pass struct {
+	remote  remote
+	cache   *objectCache
+	decide  func(*machineconfig.Config, world) step
+	leading func() bool
+
+	// config is the pass's own copy, which it changes as it learns.
+	config *machineconfig.Config
+	world  world
+
+	// work is set once the pass knows of something to write.
+	work      bool
+	forgotten bool
+	// drifted and repaired are kept for the events, since a repair leaves no trace in the config.
+	drifted, repaired []machineconfig.Change
+}
+
+// run gives the error that kept it from finishing. The config then holds all that was learned.
+func (p *pass) run(ctx context.Context) error {
+	if err := p.look(ctx); err != nil {
+		return err
+	}
+	for range maxSteps {
+		before := p.config.Observed.Drift
+		observe(p.config, p.world)
+		if drift := p.config.Observed.Drift; hasNewDrift(before, drift) {
+			p.drifted = p.config.DriftChanges(p.world.driver)
+		}
+		next := p.decide(p.config, p.world)
+		switch next.action {
+		case rest:
+			p.finish(next.obstacle)
+			return nil
+		case forget:
+			p.forgotten = true
+			return nil
+		}
+		p.work = true
+		if err := p.act(ctx, next); err != nil {
+			return err
+		}
+	}
+	return errContended
+}
+
+func hasNewDrift(before, after drivers.Values) bool {
+	for name, value := range after {
+		if earlier, known := before[name]; !known || !earlier.Equal(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// look finds the object. The watch's copy will do when a write guarded by its version would catch
+// any staleness; a conclusion that leads to no write needs Rancher's own word.
+func (p *pass) look(ctx context.Context) error {
+	config, observed := p.config, &p.config.Observed
+	cached, last := p.cache.get(config.ID.Name)
+	p.noteLast(last)
+	nameTaken := observed.Obstacle != nil && observed.Obstacle.Reason == machineconfig.ReasonNameTaken
+	switch {
+	case config.Removal != nil || nameTaken:
+	case cached == nil && !observed.Exists() && config.Consent == nil && len(p.world.pools) == 0:
+		// Creating it is the quickest way to learn whether it exists.
+		return nil
+	case cached != nil && !older(cached.ResourceVersion, observed.ResourceVersion) && !p.satisfiesAny(cached):
+		p.world.live = cached
+		return nil
+	}
+	return p.fetch(ctx)
+}
+
+// noteLast takes a deleted object's final state, unless the config has seen a later object since.
+func (p *pass) noteLast(last *machineconfig.Object) {
+	p.world.last = nil
+	if last != nil && !older(last.ResourceVersion, p.config.Observed.ResourceVersion) {
+		p.world.last = last
+	}
+}
+
+func (p *pass) satisfiesAny(object *machineconfig.Object) bool {
+	for path, due := range p.config.Due {
+		if satisfies(object, p.world.driver, path, due.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+// fetch takes only a Status that names the object as proof that it is gone.
+func (p *pass) fetch(ctx context.Context) error {
+	id := p.config.ID
+	live, err := p.remote.Get(ctx, p.world.driver, id.Namespace, id.Name)
+	if err != nil && rancher.ReasonOf(err) != rancher.NotFound {
+		return err
+	}
+	p.see(live)
+	return nil
+}
+
+func (p *pass) see(live *machineconfig.Object) {
+	if live != nil {
+		p.cache.put(live)
+	}
+	_, last := p.cache.get(p.config.ID.Name)
+	p.noteLast(last)
+	p.world.live, p.world.verified = live, false
+}
+
+func (p *pass) act(ctx context.Context, next step) error {
+	w, id := &p.world, p.config.ID
+	if next.action == verify {
+		usage, uid, err := p.remote.Verify(ctx, id.Namespace, next.needsOwner)
+		if err == nil {
+			w.pools, w.namespaceUID, w.verified = usage[machineconfig.Ref{Kind: w.driver.Kind, Name: id.Name}], uid, true
+		}
+		return err
+	}
+	if !p.leading() {
+		return errNotLeading
+	}
+
+	var result *machineconfig.Object
+	var err error
+	switch next.action {
+	case create:
+		result, err = p.remote.Create(ctx, w.driver, next.object)
+		if rancher.ReasonOf(err) == rancher.Unreachable {
+			p.cache.doubt(id.Name)
+		}
+	case update:
+		if result, err = p.remote.Update(ctx, w.driver, w.live, next.patch); err == nil {
+			p.readBack(next, result)
+		}
+	default:
+		err = p.remote.Delete(ctx, w.driver, w.live)
+	}
+	switch reason := rancher.ReasonOf(err); {
+	case result != nil:
+		p.see(result)
+		return nil
+	case err == nil, reason == rancher.AlreadyExists, reason == rancher.Conflict, reason == rancher.NotFound:
+		return p.fetch(ctx)
+	default:
+		return err
+	}
+}
+
+// readBack settles what a patch wrote even where Rancher did not keep it, or it would be written for ever.
+func (p *pass) readBack(done step, result *machineconfig.Object) {
+	config := p.config
+	for _, drift := range config.DriftChanges(p.world.driver) {
+		if written, ok := done.patch.Fields[drift.Field]; ok && written.Equal(config.Observed.Baseline[drift.Field]) {
+			p.repaired = append(p.repaired, machineconfig.Change{Field: drift.Field, From: drift.To, To: drift.From})
+		}
+	}
+	for _, name := range done.repairs {
+		rebase(&config.Observed, name, result.Fields[name])
+	}
+	maps.DeleteFunc(config.Due, func(path machineconfig.Path, _ machineconfig.Due) bool {
+		_, isField := path.Field()
+		return !isField
+	})
+}
+
+func (p *pass) finish(obstacle *machineconfig.Obstacle) {
+	config := p.config
+	config.Observed.Serial, config.Observed.Obstacle = config.Serial, obstacle
+	if obstacle == nil && len(config.Due) == 0 && p.world.live != nil && p.world.live.Marks.UID == config.UID && len(config.Dropped()) == 0 {
+		config.Observed.Generation = config.Generation
+	}
+}
+
+// stall records why the pass could not finish. A config with nothing to write stays as it is: an
+// outage does not make it any less Ready.
+func (p *pass) stall(obstacle machineconfig.Obstacle) {
+	config := p.config
+	config.Observed.Pools = p.world.pools
+	state := config.State()
+	if p.work || config.Unseen() || state == machineconfig.Pending || state == machineconfig.Deleting {
+		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &obstacle
+	}
+}
+
+var reconciler = machineconfig.Actor{Name: "paddock", Entrance: "reconciler"}
+
+// batch gives all that the pass has to record, or nil.
+func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig.Batch {
+	config, driver := p.config.Clone(), p.world.driver
+	var batch machineconfig.Batch
+	emit := func(kind machineconfig.EventType, changes []machineconfig.Change) {
+		event := config.Event(kind, driver, reconciler, now)
+		event.Changes = changes
+		batch.Events = append(batch.Events, event)
+	}
+	if p.forgotten {
+		kind := machineconfig.EventDeleted
+		if config.Removal.Orphan {
+			kind = machineconfig.EventReleased
+		}
+		batch.Removed = append(batch.Removed, config)
+		batch.Events = append(batch.Events, config.Event(kind, driver, config.Removal.By, now))
+		return &batch
+	}
+	if sameRecord(stored, config) && len(p.repaired) == 0 {
+		return nil
+	}
+
+	batch.Save(config, now)
+	if stored.Observed.Exists() && stored.Observed.ObjectUID != config.Observed.ObjectUID {
+		emit(machineconfig.EventRestored, nil)
+	}
+	if len(p.drifted) > 0 {
+		emit(machineconfig.EventDrifted, p.drifted)
+	}
+	if len(p.repaired) > 0 {
+		emit(machineconfig.EventRepaired, p.repaired)
+	}
+	if kind, worthTelling := stateEvents[config.State()]; worthTelling && config.State() != stored.State() {
+		emit(kind, nil)
+	}
+	return &batch
+}
+
+var stateEvents = map[machineconfig.State]machineconfig.EventType{
+	machineconfig.Ready: machineconfig.EventReady, machineconfig.Held: machineconfig.EventHeld, machineconfig.Failed: machineconfig.EventFailed,
+}
+
+// sameRecord compares all that a pass may change.
+func sameRecord(a, b *machineconfig.Config) bool {
+	x, y := &a.Observed, &b.Observed
+	return a.Serial == b.Serial && len(a.Due) == len(b.Due) && (a.Consent == nil) == (b.Consent == nil) &&
+		x.Serial == y.Serial && x.Generation == y.Generation && x.Written == y.Written && x.Rewound == y.Rewound &&
+		x.ObjectUID == y.ObjectUID && x.ResourceVersion == y.ResourceVersion && x.ObjectGeneration == y.ObjectGeneration &&
+		maps.EqualFunc(x.Baseline, y.Baseline, drivers.Value.Equal) && maps.EqualFunc(x.Drift, y.Drift, drivers.Value.Equal) &&
+		samePools(x.Pools, y.Pools) && (x.Obstacle == y.Obstacle || x.Obstacle != nil && y.Obstacle != nil && *x.Obstacle == *y.Obstacle)
+}
+
+func samePools(a, b []machineconfig.Pool) bool {
+	return slices.EqualFunc(a, b, func(x, y machineconfig.Pool) bool {
+		return x.Cluster == y.Cluster && x.Name == y.Name && x.Machines == y.Machines && slices.Equal(x.Schema, y.Schema)
+	})
+}
+
+var errOvertaken = errors.New("the config changed during the pass")
+
+// record commits the pass, unless a caller has changed the config meanwhile. Nothing is lost then:
+// to the next pass it looks like a lost reply, which the marks let it recover from.
+func (p *pass) record(ctx context.Context, store machineconfig.Store, stored *machineconfig.Config) (*machineconfig.Batch, error) {
+	batch := p.batch(stored, machineconfig.Now())
+	if batch == nil {
+		return nil, nil
+	}
+	return batch, store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		current, err := r.Configs(ctx, stored.ID)
+		if err != nil {
+			return nil, err
+		}
+		if now := current[stored.ID]; now == nil || now.UID != stored.UID || now.Version != stored.Version {
+			return nil, errOvertaken
+		}
+		return batch, nil
+	})
+}

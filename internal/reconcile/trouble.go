@@ -1,0 +1,65 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/paddock/paddock/internal/rancher"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+var errNoRancher = errors.New(machineconfig.NoRancher)
+
+var obstacleReasons = map[rancher.Reason]string{
+	rancher.Unreachable:      "RancherUnreachable",
+	rancher.Unauthorized:     "TokenRefused",
+	rancher.Forbidden:        "Forbidden",
+	rancher.Throttled:        "Throttled",
+	rancher.NamespaceMissing: "NamespaceMissing",
+	rancher.KindMissing:      "DriverInactive",
+	rancher.Conflict:         "Contended",
+	rancher.Refused:          "Refused",
+}
+
+// obstacleOf words an error from Rancher for a config's status.
+func obstacleOf(err error, namespace string, known machineconfig.RancherStatus) machineconfig.Obstacle {
+	reason := rancher.ReasonOf(err)
+	obstacle := machineconfig.Obstacle{State: machineconfig.Pending, Reason: obstacleReasons[reason], Message: err.Error()}
+	switch {
+	case errors.Is(err, errNoRancher):
+		obstacle.Reason = "NoRancher"
+	case reason == rancher.Refused:
+		obstacle.State = machineconfig.Failed
+	case lacksWorkspace(err, namespace, known):
+		obstacle.Reason = obstacleReasons[rancher.NamespaceMissing]
+		obstacle.Message = fmt.Sprintf("Rancher has no Fleet workspace %s. %s", namespace, err)
+	case obstacle.Reason == "":
+		obstacle.Reason = obstacleReasons[rancher.Unreachable]
+	}
+	return obstacle
+}
+
+// lacksWorkspace sees through the 403 that a role for each workspace gets for one that does not exist.
+func lacksWorkspace(err error, namespace string, known machineconfig.RancherStatus) bool {
+	return rancher.ReasonOf(err) == rancher.Forbidden && len(known.Workspaces) > 0 && !slices.Contains(known.Workspaces, namespace)
+}
+
+// driverGone needs Rancher's list of drivers to agree with the plain 404, which alone proves nothing.
+func (p *pass) driverGone(err error) bool {
+	return rancher.ReasonOf(err) == rancher.KindMissing && p.world.driver.Inactive
+}
+
+// fail settles a pass that Rancher did not let finish.
+func (p *pass) fail(err error, known machineconfig.RancherStatus) {
+	config := p.config
+	if config.Removal != nil {
+		neverSeen := !config.Observed.Exists()
+		nowhereToBe := errors.Is(err, errNoRancher) && len(known.Drivers) == 0 || lacksWorkspace(err, config.ID.Namespace, known)
+		goneWithItsKind := rancher.ReasonOf(err) == rancher.KindMissing && p.world.owns(config, p.world.last)
+		p.forgotten = p.driverGone(err) || goneWithItsKind || neverSeen && (nowhereToBe || config.Removal.Orphan)
+	}
+	// Without its driver, or once the watch has seen it go, the object is waiting to be restored.
+	p.work = p.work || p.driverGone(err) || p.world.live == nil && p.world.last != nil && config.State() != machineconfig.Held
+	p.stall(obstacleOf(err, config.ID.Namespace, known))
+}
