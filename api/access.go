@@ -46,12 +46,15 @@ func AccessRoutes(service *access.Service) Routes {
 }
 
 func accessOperation(method, path, id, summary string) huma.Operation {
-	return huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{accessTag}}
+	return collectionOperation(method, path, id, summary, accessTag, "")
 }
 
 func (s *server) tokenRoutes(tokens *access.Tokens) {
 	create := accessOperation(http.MethodPost, "/tokens", "createToken", "Make a token, and show its secret this once")
 	create.DefaultStatus, create.RequestBody = http.StatusCreated, bodyFor[access.TokenRequest](s)
+	create.Responses = map[string]*huma.Response{"200": {
+		Description: "A dry run, which gives no id or secret", Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef("Token")}},
+	}}
 	route(s, create, func(ctx context.Context, x *exchange, in *DryRunParam) (*tokenReply, error) {
 		if err := tokens.MayManage(x.caller); err != nil {
 			return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/paddock/paddock/internal/registry"
+	"github.com/paddock/paddock/machineconfig"
 )
 
 // NamePath names an administrative resource.
@@ -40,51 +41,68 @@ var entryMembers = []string{"name", "createdAt", "updatedAt"}
 // collectionRoutes registers list, get, PUT and delete under path, as in "/policies". title is
 // singular, as in "BindingRule", and names the operations and schemas.
 func collectionRoutes[T any](s *server, path, title, tag string, collection *registry.Collection[T]) {
+	entryRoutes(s, path, title, tag, collection)
+	plural := strings.ReplaceAll(path[1:], "-", " ")
+	list := collectionOperation(http.MethodGet, path, "list"+inCamelCase(plural), "List the "+plural, tag, title+"List")
+	route(s, list, func(ctx context.Context, x *exchange, _ *struct{}) (*reply[any], error) {
+		entries, err := collection.List(ctx, x.caller)
+		return replyWith[any](map[string][]registry.Entry[T]{"items": entries}, err)
+	})
+}
+
+// entryKeeper is a registry.Collection, or something that shows each reader its own view of one.
+type entryKeeper[T any] interface {
+	Get(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[T], error)
+	MayWrite(caller machineconfig.Caller) error
+	Put(ctx context.Context, caller machineconfig.Caller, name string, value T, dryRun bool) (_ registry.Entry[T], created bool, _ error)
+	Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error
+}
+
+// entryRoutes is collectionRoutes without the list.
+func entryRoutes[T any](s *server, path, title, tag string, keeper entryKeeper[T]) {
 	describeCollection[T](s.huma.OpenAPI().Components.Schemas, title)
-	noun, plural := inWords(title), strings.ReplaceAll(path[1:], "-", " ")
-	operation := func(method, path, id, summary, replySchema string) huma.Operation {
-		op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{tag}}
-		if replySchema != "" {
-			op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef(replySchema)}}}}
-		}
-		return op
+	operation := func(method, verb, summary, replySchema string) huma.Operation {
+		return collectionOperation(method, path+"/{name}", verb+title, summary+" a "+inWords(title), tag, replySchema)
 	}
 	type write struct {
 		NamePath
 		DryRunParam
 	}
 
-	// Replies are typed any, since Huma would describe an Entry by its Go fields.
-	list := operation(http.MethodGet, path, "list"+inCamelCase(plural), "List the "+plural, title+"List")
-	route(s, list, func(ctx context.Context, x *exchange, _ *struct{}) (*reply[any], error) {
-		entries, err := collection.List(ctx, x.caller)
-		return replyWith[any](map[string][]registry.Entry[T]{"items": entries}, err)
+	route(s, operation(http.MethodGet, "get", "Read", title), func(ctx context.Context, x *exchange, in *NamePath) (*reply[any], error) {
+		return replyWith[any](keeper.Get(ctx, x.caller, in.Name))
 	})
 
-	get := operation(http.MethodGet, path+"/{name}", "get"+title, "Read a "+noun, title)
-	route(s, get, func(ctx context.Context, x *exchange, in *NamePath) (*reply[any], error) {
-		entry, err := collection.Get(ctx, x.caller, in.Name)
-		return replyWith[any](entry, err)
-	})
-
-	put := operation(http.MethodPut, path+"/{name}", "put"+title, "Create or replace a "+noun, title)
+	put := operation(http.MethodPut, "put", "Create or replace", title)
 	put.RequestBody = bodyOf(schemaRef(title + "Body"))
 	route(s, put, func(ctx context.Context, x *exchange, in *write) (*reply[any], error) {
-		if err := collection.MayWrite(x.caller); err != nil {
+		if err := keeper.MayWrite(x.caller); err != nil {
 			return nil, err
 		}
 		value, err := bodyAs[T](x, entryMembers...)
 		if err != nil {
 			return nil, err
 		}
-		entry, _, err := collection.Put(ctx, x.caller, in.Name, value, in.DryRun)
+		entry, _, err := keeper.Put(ctx, x.caller, in.Name, value, in.DryRun)
 		return replyWith[any](entry, err)
 	})
 
-	remove := operation(http.MethodDelete, path+"/{name}", "delete"+title, "Delete a "+noun, "")
-	route(s, remove, func(ctx context.Context, x *exchange, in *write) (*removal, error) {
-		return in.removal(collection.Delete(ctx, x.caller, in.Name, in.DryRun))
+	route(s, operation(http.MethodDelete, "delete", "Delete", ""), func(ctx context.Context, x *exchange, in *write) (*removal, error) {
+		return in.removal(keeper.Delete(ctx, x.caller, in.Name, in.DryRun))
 	})
+}
+
+// collectionOperation names its reply's schema, if it has a reply. Its handler then answers with an
+// any, since Huma would describe an Entry by its Go fields.
+func collectionOperation(method, path, id, summary, tag, replySchema string) huma.Operation {
+	op := huma.Operation{Method: method, Path: path, OperationID: id, Summary: summary, Tags: []string{tag}}
+	if replySchema != "" {
+		op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef(replySchema)}}}}
+	}
+	if method == http.MethodDelete {
+		op.Responses = map[string]*huma.Response{"200": {Description: "A dry run"}}
+	}
+	return op
 }
 
 // describeCollection adds the schemas <title>Body for a PUT, <title> for a reply, and <title>List.

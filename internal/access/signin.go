@@ -177,8 +177,8 @@ func (s *Sessions) exchange(r *http.Request, issuer *provider, f flow) (claims, 
 
 // LocalPath gives next if a redirect to it stays on this site, and otherwise "/".
 func LocalPath(next string) string {
-	// Browsers read a backslash as a slash. url.Parse refuses the tabs and line ends that they drop.
-	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+	// Browsers read a backslash as a slash, and drop tabs and line ends.
+	if _, err := url.Parse(next); err != nil || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.ContainsAny(next, "\\\t\r\n") {
 		return "/"
 	}
 	return next
