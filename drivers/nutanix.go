@@ -40,7 +40,7 @@ func nutanix() *Driver {
 			),
 			group("Credentials",
 				text("endpoint", "Prism Central", "The host name or address of Prism Central.").address().credential(),
-				text("port", "Port", `The port of Prism Central. The credential's port counts only if this is "".`).def("9440").credential().checked(portNumber),
+				text("port", "Port", `The port of Prism Central. The credential's port counts only if this is "".`).def("9440").address().credential().checked(portNumber),
 				text("username", "User name", "The Prism Central account.").credential(),
 				text("password", "Password", "The password of that account.").secret().credential(),
 				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from Prism Central."),

@@ -88,7 +88,7 @@ func TestUserDataAndAddressesAreMarked(t *testing.T) {
 	expect(t, "user data", sortedList(userData), "amazonec2.userdata azure.customData digitalocean.userdata google.userData "+
 		"harvester.cloudConfig harvester.networkData harvester.userData nutanix.cloudInit openstack.userDataFile "+
 		"vsphere.cloudConfig vsphere.cloudinit")
-	expect(t, "addresses", sortedList(addresses), "amazonec2.endpoint nutanix.endpoint openstack.authUrl vsphere.vcenter")
+	expect(t, "addresses", sortedList(addresses), "amazonec2.endpoint nutanix.endpoint nutanix.port openstack.authUrl vsphere.vcenter vsphere.vcenterPort")
 }
 
 func TestTablesCanBeShownAsForms(t *testing.T) {

@@ -58,7 +58,7 @@ func vsphere() *Driver {
 			),
 			group("Credentials",
 				text("vcenter", "vCenter", "The host name or address of vCenter or ESXi.").address().credential().checked(vsphereHost),
-				port("vcenterPort", "Port", `The port of vCenter. The credential's port counts only if this is "".`).def("443").credential(),
+				port("vcenterPort", "Port", `The port of vCenter. The credential's port counts only if this is "".`).def("443").address().credential(),
 				text("username", "User name", "The vSphere account.").credential(),
 				text("password", "Password", "The password of that account.").secret().credential(),
 			),

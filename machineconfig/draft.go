@@ -95,7 +95,8 @@ func draftEdit(req *request, driver *drivers.Driver, old *Config, mode editMode,
 	switch mode {
 	case replacing:
 		if d.preset != nil && req.preset.text != "" {
-			d.borrow(d.preset.Spec, func(path Path) bool { return !path.isSetting() })
+			// A value of the preset's that has been unset stays so, or a PUT of a GET would bring it back.
+			d.borrow(d.preset.Spec, func(path Path) bool { return !path.isSetting() && old.Spec[path].IsSet() })
 		}
 		d.borrow(old.Spec, Path.isSetting)
 	case merging:

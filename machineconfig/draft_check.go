@@ -84,10 +84,12 @@ func (d *draft) checkAddresses() {
 			continue
 		}
 		where := FieldPath(address.Name)
+		target := Stored(d.driver, address.Name, d.spec[where])
 		for _, path := range slices.Sorted(maps.Keys(d.borrowed)) {
 			name, isField := path.Field()
 			field := d.driver.Field(name)
-			if isField && field != nil && field.Secret && !d.spec[path].IsEmpty() && !d.borrowed[path][where].Equivalent(d.spec[where]) {
+			if isField && field != nil && field.Secret && !d.spec[path].IsEmpty() &&
+				!Stored(d.driver, address.Name, d.borrowed[path][where]).Equivalent(target) {
 				d.faults = append(d.faults, d.about(path,
 					"%s changes, so the stored %s would be sent to another address. Send %s again in the same write, or unset it.", where, path, path))
 			}

@@ -21,15 +21,21 @@ func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *req
 	r := newRequest(node, index)
 	r.manifest, r.blocks = true, 1
 	top := r.blockAt
-	if version, _ := node.Get("apiVersion").Scalar(); version != APIVersion {
-		r.refuse(place{"/apiVersion", top.line}, "apiVersion must be %s.", APIVersion)
+	placeOf := func(key string) place {
+		if at := slices.IndexFunc(node.Members, func(m document.Member) bool { return m.Key == key }); at >= 0 {
+			return top.member(node.Members[at])
+		}
+		return place{Pointer(key), top.line}
 	}
-	r.readObjectMetadata(node.Get("metadata"), place{"/metadata", top.line})
+	if version, _ := node.Get("apiVersion").Scalar(); version != APIVersion {
+		r.refuse(placeOf("apiVersion"), "apiVersion must be %s.", APIVersion)
+	}
+	r.readObjectMetadata(node.Get("metadata"), placeOf("metadata"))
 
 	kind, _ := node.Get("kind").Scalar()
 	if r.driver = catalog.ByKind(kind); r.driver == nil {
 		r.foreignBlock = kind
-		r.refuse(place{"/kind", top.line}, "kind %s is not that of a known node driver. %s", quote(kind), kindHint(catalog, kind))
+		r.refuse(placeOf("kind"), "kind %s is not that of a known node driver. %s", quote(kind), kindHint(catalog, kind))
 		return r
 	}
 	for _, member := range node.Members {

@@ -121,12 +121,12 @@ func disruptions(config *Config, driver *drivers.Driver) []Path {
 }
 
 // planReplacement adds to a plan the pools that it rolls, and every other due field that the same
-// consent would let through.
+// consent would let through. That includes any that Rancher seems to hold already, as it may not.
 func planReplacement(plan *Plan, config *Config, driver *drivers.Driver) {
-	seen := config.Observed.Seen()
-	for _, path := range disruptions(config, driver) {
-		if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Field == path.String() }) {
-			plan.Changes = append(plan.Changes, change(driver, path, seen[path.String()], config.Due[path].Value))
+	seen, due := config.Observed.Seen(), config.DueFields()
+	for _, name := range slices.Sorted(maps.Keys(due)) {
+		if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Field == name }) {
+			plan.Changes = append(plan.Changes, change(driver, FieldPath(name), seen[name], due[name]))
 		}
 	}
 	plan.replace(poolUses(config.Observed.Pools))

@@ -37,6 +37,8 @@ type View struct {
 	Warnings        []Fault             `json:"warnings"`
 	Status          Status              `json:"status"`
 	Plan            *Plan               `json:"plan,omitempty" doc:"Only in the reply to a write."`
+	// Replayed is as in Outcome.
+	Replayed bool `json:"-"`
 }
 
 // ConfigRef is ready to be a machine pool's machineConfigRef.

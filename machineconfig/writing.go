@@ -101,6 +101,7 @@ func (s *Service) writeOne(ctx context.Context, caller Caller, options Options, 
 	if err != nil {
 		return nil, err
 	}
+	outcome.Items[0].Replayed = outcome.Replayed
 	return outcome.Items[0], nil
 }
 

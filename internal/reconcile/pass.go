@@ -91,9 +91,9 @@ func (p *pass) look(ctx context.Context) error {
 	config, observed := p.config, &p.config.Observed
 	cached, last := p.cache.get(config.ID.Name)
 	p.noteLast(last)
-	nameTaken := observed.Obstacle != nil && observed.Obstacle.Reason == machineconfig.ReasonNameTaken
 	switch {
-	case config.Removal != nil || nameTaken:
+	case config.Removal != nil, observed.Obstacle != nil:
+		// Whatever stopped the last pass, such as a lost reply, is best understood by asking.
 	case cached == nil && !observed.Exists() && config.Consent == nil && len(p.world.pools) == 0:
 		// Creating it is the quickest way to learn whether it exists.
 		return nil

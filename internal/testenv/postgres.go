@@ -39,6 +39,9 @@ func StartPostgres(t testing.TB, durable bool) *Postgres {
 // Stop ends all connections and shuts the server down cleanly.
 func (p *Postgres) Stop() { p.server.process.stop(syscall.SIGINT) }
 
+// DataDir is the folder of the server's files.
+func (p *Postgres) DataDir() string { return filepath.Join(p.server.dir, "data") }
+
 // Crash ends the server without a checkpoint, so that the next Start has to recover.
 func (p *Postgres) Crash() { p.server.process.stop(syscall.SIGQUIT) }
 

@@ -1,0 +1,418 @@
+package reconcile
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/rancher"
+	"github.com/paddock/paddock/internal/seal"
+	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/store"
+)
+
+// The model runs the real Service, store and passes against a Rancher that a seeded die controls.
+// Its judge knows nothing of serials or baselines: only the plans that an operator agreed to.
+const (
+	modelSeeds = 150
+	modelSteps = 80
+)
+
+var (
+	modelFields = []string{"size", "region", "tags"}
+	modelValues = []string{"a", "b", "c", ""}
+	operator    = mc.Caller{Actor: mc.Actor{Name: "operator"}, Grants: []mc.Grant{{Role: mc.Operator, FleetNamespace: mc.AllNamespaces}}}
+)
+
+func TestNoFieldInUseChangesWithoutConsentAndEverythingConverges(t *testing.T) {
+	t.Parallel()
+	seeds := modelSeeds
+	if more, err := strconv.Atoi(os.Getenv("PADDOCK_MODEL_SEEDS")); err == nil {
+		seeds = more
+	}
+	db, guarded := openStore(t), 0
+	for seed := range seeds {
+		m := newModel(t, db, seed, decide)
+		if err := m.run(); err != nil {
+			t.Fatalf("seed %d: %v\n%s", seed, err, strings.Join(m.trace, "\n"))
+		}
+		guarded += m.guardedWrites
+	}
+	if guarded < seeds {
+		t.Errorf("only %d writes changed a config in use, so the model hardly tried the consent check", guarded)
+	}
+}
+
+func TestTheModelCatchesABrokenConsentCheck(t *testing.T) {
+	t.Parallel()
+	for name, broken := range map[string]func(*mc.Config, world) step{
+		"consent is not checked": func(config *mc.Config, w world) step {
+			config = config.Clone()
+			config.Consent = &mc.Consent{Serial: config.Serial, Pools: []string{"one/p", "two/p"}, Create: true}
+			return decide(config, w)
+		},
+		"consent covers any pool": func(config *mc.Config, w world) step {
+			if config = config.Clone(); config.Consent != nil {
+				config.Consent = &mc.Consent{Serial: config.Consent.Serial, Pools: []string{"one/p", "two/p"}}
+			}
+			return decide(config, w)
+		},
+		"the watch's pools are trusted": func(config *mc.Config, w world) step {
+			w.verified, w.namespaceUID = true, "namespace-uid"
+			return decide(config, w)
+		},
+	} {
+		db, caught := openStore(t), false
+		for seed := 0; seed < modelSeeds && !caught; seed++ {
+			caught = errors.Is(newModel(t, db, seed, broken).run(), errNoConsent)
+		}
+		if !caught {
+			t.Errorf("the model passes although %s", name)
+		}
+	}
+}
+
+func openStore(t *testing.T) *store.Store {
+	keys, _ := seal.ParseKeys(seal.GenerateKey())
+	db, err := store.Open(t.Context(), store.Options{Dir: t.TempDir(), Keys: keys})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+var errNoConsent = errors.New("a field of a config in use changed without consent")
+
+// grant is a plan that the operator agreed to, less the values that have been written since.
+type grant struct {
+	values drivers.Values
+	pools  []string
+	create bool
+}
+
+type model struct {
+	t       *testing.T
+	die     *rand.Rand
+	db      *store.Store
+	service *mc.Service
+	driver  *drivers.Driver
+	decide  func(*mc.Config, world) step
+	rancher *modelRancher
+
+	cache        *objectCache
+	watchedPools []mc.Pool
+	healthy      bool
+
+	grants []*grant
+	// outdated undoes grants once the pass that may still be acting on them has ended.
+	outdated      []func()
+	enforcing     bool
+	guardedWrites int
+	violation     error
+	trace         []string
+}
+
+func newModel(t *testing.T, db *store.Store, seed int, decide func(*mc.Config, world) step) *model {
+	m := &model{t: t, die: rand.New(rand.NewPCG(uint64(seed), 0)), db: db, service: mc.NewService(db, nil, nil), decide: decide}
+	m.driver, m.cache = drivers.NewCatalog(nil).ByName("digitalocean"), newObjectCache(db.Installation())
+	view, err := m.service.Create(t.Context(), operator, parse(t, `{generateName: m, digitaloceanConfig: {size: a}}`), mc.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	m.rancher = &modelRancher{
+		id: view.ConfigID(), defaults: m.driver.Effective(nil), held: map[string][]drivers.Value{}, around: m.around, judge: m.judge,
+	}
+	return m
+}
+
+func parse(t *testing.T, text string) *document.Node {
+	node, err := document.ReadOne([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return node
+}
+
+func pick[T any](m *model, choices ...T) T { return choices[m.die.IntN(len(choices))] }
+
+func (m *model) note(format string, args ...any) {
+	m.trace = append(m.trace, fmt.Sprintf(format, args...))
+}
+
+func (m *model) stored() *mc.Config {
+	configs, err := m.db.Configs(m.t.Context(), m.rancher.id)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	return configs[m.rancher.id]
+}
+
+func (m *model) run() error {
+	for range modelSteps {
+		pick(m, m.pass, m.pass, m.pass, m.pass, m.pass, m.edit, m.edit, m.edit, m.operate, m.meddle, m.meddle,
+			m.changePools, m.deliver, m.deliver, m.disturb)()
+		for _, revoke := range m.outdated {
+			revoke()
+		}
+		if m.outdated = nil; m.violation != nil {
+			return m.violation
+		}
+	}
+	return m.converge()
+}
+
+// edit changes a field or a label, with consent or without.
+func (m *model) edit() {
+	field, value := pick(m, modelFields...), pick(m, `a`, `b`, `c`, `""`, `null`)
+	patch := pick(m, `{digitaloceanConfig: {%s: %s}}`, `{digitaloceanConfig: {%s: %s}}`, `{labels: {%s: %s}}`)
+	m.patch(fmt.Sprintf(patch, field, value), pick(m, true, true, false))
+}
+
+func (m *model) patch(patch string, allow bool) {
+	view, err := m.service.MergePatch(m.t.Context(), operator, m.rancher.id, parse(m.t, patch), mc.Options{AllowRollout: allow})
+	m.note("patch %s, allowRollout=%v: %v", patch, allow, err)
+	m.accepted(view, err, !m.stored().Observed.Exists())
+}
+
+func (m *model) operate() {
+	switch ctx, id := m.t.Context(), m.rancher.id; m.die.IntN(6) {
+	case 0, 1:
+		m.rollout()
+	case 2:
+		view, err := m.service.AcceptDrift(ctx, operator, id, mc.Options{})
+		m.note("accept drift: %v", err)
+		m.accepted(view, err, false)
+	case 3:
+		view, err := m.service.Rollback(ctx, operator, id, 1+m.die.Int64N(m.stored().Generation), mc.Options{AllowRollout: true})
+		m.note("roll back: %v", err)
+		m.accepted(view, err, !m.stored().Observed.Exists())
+	case 4:
+		m.patch("{driftPolicy: "+pick(m, "auto", "report", "enforce")+"}", false)
+	default:
+		m.patch("{suspended: "+pick(m, "true", "false", "false")+"}", false)
+	}
+}
+
+func (m *model) rollout() {
+	view, err := m.service.Rollout(m.t.Context(), operator, m.rancher.id, mc.Options{})
+	m.note("roll out: %v", err)
+	m.accepted(view, err, true)
+}
+
+// accepted turns the plan that the operator was shown into a grant.
+func (m *model) accepted(view *mc.View, err error, mayCreate bool) {
+	if err != nil {
+		if mc.AsError(err).Code != mc.RolloutRequired {
+			m.t.Fatal(err)
+		}
+		return
+	}
+	given := &grant{values: drivers.Values{}, create: mayCreate}
+	for _, change := range view.Plan.Changes {
+		given.values[change.Field] = mc.Stored(m.driver, change.Field, change.To)
+		for _, earlier := range m.grants {
+			m.outdated = append(m.outdated, func() { delete(earlier.values, change.Field) })
+		}
+	}
+	for _, pool := range view.Plan.Replaces {
+		given.pools = append(given.pools, pool.Cluster)
+	}
+	m.note("  plan %v for %v", view.Plan.Changes, given.pools)
+	m.grants = append(m.grants, given)
+}
+
+// judge holds one of Paddock's writes against the grants, and spends those that it uses.
+func (m *model) judge(changed drivers.Values, creating bool) {
+	r := m.rancher
+	m.note("  wrote %v, creating=%v, pools %v", changed, creating, r.clusters)
+	for name, value := range changed {
+		covered := len(r.clusters) == 0
+		for _, g := range m.grants {
+			allowed, listed := g.values[name]
+			matches := listed && allowed.Equivalent(value)
+			if (matches || creating && g.create) && !slices.ContainsFunc(r.clusters, func(c string) bool { return !slices.Contains(g.pools, c) }) {
+				covered = true
+			}
+			if matches {
+				delete(g.values, name)
+			}
+		}
+		before := r.held[name][:len(r.held[name])-1]
+		if !covered && (!m.enforcing || creating || !slices.ContainsFunc(before, value.Equivalent)) {
+			m.violation = fmt.Errorf("%w: %s became %q", errNoConsent, name, value)
+		}
+	}
+	for _, g := range m.grants {
+		g.create = g.create && !creating
+	}
+	if len(changed) > 0 && len(r.clusters) > 0 {
+		m.guardedWrites++
+	}
+}
+
+// meddle is someone else at work in Rancher.
+func (m *model) meddle() {
+	r := m.rancher
+	if r.object == nil {
+		return
+	}
+	// Out of anyone's reach: a restore whose reply is lost, edited and deleted before the watch shows any of it.
+	_, last := m.cache.get(r.id.Name)
+	switch roll := m.die.IntN(6); {
+	case roll == 0:
+		m.note("outside deletion")
+		r.remove()
+	case roll == 1 && m.stored().Observed.ObjectUID == r.object.UID && m.stored().Observed.Written == r.object.Marks.Serial:
+		m.note("outside edit strips the marks and the owner")
+		r.change(r.object, func(next *mc.Object) { next.Marks, next.Owners = mc.Marks{}, nil })
+	case last == nil:
+		field, value := pick(m, modelFields...), pick(m, modelValues...)
+		m.note("outside edit %s=%q", field, value)
+		r.change(r.object, func(next *mc.Object) { next.Fields[field] = drivers.Text(value) })
+	}
+}
+
+func (m *model) changePools() {
+	r, cluster := m.rancher, pick(m, "one", "one", "two")
+	if at := slices.Index(r.clusters, cluster); at < 0 {
+		r.clusters = append(r.clusters, cluster)
+	} else {
+		r.clusters = slices.Delete(r.clusters, at, at+1)
+	}
+	m.note("pools %v", r.clusters)
+}
+
+func (m *model) deliver() {
+	r := m.rancher
+	count := m.die.IntN(len(r.backlog) + 1)
+	if m.healthy || pick(m, true, false) {
+		count, m.watchedPools = len(r.backlog), r.pools()
+	}
+	m.note("the watch delivers %d of %d", count, len(r.backlog))
+	for _, event := range r.backlog[:count] {
+		if event.deleted {
+			m.cache.putDeleted(event.object)
+		} else {
+			m.cache.put(event.object)
+		}
+	}
+	r.backlog = r.backlog[count:]
+}
+
+func (m *model) disturb() {
+	switch m.die.IntN(3) {
+	case 0:
+		m.note("Rancher is upgraded")
+		m.rancher.upgrade(fmt.Sprint("added", len(m.trace)))
+	case 1:
+		m.restart()
+	}
+	m.relist()
+}
+
+func (m *model) restart() {
+	m.note("restart")
+	m.cache = newObjectCache(m.db.Installation())
+}
+
+func (m *model) relist() {
+	m.note("the watch expires and lists again")
+	var listed []*mc.Object
+	if m.rancher.object != nil {
+		listed = append(listed, m.rancher.object)
+	}
+	m.cache.replace(listed)
+	m.rancher.backlog = nil
+}
+
+func (m *model) around(call func() error) error {
+	if m.healthy {
+		return call()
+	}
+	switch m.die.IntN(24) {
+	case 0:
+		m.note("  the call fails")
+		return refusal(pick(m, rancher.Unreachable, rancher.Forbidden, rancher.Unauthorized, rancher.KindMissing))
+	case 1, 2:
+		_ = call()
+		m.note("  the reply is lost")
+		return refusal(rancher.Unreachable)
+	case 3:
+		_ = call()
+		return errCrash
+	case 4, 5:
+		pick(m, m.edit, m.operate, m.meddle)()
+	}
+	return call()
+}
+
+func (m *model) pass() {
+	stored := m.stored()
+	m.enforcing = stored.Spec.DriftPolicy() == mc.DriftEnforce
+	m.note("pass")
+	p := &pass{
+		remote: m.rancher, cache: m.cache, decide: m.decide, leading: func() bool { return true }, config: stored.Clone(),
+		world: world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools},
+	}
+	err := p.run(m.t.Context())
+	if errors.Is(err, errCrash) {
+		m.restart()
+		m.relist()
+		return
+	}
+	if err != nil {
+		p.fail(err, mc.RancherStatus{})
+	}
+	if _, err := p.record(m.t.Context(), m.db, stored); err != nil && !errors.Is(err, errOvertaken) {
+		m.t.Fatal(err)
+	}
+	now := m.stored()
+	m.note("  %s, due %v, drift %v", now.State(), now.Due, now.Observed.Drift)
+}
+
+// converge ends the faults and gives every consent that is asked for.
+func (m *model) converge() error {
+	m.healthy = true
+	m.patch("{suspended: false}", false)
+	for range 2 {
+		m.deliver()
+		m.pass()
+		if state := m.stored().State(); state == mc.Held || state == mc.Drifted {
+			m.rollout()
+		}
+	}
+	config, live := m.stored(), m.rancher.object
+	if m.violation != nil {
+		return m.violation
+	}
+	if config.State() != mc.Ready || config.Observed.Generation != config.Generation || !live.Protected() || live.Marks.UID != config.UID {
+		return fmt.Errorf("it ends %s, with the object %+v", config.State(), live)
+	}
+	for _, name := range modelFields {
+		if want := mc.Stored(m.driver, name, config.Spec[mc.FieldPath(name)]); !live.Fields[name].Equivalent(want) {
+			return fmt.Errorf("it ends with %s=%q, want %q", name, live.Fields[name], want)
+		}
+	}
+	if !maps.Equal(live.Labels, config.Spec.Labels()) {
+		return fmt.Errorf("it ends with the labels %v, want %v", live.Labels, config.Spec.Labels())
+	}
+
+	writes := m.rancher.writes
+	m.pass()
+	m.restart()
+	m.relist()
+	m.pass()
+	if m.rancher.writes != writes || m.stored().Version != config.Version {
+		return errors.New("a further pass wrote to Rancher or to the database")
+	}
+	return nil
+}
