@@ -1,10 +1,12 @@
 package store
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"time"
 
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -21,6 +23,7 @@ func (t *transaction) queue(sql string, args ...any) {
 
 // add turns a batch into statements.
 func (t *transaction) add(batch *machineconfig.Batch) {
+	t.requireKey()
 	for _, saved := range batch.Saved {
 		t.save(saved.Config, saved.Index)
 	}
@@ -47,6 +50,15 @@ func (t *transaction) add(batch *machineconfig.Batch) {
 	}
 }
 
+// requireKey makes start-up ask for the key that this transaction seals with, even if a rotation has
+// retired it since this replica started.
+func (t *transaction) requireKey() {
+	if !t.keyRequired {
+		t.keyRequired = true
+		t.statements = append(t.statements, statement{`INSERT INTO sealing_keys VALUES ($1) ON CONFLICT DO NOTHING`, []any{t.keys.IDs()[0]}})
+	}
+}
+
 func (t *transaction) encode(record any) []byte {
 	encoded, err := json.Marshal(record)
 	if err != nil {
@@ -61,21 +73,24 @@ func (t *transaction) touch(id machineconfig.ID) {
 }
 
 func (t *transaction) save(config *machineconfig.Config, index *machineconfig.Index) {
-	id, state, unseen := config.ID.String(), string(config.State()), config.Unseen()
+	id, state, unseen := config.ID.String(), config.State(), config.Unseen()
 	sealed := t.keys.Seal(t.encode(config), configContext(id))
 	t.touch(config.ID)
 	if unseen {
 		t.notice.Unseen = append(t.notice.Unseen, config.ID)
 	}
+	waiting := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: !state.Settled() && !config.Spec.Suspended()}
+	const update = `UPDATE configs SET state = $2, unseen = $3, sealed = $4,
+		waiting_since = CASE WHEN CAST($5 AS BIGINT) IS NOT NULL THEN COALESCE(waiting_since, $5) END`
 	switch {
 	case config.Version == 1:
 		// A plain insert, so that a random name which is taken fails and is drawn again.
-		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			id, config.ID.Namespace, config.Driver, state, unseen, index.Search, sealed)
+		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed, waiting_since) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			id, config.ID.Namespace, config.Driver, string(state), unseen, index.Search, sealed, waiting)
 	case index != nil:
-		t.queue(`UPDATE configs SET state = $2, unseen = $3, sealed = $4, search = $5 WHERE id = $1`, id, state, unseen, sealed, index.Search)
+		t.queue(update+`, search = $6 WHERE id = $1`, id, string(state), unseen, sealed, waiting, index.Search)
 	default:
-		t.queue(`UPDATE configs SET state = $2, unseen = $3, sealed = $4 WHERE id = $1`, id, state, unseen, sealed)
+		t.queue(update+` WHERE id = $1`, id, string(state), unseen, sealed, waiting)
 		return
 	}
 	t.dropTerms(config.ID, index.Drop)

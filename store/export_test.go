@@ -1,4 +1,26 @@
 package store
 
+import "context"
+
 // Queued gives the number of writes that wait for the writer.
 func (s *Store) Queued() int { return len(s.jobs) }
+
+// KnownTables tells of each table that maintenance knows whether it is sealed.
+func KnownTables() map[string]bool {
+	known := map[string]bool{}
+	for _, table := range tables {
+		known[table.name] = table.sealedBy != nil
+	}
+	return known
+}
+
+// ResealConfigsAround is one step of a rotation, with a call between its read and its write.
+func (s *Store) ResealConfigsAround(ctx context.Context, between func()) error {
+	configs := table{name: "configs", sealedBy: []string{"id"}}
+	rows, err := s.sealedWithOlderKeys(ctx, configs, nil)
+	if err != nil {
+		return err
+	}
+	between()
+	return s.reseal(ctx, configs, rows)
+}

@@ -208,5 +208,5 @@ func (d database) tables() []string {
 	if d.url == "" {
 		return column[string](d.t, d.raw(), `SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' ORDER BY 1`)
 	}
-	return column[string](d.t, d.raw(), `SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY 1`)
+	return column[string](d.t, d.raw(), `SELECT tablename FROM pg_tables WHERE schemaname = current_schema() ORDER BY tablename COLLATE "C"`)
 }

@@ -29,7 +29,7 @@ type postgres struct {
 	config *pgx.ConnConfig
 	// leases has its own connection, so that no load on the others can cost the leader its lease.
 	writes, reads, leases *sql.DB
-	replica               string
+	replica, keyID        string
 	log                   *slog.Logger
 }
 
@@ -50,7 +50,7 @@ func (s *Store) openPostgres(options Options) (dialect, error) {
 		return db
 	}
 	s.writes, s.reads = pool(postgresWriters), pool(postgresReaders)
-	return &postgres{config, s.writes, s.reads, pool(1), machineconfig.NewID(), s.log}, nil
+	return &postgres{config, s.writes, s.reads, pool(1), machineconfig.NewID(), options.Keys.IDs()[0], s.log}, nil
 }
 
 func (*postgres) name() string { return "postgres" }
@@ -124,6 +124,9 @@ func (d *postgres) listenOnce(ctx context.Context, publish func(machineconfig.No
 	if _, err := conn.Exec(ctx, "LISTEN "+noticeChannel); err != nil {
 		return err
 	}
+	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared(`+sealingLockID+`)`, d.keyID); err != nil {
+		return err
+	}
 	publish(machineconfig.Notice{Unknown: true})
 	for {
 		notification, err := conn.WaitForNotification(ctx)
@@ -135,6 +138,14 @@ func (d *postgres) listenOnce(ctx context.Context, publish func(machineconfig.No
 			publish(heard.Notice)
 		}
 	}
+}
+
+// sealingLockID makes a lock's id of the key id in $1. Replicas that seal with the key share that lock.
+const sealingLockID = `('x' || $1::text)::bit(64)::bigint`
+
+func (d *postgres) anySealsWith(ctx context.Context, keyID string) (taken bool, err error) {
+	err = d.reads.QueryRowContext(ctx, `SELECT NOT pg_try_advisory_xact_lock(`+sealingLockID+`)`, keyID).Scan(&taken)
+	return taken, err
 }
 
 func (d *postgres) lease() lease { return rowLease{d.leases, d.replica} }

@@ -81,7 +81,7 @@ func (n *notices) awaitLink(t *testing.T, writer *store.Store) {
 	testenv.Eventually(t, "a notice from the other replica", func() bool {
 		_ = writer.Write(t.Context(), giving(creation(newConfig("probes/"+machineconfig.NewID())))) // a failure shows as no notice
 		return slices.ContainsFunc(n.take(), func(notice machineconfig.Notice) bool {
-			return len(notice.Configs) > 0 && notice.Configs[0].Namespace == "probes" && notice.Unseen && notice.Events
+			return len(notice.Configs) > 0 && notice.Configs[0].Namespace == "probes" && len(notice.Unseen) > 0 && notice.Events
 		})
 	})
 }
@@ -93,7 +93,7 @@ func TestACommitIsAnnouncedToItsOwnReplicaBeforeWriteReturns(t *testing.T) {
 		config := create(t, s, "team-a/web")
 		commit(t, s, nil)
 		known := slices.DeleteFunc(heard.take(), func(notice machineconfig.Notice) bool { return notice.Unknown })
-		equal(t, "notices", known, []machineconfig.Notice{{Configs: []machineconfig.ID{config.ID}, Unseen: true, Events: true}})
+		equal(t, "notices", known, []machineconfig.Notice{{Configs: []machineconfig.ID{config.ID}, Unseen: []machineconfig.ID{config.ID}, Events: true}})
 	})
 }
 

@@ -26,6 +26,13 @@ const sqliteReaders = 8
 type sqlite struct {
 	writes, reads *sql.DB
 	path          string
+	// Every process that has the file open shares inUse, and those that seal with one key share sealing.
+	inUse, sealing *flock.Flock
+}
+
+func sqliteAddress(path string) string {
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	return address.String() + "?_pragma=busy_timeout(30000)"
 }
 
 func (s *Store) openSQLite(options Options) (dialect, error) {
@@ -44,8 +51,7 @@ func (s *Store) openSQLite(options Options) (dialect, error) {
 		return nil, fmt.Errorf("PADDOCK_DATA_DIR: %w", err)
 	}
 
-	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	common := address.String() + "?_pragma=busy_timeout(30000)"
+	common := sqliteAddress(path)
 	if s.writes, err = sql.Open("sqlite", common+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=cache_size(-16000)"); err != nil {
 		return nil, err
 	}
@@ -55,7 +61,32 @@ func (s *Store) openSQLite(options Options) (dialect, error) {
 	}
 	s.reads.SetMaxOpenConns(sqliteReaders)
 	s.reads.SetMaxIdleConns(sqliteReaders)
-	return &sqlite{s.writes, s.reads, path}, nil
+	d := &sqlite{s.writes, s.reads, path, flock.New(path + ".use-lock"), sealingLock(path, options.Keys.IDs()[0])}
+	if err := d.enter(); err != nil {
+		return nil, errors.Join(err, d.close())
+	}
+	return d, nil
+}
+
+// enter lets the maintenance commands see this process.
+func (d *sqlite) enter() error {
+	entered, err := d.inUse.TryRLock()
+	if err != nil {
+		return fmt.Errorf("PADDOCK_DATA_DIR: %w", err)
+	}
+	if _, err := os.Stat(d.path + movedSuffix); err == nil || !entered {
+		return fmt.Errorf("%s has been moved to PostgreSQL, or is being moved: set PADDOCK_DATABASE_URL. To go back to it, stop every server on PostgreSQL and delete %s",
+			d.path, d.path+movedSuffix)
+	}
+	return d.sealing.RLock()
+}
+
+func sealingLock(path, keyID string) *flock.Flock { return flock.New(path + ".key-" + keyID + "-lock") }
+
+func (d *sqlite) anySealsWith(_ context.Context, keyID string) (bool, error) {
+	lock := sealingLock(d.path, keyID)
+	free, err := lock.TryLock()
+	return !free, errors.Join(err, lock.Unlock())
 }
 
 func (*sqlite) name() string { return "sqlite" }
@@ -107,7 +138,9 @@ func (*sqlite) listen(context.Context, func(machineconfig.Notice)) {}
 
 func (d *sqlite) lease() lease { return fileLease{flock.New(d.path + ".leader-lock")} }
 
-func (d *sqlite) close() error { return errors.Join(d.reads.Close(), d.writes.Close()) }
+func (d *sqlite) close() error {
+	return errors.Join(d.reads.Close(), d.writes.Close(), d.sealing.Unlock(), d.inUse.Unlock())
+}
 
 // fileLease ends with its process, so a restart after a crash need not wait for it to run out.
 type fileLease struct{ lock *flock.Flock }

@@ -148,11 +148,12 @@ type transaction struct {
 
 	resourcesVersion, lastEvent int64
 
-	statements []statement
-	unflushed  map[machineconfig.ID]bool
-	events     []*machineconfig.Event
-	notice     machineconfig.Notice
-	changed    bool
+	statements  []statement
+	unflushed   map[machineconfig.ID]bool
+	events      []*machineconfig.Event
+	notice      machineconfig.Notice
+	changed     bool
+	keyRequired bool
 	// failure is an error of the database, which spoils the transaction for every job in it.
 	failure error
 }

@@ -1,0 +1,29 @@
+package store
+
+// table is what moving and re-sealing need to know of a table. A test holds this list to the schema.
+type table struct {
+	name string
+	// sealedBy is the primary key of a table that has the column "sealed".
+	sealedBy []string
+	// expendable rows are deleted if no key opens them.
+	expendable bool
+	// seeded tables have rows as soon as a database has been opened.
+	seeded bool
+	// local tables describe one database and its processes, and do not move.
+	local bool
+}
+
+var tables = []table{
+	{name: "installation", seeded: true},
+	{name: "sealing_keys", seeded: true},
+	{name: "configs", sealedBy: []string{"id"}},
+	{name: "config_terms"},
+	{name: "revisions", sealedBy: []string{"config_uid", "generation"}},
+	{name: "events"},
+	{name: "receipts", sealedBy: []string{"id"}},
+	{name: "resources", sealedBy: []string{"kind", "name"}},
+	{name: "token_uses"},
+	{name: "sessions", sealedBy: []string{"id"}, expendable: true},
+	{name: "leases", local: true},
+	{name: "goose_db_version", local: true},
+}
