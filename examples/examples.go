@@ -1,4 +1,4 @@
-// Package examples holds one valid request for each built-in driver.
+// Package examples holds one valid request for each built-in driver, and some policies and presets.
 package examples
 
 import "embed"
@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed *.yaml
 var Requests embed.FS
+
+// Rules holds the example policies and presets, as policies/<name>.yaml and presets/<name>.yaml.
+//
+//go:embed policies/*.yaml presets/*.yaml
+var Rules embed.FS
