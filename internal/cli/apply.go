@@ -61,7 +61,7 @@ func (c *diffCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	configs, err := s.write(apply, writeFlags{DryRun: true}, consentFlags{})
+	configs, err := s.write(apply, writeFlags{dryRunFlag: dryRunFlag{true}}, consentFlags{})
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/paddock/paddock/internal/version"
 )
 
 type commandLine struct {
@@ -38,6 +40,7 @@ type commandLine struct {
 	Unmanaged unmanagedCommand `cmd:"" group:"Moving in:" help:"List what Rancher has and Paddock does not manage."`
 	Adopt     adoptCommand     `cmd:"" group:"Moving in:" help:"Take over configs that Rancher has, without changing a field."`
 
+	Whoami     whoamiCommand     `cmd:"" group:"Other:" help:"Show your own name and grants."`
 	Version    versionCommand    `cmd:"" group:"Other:" help:"Print the version."`
 	Completion completionCommand `cmd:"" group:"Other:" help:"Print the completion script for bash, zsh or fish."`
 }
@@ -47,8 +50,8 @@ const description = `The client of Paddock, the front door to Rancher's machine 
 Set PADDOCK_URL, and PADDOCK_TOKEN or PADDOCK_TOKEN_FILE. Name a config as NAME, with -n, or as NAMESPACE/NAME.`
 
 func newParser(line *commandLine, stdout, stderr io.Writer) *kong.Kong {
-	return kong.Must(line, kong.Name("paddock"), kong.Description(description), kong.Writers(stdout, stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}))
+	return kong.Must(line, append(resourceCommands(), kong.Name("paddock"), kong.Description(description), kong.Writers(stdout, stderr),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 110}))...)
 }
 
 // Main runs one command on the process's standard streams, and gives its exit code.
@@ -70,10 +73,22 @@ func Main(args []string) int {
 		return int(s.report(usageError(err)))
 	}
 	s.namespace = line.Namespace
-	if err = command.Run(s); err == nil && s.out.err != nil {
+	kind := resourceOf(command.Selected())
+	if kind != nil && s.namespace != "" && (!kind.byNamespace || command.Selected().Name != "list") {
+		// Passing over it would let a policy or a token seem narrower than it is.
+		return int(s.report(failf(exitUsage, "-n has no effect on paddock %s. Leave it out.", commandPath(command.Selected()))))
+	}
+	if err = command.Run(s, kind); err == nil && s.out.err != nil {
 		err = failf(exitTrouble, "The output could not be written: %v.", s.out.err)
 	}
 	return int(s.report(err))
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(s *session) error {
+	s.out.line("%s", version.String())
+	return nil
 }
 
 func usageError(err error) error {

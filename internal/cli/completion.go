@@ -152,6 +152,12 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 	case "namespace":
 		rancher, _ := fetch[struct{ FleetNamespaces []string }](s, get("/rancher", nil))
 		return rancher.FleetNamespaces
+	case "entry":
+		r := resourceOf(command)
+		list, _ := fetch[entryList](s, get("/"+r.name, nil))
+		for _, entry := range list.Items {
+			words = append(words, layoutOf(r.columns).name(entry))
+		}
 	case "config":
 		return s.namesAt(get(configsPath, nil).with("q", typed).with("limit", "500"), typed)
 	case "unmanaged":

@@ -11,10 +11,20 @@ type configList = machineconfig.List[*machineconfig.View]
 
 // writeFlags are what every command that changes configs takes.
 type writeFlags struct {
-	DryRun  bool          `help:"Check and show the plan, but store nothing."`
+	dryRunFlag
 	Wait    bool          `default:"true" negatable:"" help:"Wait until Rancher has the change. This is the default."`
 	Timeout time.Duration `default:"5m" help:"How long to wait; 0 is no limit."`
 	outputFlags
+}
+
+type dryRunFlag struct {
+	DryRun bool `help:"Check and plan, but store nothing."`
+}
+
+func (f dryRunFlag) say(s *session) {
+	if f.DryRun {
+		s.log.line("This was a dry run: nothing was stored.")
+	}
 }
 
 type consentFlags struct {
@@ -142,12 +152,10 @@ func (s *session) conclude(configs []*machineconfig.View, flags writeFlags, shap
 	if flags.Wait && !flags.DryRun {
 		outcome = s.await(configs, flags.Timeout)
 	}
-	if flags.DryRun && flags.Output == formatTable {
-		if printPlans(s.out, configs) {
-			s.out.line("")
-		}
-		defer s.log.line("This was a dry run: nothing was stored.")
+	if flags.DryRun && flags.Output == formatTable && printPlans(s.out, configs) {
+		s.out.line("")
 	}
+	defer flags.say(s)
 	if err := newPrinter(s, flags.outputFlags, shape).named(configs, asked); err != nil {
 		return err
 	}
