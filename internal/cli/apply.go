@@ -37,6 +37,9 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 		return change{}, err
 	}
 	apply := change{request: author.on(post("/apply")).withFlag("keepNames", f.KeepNames).withBody(yamlType, body), locate: b.locate}
+	if f.KeepNames {
+		apply.keptNames = b.names()
+	}
 	if len(b.faults) == 0 {
 		return apply, nil
 	}

@@ -20,7 +20,7 @@ type fileFlags struct {
 	Recursive bool     `short:"R" help:"Read subfolders too."`
 	KeepNames bool     `help:"Keep each document's name, and match by name alone. Takes an operator."`
 
-	Selector   string   `short:"l" group:"Transforming:" help:"Take only the documents whose labels match."`
+	Selector   string   `short:"l" placeholder:"SELECTOR" group:"Transforming:" help:"Take only the documents whose labels match."`
 	Exclude    string   `placeholder:"SELECTOR" group:"Transforming:" help:"Leave out the documents whose labels match."`
 	NamePrefix string   `placeholder:"PREFIX" group:"Transforming:" help:"Put this before each name and generateName."`
 	Labels     []string `name:"label" sep:"none" placeholder:"KEY=VALUE" group:"Transforming:" help:"Set a label. May be repeated."`
@@ -140,6 +140,15 @@ func (b *bundle) documents() []document.Document {
 		documents[i].Index = i + 1
 	}
 	return documents
+}
+
+func (b *bundle) names() map[string]bool {
+	names := map[string]bool{}
+	for _, doc := range b.sources {
+		name, _ := doc.metadata().Get("name").Scalar()
+		names[name] = true
+	}
+	return names
 }
 
 // encode writes YAML, since JSON cannot say that a yes stood without quotes.

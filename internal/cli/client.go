@@ -161,6 +161,9 @@ func (c *client) noAnswer(err error) error {
 	if errors.Is(err, http.ErrSchemeMismatch) {
 		return failf(exitTrouble, "%s does not speak HTTPS. Check PADDOCK_URL.", c.base)
 	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		return failf(exitTrouble, "There is no host %s. Check PADDOCK_URL.", lookup.Name)
+	}
 	operation, ok := errors.AsType[*net.OpError](err)
 	return &setback{error: failf(exitTrouble, "%s did not answer: %v.", c.base, bareCause(err)), lost: !ok || operation.Op != "dial"}
 }
@@ -201,7 +204,7 @@ func (s *session) send(r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The key would also let net/http repeat the request by itself.
+	// With a key, net/http would by itself repeat a request that must be sent once.
 	if r.writes() && !r.once {
 		r = r.withHeader("Idempotency-Key", rand.Text())
 	}
@@ -216,8 +219,12 @@ func (s *session) send(r request) ([]byte, error) {
 			return body, err
 		}
 		lost = lost || passing.lost && r.writes()
-		if try < s.connection.Retries && (!lost || !r.once) && s.sleep(max(backoff(try), min(passing.retryAfter, longestPause))) {
-			continue
+		if try < s.connection.Retries && (!lost || !r.once) {
+			s.log.status("Trying again: " + err.Error())
+			slept := s.sleep(max(backoff(try), min(passing.retryAfter, longestPause)))
+			if s.log.status(""); slept {
+				continue
+			}
 		}
 		if lost {
 			return nil, failf(exitTrouble, "%v The change may have been stored: look before you repeat it.", err)

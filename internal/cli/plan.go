@@ -22,7 +22,7 @@ func printPlans(to *screen, configs []*machineconfig.View) (printed bool) {
 			continue
 		}
 		printed = true
-		to.line("%s %s %s", cmp.Or(actionMarks[plan.Action], "~"), plan.Action, plannedID(config))
+		to.line("%s %s %s", cmp.Or(actionMarks[plan.Action], "~"), plan.Action, config.ID)
 		printChanges(to, "    ", plan.Changes)
 		for _, pool := range plan.Replaces {
 			to.line("    ! replaces %s of pool %s in cluster %s", count(pool.Machines, "machine"), pool.Pool, pool.Cluster)
@@ -48,13 +48,13 @@ func printChanges(to *screen, indent string, changes []machineconfig.Change) {
 	}
 }
 
-// plannedID hides the random end of a name that a dry run made up: the real write draws another.
-func plannedID(config *machineconfig.View) string {
-	prefix := machineconfig.NamePrefix(config.GenerateName)
-	if config.Plan.Action != machineconfig.ActionCreate || len(config.Plan.Replaces) > 0 || !strings.HasPrefix(config.Name, prefix) {
-		return config.ID
+// hideDrawnName takes the random end off a name that a dry run made up: the real write draws another.
+func hideDrawnName(config *machineconfig.View) {
+	drawn, pattern := config.Name, machineconfig.NamePrefix(config.GenerateName)+"*"
+	config.Name, config.MachineConfigRef.Name, config.ID = pattern, pattern, config.FleetNamespace+"/"+pattern
+	for i := range config.Warnings {
+		config.Warnings[i].Detail = strings.ReplaceAll(config.Warnings[i].Detail, drawn, pattern)
 	}
-	return config.FleetNamespace + "/" + prefix + "*"
 }
 
 // shownValue uses quotes only where two values would otherwise look alike.

@@ -66,7 +66,7 @@ func newOf[T any]() any { return new(T) }
 
 func resourceCommands() (options []kong.Option) {
 	for _, r := range resources() {
-		options = append(options, kong.DynamicCommand(r.name, r.help, "Administration:", r.commands(), `aliases:"`+r.singular+`"`))
+		options = append(options, kong.DynamicCommand(r.name, r.help, "Administration:", r.commands()))
 	}
 	return options
 }

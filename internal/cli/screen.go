@@ -56,7 +56,7 @@ func (s *screen) status(text string) {
 		s.raw("\r" + strings.Repeat(" ", s.statusWidth) + "\r")
 		s.statusWidth = 0
 	}
-	if text != "" {
+	if text != "" && s.width() > 0 {
 		text = clip(oneLine(text), s.width()-1)
 		s.raw(text)
 		s.statusWidth = utf8.RuneCountInString(text)

@@ -47,6 +47,8 @@ type change struct {
 	locate locator
 	// isConsent marks a request that would replace machines without being refused first.
 	isConsent bool
+	// keptNames are the names that a create does not draw at random.
+	keptNames map[string]bool
 }
 
 // sendChange gives the configs of a write's reply, each with its plan.
@@ -103,6 +105,9 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) (confi
 		return nil, asFailure(err, c.locate)
 	}
 	for _, config := range configs {
+		if flags.DryRun && config.Plan.Action == machineconfig.ActionCreate && !c.keptNames[config.Name] {
+			hideDrawnName(config)
+		}
 		s.printNotes(notesOf(severityWarning, config.Warnings, func(fault machineconfig.Fault) note {
 			if located := c.locate(fault); located.File != "" {
 				return located
@@ -170,8 +175,8 @@ var pastTense = map[machineconfig.Action]string{
 func resultLayout(dryRun bool) layout[*machineconfig.View] {
 	if dryRun {
 		return layout[*machineconfig.View]{[]string{"NAME", "PLAN"}, func(config *machineconfig.View) []string {
-			return []string{plannedID(config), string(config.Plan.Action)}
-		}, plannedID}
+			return []string{config.ID, string(config.Plan.Action)}
+		}, idOf}
 	}
 	return layout[*machineconfig.View]{[]string{"NAME", "RESULT", "STATE", "MESSAGE"}, func(config *machineconfig.View) []string {
 		return []string{config.ID, pastTense[config.Plan.Action], string(config.Status.State), inClientTerms(config.Status.Message)}
