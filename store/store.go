@@ -138,7 +138,7 @@ func (s *Store) migrate(ctx context.Context) error {
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
 	}
-	return nil
+	return s.migrateJobs(ctx)
 }
 
 // checkKeys stops a wrong key before it can seal anything beside values that it cannot open.
