@@ -1,0 +1,111 @@
+package webhook
+
+import (
+	"context"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const maxURLBytes = 2048
+
+// Subscription sends the events of configs to a URL. Its JSON form is the storage format.
+type Subscription struct {
+	URL string `json:"url" doc:"Its user, password and query read as (secret). Sending it back as it reads keeps them."`
+	Secrets
+	Events          []machineconfig.EventType `json:"events,omitempty" doc:"Types such as machineconfig.ready. None means all."`
+	FleetNamespaces []string                  `json:"fleetNamespaces,omitempty" doc:"None means all."`
+	Disabled        bool                      `json:"disabled,omitempty" doc:"Nothing is queued or sent. An answer of 410 sets it."`
+	DisabledReason  string                    `json:"disabledReason,omitempty" readOnly:"true" doc:"Why Paddock disabled it."`
+}
+
+// everyEvent are the ways to ask for all types.
+var everyEvent = []machineconfig.EventType{"*", "machineconfig.*"}
+
+// wants is false for every administrative event: those are for admins alone.
+func (s *Subscription) wants(event *machineconfig.Event) bool {
+	return !s.Disabled && event.FleetNamespace != "" &&
+		selects(s.Events, event.Type, everyEvent...) && selects(s.FleetNamespaces, event.FleetNamespace, machineconfig.AllNamespaces)
+}
+
+func selects[T comparable](list []T, value T, wildcards ...T) bool {
+	return len(list) == 0 || slices.ContainsFunc(list, func(item T) bool { return item == value || slices.Contains(wildcards, item) })
+}
+
+func (s Subscription) masked() Subscription {
+	s.URL, s.Secrets = maskURL(s.URL), s.Secrets.masked()
+	return s
+}
+
+var (
+	urlUser  = regexp.MustCompile(`^([^/]*//)[^/?#]*@`)
+	urlQuery = regexp.MustCompile(`\?.*`)
+)
+
+func maskURL(address string) string {
+	return urlQuery.ReplaceAllString(urlUser.ReplaceAllString(address, "${1}"+drivers.Masked+"@"), "?"+drivers.Masked)
+}
+
+func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subscription) error {
+	var found faults
+	stored, unkept := Secrets{}, noneStored
+	next.URL, next.DisabledReason = strings.TrimSpace(next.URL), ""
+	if old != nil && (next.URL == old.URL || next.URL == maskURL(old.URL)) {
+		// The address is not judged again, so that one which is no longer allowed can still be disabled.
+		next.URL, stored = old.URL, old.Secrets
+	} else if n.checkURL(next.URL, &found); old != nil {
+		unkept = "the url changes too"
+	}
+	next.settle(stored, unkept, standardSecret, &found)
+	if old != nil && next.Disabled {
+		next.DisabledReason = old.DisabledReason
+	}
+
+	for i, kind := range next.Events {
+		if !slices.Contains(machineconfig.EventTypes(), kind) && !slices.Contains(everyEvent, kind) {
+			found.add("events/"+strconv.Itoa(i), "%.80q is not a type of event. The types are machineconfig. followed by %s.", kind, eventNames())
+		}
+	}
+	for i, namespace := range next.FleetNamespaces {
+		if namespace != machineconfig.AllNamespaces && !machineconfig.ValidNamespace(namespace) {
+			found.add("fleetNamespaces/"+strconv.Itoa(i), "%.80q cannot be a namespace. Write one such as fleet-default, or * for all.", namespace)
+		}
+	}
+	return found.err()
+}
+
+func eventNames() string {
+	var names []string
+	for _, kind := range machineconfig.EventTypes() {
+		names = append(names, strings.TrimPrefix(string(kind), "machineconfig."))
+	}
+	return strings.Join(names, ", ")
+}
+
+// checkURL quotes nothing of the URL, which may hold a secret. A host name is judged when it is dialled.
+func (n Networks) checkURL(address string, found *faults) {
+	if strings.Contains(address, drivers.Masked) {
+		found.add("url", "url holds %s, which keeps a stored URL only if nothing else in it changes. Send the whole URL.", drivers.Masked)
+		return
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || !validPort(parsed.Port()) ||
+		len(address) > maxURLBytes || strings.ContainsAny(address, " #") {
+		found.add("url", "url must read like https://portal.example.com/events, without spaces or #, in up to %d characters.", maxURLBytes)
+		return
+	}
+	if literal, err := netip.ParseAddr(parsed.Hostname()); err == nil && !n.permit(literal) {
+		found.add("url", "%v", forbiddenAddressError{literal})
+	}
+}
+
+func validPort(port string) bool {
+	number, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && number > 0
+}
