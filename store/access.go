@@ -48,7 +48,7 @@ func (s *Store) session(ctx context.Context, db querier, query, id string) ([]by
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	// Sessions are not sealed anew when keys are rotated: one whose key has gone is over.
+	// A session that cannot be opened is over, so that its holder can sign in again.
 	if body, err := s.keys.Open(found[0], sessionContext(id)); err == nil {
 		return body, nil
 	}
