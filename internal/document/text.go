@@ -8,6 +8,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// ReadText gives the content of a plain text file, such as one that holds a token.
+func ReadText(data []byte) (string, error) {
+	text, err := decodeText(data)
+	if err != nil {
+		return "", err
+	}
+	return string(text), nil
+}
+
 // decodeText gives a file's content as UTF-8 without a byte order mark.
 func decodeText(data []byte) ([]byte, *Error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -51,7 +51,10 @@ func yamlTree(n *Node) *yaml.Node {
 			y.Content = append(y.Content, yamlString(member.Key), yamlTree(member.Value))
 		}
 	case n.Kind == Bool:
-		y.Value = strings.ToLower(n.Text)
+		// True is as much a boolean as true, and a string field takes it as written.
+		if y.Value = n.Text; !slices.Contains([]string{"True", "TRUE", "False", "FALSE"}, n.Text) {
+			y.Value = strings.ToLower(n.Text)
+		}
 	case n.Kind == Number && isJSONNumber(n.Text), n.Bare && isOldBoolean(n.Text):
 		y.Value = n.Text
 	default:

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type applyCommand struct {
+	fileFlags
+	consentFlags
+	authorFlags
+	writeFlags
+}
+
+func (c *applyCommand) Run(s *session) error {
+	apply, err := c.prepare(s, c.authorFlags)
+	if err != nil {
+		return err
+	}
+	configs, err := s.write(apply, c.writeFlags, c.consentFlags)
+	if err != nil {
+		return err
+	}
+	return s.conclude(configs, c.writeFlags, resultLayout(c.DryRun), asList)
+}
+
+// prepare reads the files into one apply.
+func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
+	b, err := f.load(s)
+	if err != nil {
+		return change{}, err
+	}
+	s.printNotes(b.skipped)
+	body, err := encode(b.sources...)
+	if err != nil {
+		return change{}, err
+	}
+	apply := change{request: author.on(post("/apply")).withFlag("keepNames", f.KeepNames).withBody(yamlType, body), locate: b.locate}
+	if f.KeepNames {
+		apply.keptNames = b.names()
+	}
+	if len(b.faults) == 0 {
+		return apply, nil
+	}
+	// The files that could be read are checked too, so that one run shows every fault.
+	faults := b.faults
+	if len(b.sources) > 0 {
+		if _, err := s.plan(apply.request); err != nil {
+			faults = append(faults, asFailure(err, b.locate).notes...)
+		}
+	}
+	return change{}, &failure{code: exitInvalid, message: "Nothing was stored.", notes: faults}
+}
+
+type diffCommand struct {
+	fileFlags
+	authorFlags
+	outputFlags
+}
+
+func (c *diffCommand) Run(s *session) error {
+	apply, err := c.prepare(s, c.authorFlags)
+	if err != nil {
+		return err
+	}
+	configs, err := s.write(apply, writeFlags{dryRunFlag: dryRunFlag{true}}, consentFlags{})
+	if err != nil {
+		return err
+	}
+	configs = slices.DeleteFunc(configs, func(config *machineconfig.View) bool { return config.Plan.Action == machineconfig.ActionNone })
+	if c.Output == formatTable {
+		printPlans(s.out, configs)
+	} else if err := newPrinter(s, c.outputFlags, resultLayout(true)).named(configs, asList); err != nil {
+		return err
+	}
+	if len(configs) > 0 {
+		return &failure{code: exitDiffers}
+	}
+	return nil
+}
+
+type validateCommand struct {
+	fileFlags
+	Strict bool `help:"Fail on warnings too."`
+	dataFlags
+}
+
+type validation struct {
+	Valid   bool   `json:"valid"`
+	Configs int    `json:"configs"`
+	Notes   []note `json:"notes"`
+}
+
+func (c *validateCommand) Run(s *session) error {
+	b, err := c.load(s)
+	if err != nil {
+		return err
+	}
+	faults, warnings := machineconfig.Validate(b.documents(), c.KeepNames)
+	failures := len(b.faults) + len(faults)
+	notes := slices.Concat(b.skipped, notesOf(severityWarning, warnings, b.locate), b.faults, notesOf(severityError, faults, b.locate))
+	result := validation{failures == 0 && (!c.Strict || len(warnings) == 0), len(b.sources), append([]note{}, notes...)}
+	if isData(c.Output) {
+		err = s.printData(c.Output, result)
+	} else {
+		s.printNotes(notes)
+		s.out.line("Checked %s: %s, %s.", count(result.Configs, "config"), count(failures, "error"), count(len(warnings), "warning"))
+	}
+	if err == nil && !result.Valid {
+		return &failure{code: exitInvalid}
+	}
+	return err
+}
+
+type exportCommand struct {
+	filterFlags
+}
+
+func (c *exportCommand) Run(s *session) error {
+	manifests, err := s.send(get("/export", c.query(s)))
+	if err == nil {
+		_, err = s.out.Write(manifests)
+	}
+	return err
+}

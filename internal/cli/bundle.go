@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// fileFlags say which documents to take, and how to change them first.
+type fileFlags struct {
+	Files     []string `name:"filename" short:"f" sep:"none" placeholder:"FILE" help:"A file, folder, glob, URL, or - for standard input. May be repeated."`
+	MoreFiles []string `arg:"" optional:"" name:"file" help:"More files, as a shell makes of -f *.yaml."`
+	Recursive bool     `short:"R" help:"Read subfolders too."`
+	KeepNames bool     `help:"Keep each document's name, and match by name alone. Takes an operator."`
+
+	Selector   string   `short:"l" placeholder:"SELECTOR" group:"Transforming:" help:"Take only the documents whose labels match."`
+	Exclude    string   `placeholder:"SELECTOR" group:"Transforming:" help:"Leave out the documents whose labels match."`
+	NamePrefix string   `placeholder:"PREFIX" group:"Transforming:" help:"Put this before each name and generateName."`
+	Labels     []string `name:"label" sep:"none" placeholder:"KEY=VALUE" group:"Transforming:" help:"Set a label. May be repeated."`
+	setFlags   `group:"Transforming:"`
+}
+
+// bundle is the documents of many files, which go to the server as one.
+type bundle struct {
+	sources []*source
+	// faults are those found before anything is sent.
+	faults  []note
+	skipped []note
+	leftOut int
+}
+
+// load gives an error only for wrong flags. What is wrong with files is in the bundle.
+func (f *fileFlags) load(s *session) (*bundle, error) {
+	names := slices.Concat(f.Files, f.MoreFiles)
+	if len(names) == 0 {
+		return nil, failf(exitUsage, "Name what to read with -f: a file, folder, glob, URL, or - for standard input.")
+	}
+	wanted, err := f.selection()
+	if err != nil {
+		return nil, err
+	}
+	changes, err := f.transformation(s.namespace)
+	if err != nil {
+		return nil, err
+	}
+	b, seen := &bundle{}, map[string]bool{}
+	for _, name := range names {
+		files, err := expand(name, f.Recursive)
+		if err != nil {
+			b.faults = append(b.faults, fileNotes(name, err)...)
+		}
+		for _, file := range files {
+			if !seen[file] {
+				seen[file] = true
+				b.add(s, file, wanted)
+			}
+		}
+	}
+	for _, doc := range b.sources {
+		b.faults = append(b.faults, changes.apply(doc)...)
+	}
+	switch {
+	case len(b.faults) > 0:
+		return b, nil
+	case len(b.sources) > 0:
+		return b, changes.checkUsed(b.sources)
+	case b.leftOut > 0:
+		b.faults = []note{{Severity: severityError, Detail: fmt.Sprintf("The selectors leave out all of the input's %s.", count(b.leftOut, "config"))}}
+	default:
+		// Most likely the first command of a pipe failed.
+		b.faults = []note{{Severity: severityError, Detail: "The input holds no machine config."}}
+	}
+	return b, nil
+}
+
+func parseSelector(flag, text string) (labels.Selector, error) {
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, failf(exitUsage, "%s must read like team=ledger, env!=test, tier in (a,b), key or !key, joined by commas.", flag)
+	}
+	return selector, nil
+}
+
+// selection judges a document by the labels that its file gives it.
+func (f *fileFlags) selection() (func(*source) bool, error) {
+	take, err := parseSelector("--selector", f.Selector)
+	if err != nil {
+		return nil, err
+	}
+	leave, err := parseSelector("--exclude", f.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	return func(doc *source) bool {
+		own := doc.labels()
+		return take.Matches(own) && (leave.Empty() || !leave.Matches(own))
+	}, nil
+}
+
+func (b *bundle) add(s *session, name string, wanted func(*source) bool) {
+	file := shownName(name)
+	var documents []document.Document
+	var skipped []document.Skipped
+	data, err := s.read(name, document.MaxApplyBytes)
+	if err == nil {
+		documents, skipped, err = document.ReadAll(data)
+	}
+	if err != nil {
+		b.faults = append(b.faults, fileNotes(file, err)...)
+	}
+	starts := map[int]int{}
+	for _, doc := range documents {
+		starts[doc.Node.Line]++
+	}
+	for _, doc := range documents {
+		if next := (&source{Document: doc, file: file, sharesLine: starts[doc.Node.Line] > 1}); wanted(next) {
+			b.sources = append(b.sources, next)
+		} else {
+			b.leftOut++
+		}
+	}
+	for _, other := range skipped {
+		b.skipped = append(b.skipped, note{Severity: severitySkipped, File: file, Line: other.Line,
+			Detail: fmt.Sprintf("%s %q is no machine config.", other.Kind, other.Name)})
+	}
+}
+
+// documents numbers the documents as the server will.
+func (b *bundle) documents() []document.Document {
+	documents := make([]document.Document, len(b.sources))
+	for i, doc := range b.sources {
+		documents[i] = doc.Document
+		documents[i].Index = i + 1
+	}
+	return documents
+}
+
+func (b *bundle) names() map[string]bool {
+	names := map[string]bool{}
+	for _, doc := range b.sources {
+		name, _ := doc.metadata().Get("name").Scalar()
+		names[name] = true
+	}
+	return names
+}
+
+// encode writes YAML, since JSON cannot say that a yes stood without quotes.
+func encode(sources ...*source) ([]byte, error) {
+	nodes := make([]*document.Node, len(sources))
+	for i, doc := range sources {
+		nodes[i] = doc.Node
+	}
+	var body bytes.Buffer
+	if err := document.WriteYAML(&body, nodes...); err != nil {
+		return nil, failf(exitUsage, "A flag's value is not valid UTF-8.")
+	}
+	return body.Bytes(), nil
+}
+
+var otherDocument = regexp.MustCompile(`and document (\d+) both`)
+
+func (b *bundle) locate(fault machineconfig.Fault) note {
+	if match := otherDocument.FindStringSubmatchIndex(fault.Detail); match != nil {
+		index, _ := strconv.Atoi(fault.Detail[match[2]:match[3]])
+		if other := b.locate(machineconfig.Fault{Document: index}); other.File != "" {
+			fault.Detail = fault.Detail[:match[0]] + "and the one at " + other.place() + " both" + fault.Detail[match[1]:]
+		}
+	}
+	if fault.Document < 1 || fault.Document > len(b.sources) {
+		return nowhere(fault)
+	}
+	return b.sources[fault.Document-1].locate(fault)
+}

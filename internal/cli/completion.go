@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"embed"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+//go:embed completions
+var completionScripts embed.FS
+
+type completionCommand struct {
+	Shell string `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
+}
+
+func (c *completionCommand) Run(s *session) error {
+	script, err := completionScripts.ReadFile("completions/paddock." + c.Shell)
+	if err == nil {
+		_, err = s.out.Write(script)
+	}
+	return err
+}
+
+// completeWord is the hidden command that the scripts call, with the words up to the cursor.
+const completeWord = "__complete"
+
+// commandSoFar is what the words before the cursor say.
+type commandSoFar struct {
+	node      *kong.Node
+	arguments int
+	// awaiting is the flag whose value comes next.
+	awaiting *kong.Flag
+	values   map[string]string
+}
+
+func (c *commandSoFar) flags() []*kong.Flag { return slices.Concat(c.node.AllFlags(true)...) }
+
+func (c *commandSoFar) flag(word string) *kong.Flag {
+	for _, flag := range c.flags() {
+		if word == "--"+flag.Name || word == "-"+string(flag.Short) {
+			return flag
+		}
+	}
+	return nil
+}
+
+func (c *commandSoFar) take(word string) {
+	name, value, joined := strings.Cut(word, "=")
+	child := slices.IndexFunc(c.node.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
+	switch flag := c.flag(name); {
+	case c.awaiting != nil:
+		c.values[c.awaiting.Name], c.awaiting = word, nil
+	case flag != nil && joined:
+		c.values[flag.Name] = value
+	case flag != nil && !flag.IsBool():
+		c.awaiting = flag
+	case strings.HasPrefix(word, "-"):
+	case child >= 0:
+		c.node = c.node.Children[child]
+	default:
+		c.arguments++
+	}
+}
+
+// plainWord is all that is offered to a shell, which would insert anything else unquoted.
+var plainWord = regexp.MustCompile(`\A[\w./=-]+\z`)
+
+// complete prints the candidates for the last word, each with a tab and its help where it has any.
+// With none, the scripts offer files.
+func (s *session) complete(root *kong.Node, words []string) {
+	if len(words) == 0 {
+		return
+	}
+	c := &commandSoFar{node: root, values: map[string]string{}}
+	for _, word := range words[:len(words)-1] {
+		c.take(word)
+	}
+	s.namespace = c.values["namespace"]
+	for _, flag := range root.Flags {
+		if value, given := c.values[flag.Name]; given && flag.Target.Kind() == reflect.String {
+			flag.Target.SetString(value)
+		} else {
+			_ = flag.Reset() // a wrong setting only means fewer candidates
+		}
+	}
+	s.connection.Retries, s.connection.RequestTimeout = 0, 2*time.Second
+
+	current := words[len(words)-1]
+	offer := func(word, help string) {
+		if strings.HasPrefix(word, current) && plainWord.MatchString(word) {
+			fmt.Fprintln(s.out, strings.TrimSuffix(word+"\t"+help, "\t"))
+		}
+	}
+	offerValues := func(prefix string, value *kong.Value) {
+		for _, word := range s.candidates(c.node, value, strings.TrimPrefix(current, prefix)) {
+			offer(prefix+word, "")
+		}
+	}
+	name, _, joined := strings.Cut(current, "=")
+	switch positional := c.node.Positional; {
+	case c.awaiting != nil:
+		offerValues("", c.awaiting.Value)
+	case joined && c.flag(name) != nil:
+		offerValues(name+"=", c.flag(name).Value)
+	case strings.HasPrefix(current, "-"):
+		for _, flag := range c.flags() {
+			offer("--"+flag.Name, flag.Help)
+			if flag.Tag.Negatable != "" {
+				offer("--no-"+flag.Name, "")
+			}
+		}
+	case c.arguments < len(positional):
+		offerValues("", positional[c.arguments])
+	case len(positional) > 0 && positional[len(positional)-1].IsSlice():
+		offerValues("", positional[len(positional)-1])
+	default:
+		for _, child := range c.node.Children {
+			offer(child.Name, child.Help)
+		}
+	}
+}
+
+// candidates gives the values of a flag or argument, as its enum or its complete tag says.
+func (s *session) candidates(command *kong.Node, value *kong.Value, typed string) (words []string) {
+	if value.Enum != "" {
+		return value.EnumSlice()
+	}
+	switch value.Tag.Get("complete") {
+	case "driver":
+		return driverNames()
+	case "state":
+		return textsOf(machineconfig.States())
+	case "event":
+		return textsOf(machineconfig.EventTypes())
+	case "field":
+		name, _, dotted := strings.Cut(typed, ".")
+		driver := builtIn().ByName(driverName(name))
+		if !dotted || driver == nil {
+			return driverNames()
+		}
+		for _, field := range driver.Fields {
+			words = append(words, name+"."+field.Name)
+		}
+	case "namespace":
+		rancher, _ := fetch[struct{ FleetNamespaces []string }](s, get("/rancher", nil))
+		return rancher.FleetNamespaces
+	case "entry":
+		r := resourceOf(command)
+		list, _ := fetch[entryList](s, get("/"+r.name, nil))
+		for _, entry := range list.Items {
+			words = append(words, layoutOf(r.columns).name(entry))
+		}
+	case "config":
+		return s.namesAt(get(configsPath, nil).with("q", typed).with("limit", "500"), typed)
+	case "unmanaged":
+		return s.namesAt(get("/unmanaged", nil), typed)
+	}
+	return words
+}
+
+// namesAt gives each config of a list by the shortest name that would find it.
+func (s *session) namesAt(r request, typed string) (names []string) {
+	list, _ := fetch[machineconfig.List[machineconfig.Identity]](s, r.with("fleetNamespace", s.namespace))
+	for _, item := range list.Items {
+		if id, _ := s.configID(item.Name); id.Namespace == item.FleetNamespace && !strings.Contains(typed, "/") {
+			names = append(names, item.Name)
+		} else {
+			names = append(names, item.FleetNamespace+"/"+item.Name)
+		}
+	}
+	return names
+}
+
+func textsOf[T ~string](values []T) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const eventsPath = "/events"
+
+type eventsCommand struct {
+	Name      string `arg:"" optional:"" complete:"config" help:"Only the events of this config or administrative resource."`
+	Type      string `complete:"event" help:"An event type, such as machineconfig.ready, or just ready."`
+	Actor     string `help:"Who did it."`
+	Entrance  string `help:"api, web, webhook, command or reconciler."`
+	RequestID string `placeholder:"ID" help:"The request that caused it."`
+	Since     moment `placeholder:"TIME" help:"A time such as 2026-01-31T09:00:00Z, a day, or an age such as 2h or 7d."`
+	Until     moment `placeholder:"TIME" xor:"until" help:"Written as --since is."`
+	Limit     uint   `default:"100" help:"Show the newest so many; 0 is all."`
+	Cursor    string `xor:"cursor" help:"Go on to older events, where an earlier --limit stopped."`
+	Watch     bool   `short:"w" xor:"until,cursor" help:"Go on printing events as they happen."`
+	outputFlags
+}
+
+// moment is a time in the API's spelling.
+type moment string
+
+func (m *moment) UnmarshalText(text []byte) error {
+	at, err := time.Parse(time.RFC3339, string(text))
+	if err != nil {
+		at, err = time.Parse(time.DateOnly, string(text))
+	}
+	if ago, ok := parseSpan(string(text)); ok {
+		at, err = time.Now().Add(-ago), nil
+	}
+	if err != nil {
+		return fmt.Errorf("write a time such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, or an age such as 2h or 7d")
+	}
+	*m = moment(at.UTC().Format(time.RFC3339Nano))
+	return nil
+}
+
+// parseSpan reads a duration, which may be in days.
+func parseSpan(text string) (time.Duration, bool) {
+	scale := time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		text, scale = days+"h", 24
+	}
+	span, err := time.ParseDuration(text)
+	return span * scale, err == nil && span >= 0 && span*scale/scale == span
+}
+
+func (c *eventsCommand) Run(s *session) error {
+	id := machineconfig.ID{Namespace: s.namespace, Name: c.Name}
+	if strings.Contains(c.Name, "/") {
+		var err error
+		if id, err = s.configID(c.Name); err != nil {
+			return err
+		}
+	}
+	kind := c.Type
+	if kind != "" && !strings.Contains(kind, ".") {
+		kind = "machineconfig." + kind
+	}
+	r := get(eventsPath, nil).with("fleetNamespace", id.Namespace).with("name", id.Name).with("type", kind).
+		with("actor", c.Actor).with("entrance", c.Entrance).with("requestId", c.RequestID).with("since", string(c.Since)).with("until", string(c.Until))
+
+	var position int64
+	if c.Watch {
+		var err error
+		if position, err = s.latestEvent(); err != nil {
+			return err
+		}
+	}
+	list, err := fetchList[*machineconfig.Event](s, r.with("cursor", c.Cursor), c.Limit)
+	if err != nil {
+		return err
+	}
+	slices.Reverse(list.Items)
+	out := newPrinter(s, c.outputFlags, eventLayout)
+	if !c.Watch {
+		return out.list(list)
+	}
+	if err := out.stream(list.Items...); err != nil {
+		return err
+	}
+	for _, event := range list.Items {
+		position = max(position, event.Sequence)
+	}
+	r.path = streamPath
+	return s.follow(r, position, func(event *machineconfig.Event) error { return out.stream(event) })
+}
+
+var eventLayout = layout[*machineconfig.Event]{
+	[]string{"TIME", "TYPE", "NAME", "ACTOR", "DETAIL"},
+	func(event *machineconfig.Event) []string {
+		name := strings.TrimPrefix(event.FleetNamespace+"/"+event.Name, "/")
+		return []string{timestamp(event.Time), string(event.Type), name, event.Actor.Name, eventDetail(event)}
+	},
+	func(event *machineconfig.Event) string { return event.ID },
+}
+
+func eventDetail(event *machineconfig.Event) string {
+	parts := []string{cmp.Or(changedFields(event.Changes), inClientTerms(event.Message))}
+	if len(event.Consented) > 0 {
+		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))
+	}
+	if len(event.Overridden) > 0 {
+		parts = append(parts, "overrode "+strings.Join(event.Overridden, ", "))
+	}
+	return strings.TrimPrefix(strings.Join(parts, "; "), "; ")
+}

@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/paddock/paddock/internal/document"
+)
+
+// resource is one kind of administrative resource. Its commands pass bodies through as they
+// are, so only the server has to know what they hold.
+type resource struct {
+	// name is the command's and the route's.
+	name, singular, help string
+	// commands gives a new grammar for the subcommands.
+	commands func() any
+	// columns begin with the member that names an entry in its route.
+	columns []column
+	// byNamespace means that -n narrows the list.
+	byNamespace bool
+}
+
+// column shows one member of an entry.
+type column struct {
+	title, key string
+	show       func(*document.Node) string
+}
+
+var (
+	nameColumn       = column{"NAME", "name", cell}
+	grantsColumn     = column{"GRANTS", "grants", grantsCell}
+	namespacesColumn = column{"NAMESPACES", "fleetNamespaces", cellOr("*")}
+	ageColumn        = column{"AGE", "createdAt", ageCell}
+)
+
+func resources() []*resource {
+	return []*resource{
+		{"tokens", "token", "Make, list and revoke API tokens.", newOf[tokenCommands], []column{
+			{"ID", "id", cell}, nameColumn, grantsColumn, {"EXPIRES", "expiresAt", timeCell}, {"EXPIRED", "expired", cell}, {"LAST USED", "lastUsedAt", ageCell}, ageColumn,
+		}, false},
+		{"binding-rules", "binding-rule", "Turn OIDC claims into grants.", newOf[collectionCommands], []column{
+			nameColumn, grantsColumn, {"SELECTOR", "selector", cell},
+		}, false},
+		{"policies", "policy", "Keep and try CEL policies.", newOf[policyCommands], []column{
+			nameColumn, {"ENFORCEMENT", "enforcement", cell}, namespacesColumn, {"MESSAGE", "message", cell},
+		}, false},
+		{"quotas", "quota", "Limit the configs of a namespace.", newOf[collectionCommands], []column{
+			{"NAMESPACE", "name", cell}, {"CONFIGS", "maxConfigs", cell}, {"PER DRIVER", "maxConfigsPerDriver", cell},
+		}, false},
+		{"presets", "preset", "Keep parts of requests, with locked fields.", newOf[presetCommands], []column{
+			nameColumn, {"DRIVER", "driver", cell}, namespacesColumn, {"LOCKED", "locked", cell},
+		}, true},
+		{"receivers", "receiver", "Take signed webhooks in.", newOf[collectionCommands], []column{
+			nameColumn, {"SCHEME", "scheme", cell}, {"ACTION", "action", cell}, grantsColumn, {"SELECTOR", "labelSelector", cell},
+		}, false},
+		{"subscriptions", "subscription", "Send events out, and see their deliveries.", newOf[subscriptionCommands], []column{
+			nameColumn, {"URL", "url", cell}, {"EVENTS", "events", cellOr("*")}, namespacesColumn, {"DISABLED", "disabled", cellOr("false")},
+		}, false},
+	}
+}
+
+func newOf[T any]() any { return new(T) }
+
+func resourceCommands() (options []kong.Option) {
+	for _, r := range resources() {
+		options = append(options, kong.DynamicCommand(r.name, r.help, "Administration:", r.commands()))
+	}
+	return options
+}
+
+// resourceOf gives the resource that a subcommand belongs to, or nil.
+func resourceOf(command *kong.Node) *resource {
+	for _, r := range resources() {
+		if command.Parent != nil && command.Parent.Name == r.name {
+			return r
+		}
+	}
+	return nil
+}
+
+// path joins names that the user gave, and fixed words, into a route.
+func (r *resource) path(segments ...string) (string, error) {
+	path := "/" + r.name
+	for _, segment := range segments {
+		if !isSegment(segment) {
+			return "", failf(exitUsage, "%q cannot be a name or an id.", segment)
+		}
+		path += "/" + url.PathEscape(segment)
+	}
+	return path, nil
+}
+
+func layoutOf(columns []column) layout[*document.Node] {
+	shape := layout[*document.Node]{name: func(entry *document.Node) string { return cell(entry.Get(columns[0].key)) }}
+	for _, c := range columns {
+		shape.header = append(shape.header, c.title)
+	}
+	shape.row = func(entry *document.Node) (row []string) {
+		for _, c := range columns {
+			row = append(row, clip(c.show(entry.Get(c.key)), 100))
+		}
+		return row
+	}
+	return shape
+}
+
+func cell(value *document.Node) string { return cellOr("-")(value) }
+
+func cellOr(none string) func(*document.Node) string {
+	return func(value *document.Node) string {
+		if value.IsNull() {
+			return none
+		}
+		parts := strings.Fields(value.Text)
+		if len(parts) > 0 {
+			return strings.Join(parts, " ")
+		}
+		for _, item := range value.Items {
+			parts = append(parts, cell(item))
+		}
+		for _, member := range value.Members {
+			parts = append(parts, member.Key+"="+cell(member.Value))
+		}
+		if len(parts) == 0 {
+			return none
+		}
+		return strings.Join(parts, ",")
+	}
+}
+
+// grantsCell spells grants as --grant takes them.
+func grantsCell(grants *document.Node) string {
+	if grants.IsNull() || len(grants.Items) == 0 {
+		return "-"
+	}
+	var parts []string
+	for _, grant := range grants.Items {
+		parts = append(parts, cell(grant.Get("role"))+":"+cell(grant.Get("fleetNamespace")))
+	}
+	return strings.Join(parts, ",")
+}
+
+func timeCell(value *document.Node) string { return showTime(value, timestamp) }
+
+func ageCell(value *document.Node) string { return showTime(value, age) }
+
+func showTime(value *document.Node, show func(time.Time) string) string {
+	at, err := time.Parse(time.RFC3339, cell(value))
+	if err != nil {
+		return "-"
+	}
+	return show(at)
+}

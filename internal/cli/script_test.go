@@ -1,0 +1,172 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/paddock/paddock/internal/app/apptest"
+	"github.com/paddock/paddock/internal/cli"
+	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"paddock": func() { os.Exit(cli.Main(os.Args[1:])) }})
+}
+
+// world is what each script has to itself: a Rancher, a server, and a front that the client calls.
+type world struct {
+	t        testing.TB
+	rancher  *sandbox.Rancher
+	server   *apptest.Server
+	front    *front
+	terminal *terminal
+}
+
+type worldKey struct{}
+
+func TestScripts(t *testing.T) {
+	commands := map[string]func(*testscript.TestScript, bool, []string){}
+	for name, command := range map[string]func(*world, *testscript.TestScript, []string){
+		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "needs": (*world).needs,
+		"use": (*world).use, "await": (*world).await, "rancher": (*world).inRancher,
+		"front": (*world).setFront, "requests": (*world).requests,
+		"terminal": (*world).startTerminal, "expect": (*world).expect, "type": (*world).typeText, "ends": (*world).ends,
+	} {
+		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
+			if negated {
+				ts.Fatalf("%s cannot be negated", name)
+			}
+			command(ts.Value(worldKey{}).(*world), ts, args)
+		}
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUp, Cmds: commands, RequireExplicitExec: true, RequireUniqueNames: true})
+}
+
+func setUp(env *testscript.Env) error {
+	t := env.T().(testing.TB)
+	w := &world{t: t, rancher: sandboxtest.Memory(t)}
+	settings := apptest.Settings(t, "", w.rancher)
+	w.server = apptest.Start(t, settings)
+	w.front = startFront(t, env, w.server.URL)
+	env.Values[worldKey{}] = w
+	env.Setenv("PADDOCK_TOKEN", apptest.AdminToken)
+	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	examples, err := filepath.Abs("../../examples")
+	env.Setenv("EXAMPLES", examples)
+	return err
+}
+
+func number(ts *testscript.TestScript, text string) int {
+	n, err := strconv.Atoi(text)
+	ts.Check(err)
+	return n
+}
+
+func checkExit(ts *testscript.TestScript, err error, want string) {
+	code := 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if code != number(ts, want) {
+		ts.Fatalf("the exit code is %d, want %s", code, want)
+	}
+}
+
+// exits CODE PROGRAM ARGS...
+func (w *world) exits(ts *testscript.TestScript, args []string) {
+	checkExit(ts, ts.Exec(args[1], args[2:]...), args[0])
+}
+
+// capture VARIABLE... takes a line of the last output for each.
+func (w *world) capture(ts *testscript.TestScript, args []string) {
+	lines := strings.Split(strings.TrimSpace(ts.ReadFile("stdout")), "\n")
+	if len(lines) != len(args) || lines[0] == "" {
+		ts.Fatalf("the output is %q, want %d lines", lines, len(args))
+	}
+	for i, name := range args {
+		ts.Setenv(name, lines[i])
+	}
+}
+
+// repeat COUNT TEMPLATE FILE writes numbered copies of a document.
+func (w *world) repeat(ts *testscript.TestScript, args []string) {
+	var all strings.Builder
+	for i := range number(ts, args[0]) {
+		all.WriteString("---\n" + strings.ReplaceAll(ts.ReadFile(args[1]), "NUMBER", strconv.Itoa(i)))
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(all.String()), 0o600))
+}
+
+// needs PROGRAM skips the script where the program is missing.
+func (w *world) needs(ts *testscript.TestScript, args []string) {
+	if _, err := exec.LookPath(args[0]); err != nil {
+		if os.Getenv("CI") == "true" {
+			ts.Fatalf("%s is not installed", args[0])
+		}
+		w.t.Skipf("%s is not installed", args[0])
+	}
+}
+
+func (w *world) config(id string) *machineconfig.View {
+	return w.server.Get(&machineconfig.View{ID: id})
+}
+
+// use ID CLUSTER MACHINES gives a config to the pool "workers" of a cluster.
+func (w *world) use(ts *testscript.TestScript, args []string) {
+	w.server.Use(w.rancher, w.config(args[0]), args[1], number(ts, args[2]))
+}
+
+// await ID STATE [MESSAGE]
+func (w *world) await(_ *testscript.TestScript, args []string) {
+	w.server.AwaitState(w.config(args[0]), machineconfig.State(args[1]), strings.Join(args[2:], " "))
+}
+
+// rancher fault [FAULT] | hold | show KIND ID | create KIND ID JSON | patch KIND ID JSON | pool KIND ID CLUSTER
+func (w *world) inRancher(ts *testscript.TestScript, args []string) {
+	switch args[0] {
+	case "fault":
+		w.rancher.SetFault(sandbox.Fault(strings.Join(args[1:], "")))
+		return
+	case "hold":
+		ts.Defer(w.rancher.HoldWatches())
+		return
+	}
+	kind := args[1]
+	namespace, name, _ := strings.Cut(args[2], "/")
+	var object sandbox.Object
+	var err error
+	switch args[0] {
+	case "show":
+		if object, err = w.rancher.Get(kind, namespace, name); sandbox.IsNotFound(err) {
+			fmt.Fprintln(ts.Stdout(), "absent")
+			return
+		}
+		ts.Check(json.NewEncoder(ts.Stdout()).Encode(object))
+	case "create":
+		ts.Check(json.Unmarshal([]byte(args[3]), &object))
+		_, err = w.rancher.Create(kind, namespace, name, object)
+	case "patch":
+		ts.Check(json.Unmarshal([]byte(args[3]), &object))
+		_, err = w.rancher.Patch(kind, namespace, name, object)
+	case "pool":
+		err = w.rancher.PutCluster(namespace, args[3], sandbox.Pool{Name: "workers", Kind: kind, ConfigName: name, Machines: 3})
+	default:
+		ts.Fatalf("rancher has no action %s", args[0])
+	}
+	ts.Check(err)
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strings"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// session is what a command runs in.
+type session struct {
+	ctx        context.Context
+	connection *connection
+	namespace  string
+	// out takes results, and log everything else.
+	out, log *screen
+	// stdinRead is set once standard input has been read as a file.
+	stdinRead bool
+
+	client *client
+}
+
+// configID reads NAME or NAMESPACE/NAME.
+func (s *session) configID(name string) (machineconfig.ID, error) {
+	id := machineconfig.ID{Namespace: cmp.Or(s.namespace, machineconfig.DefaultNamespace), Name: name}
+	if namespace, rest, found := strings.Cut(name, "/"); found {
+		if s.namespace != "" && s.namespace != namespace {
+			return id, failf(exitUsage, "%s is not in the namespace that -n names. Leave -n out.", name)
+		}
+		id = machineconfig.ID{Namespace: namespace, Name: rest}
+	}
+	if !machineconfig.ValidNamespace(id.Namespace) || !isSegment(id.Name) {
+		return id, failf(exitUsage, "%q cannot name a config. Write NAME or NAMESPACE/NAME.", id)
+	}
+	return id, nil
+}
+
+func (s *session) configIDs(names []string) ([]machineconfig.ID, error) {
+	ids := make([]machineconfig.ID, len(names))
+	for i, name := range names {
+		var err error
+		if ids[i], err = s.configID(name); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+// isSegment keeps a name from leading to another route than its own.
+func isSegment(name string) bool {
+	return strings.Trim(name, ".") != "" && !strings.Contains(name, "/")
+}
+
+const configsPath = "/machine-configs"
+
+func configPath(id machineconfig.ID) string {
+	return configsPath + "/" + url.PathEscape(id.Namespace) + "/" + url.PathEscape(id.Name)
+}
+
+func (s *session) config(id machineconfig.ID) (*machineconfig.View, error) {
+	return fetch[*machineconfig.View](s, get(configPath(id), nil))
+}

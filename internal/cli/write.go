@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type configList = machineconfig.List[*machineconfig.View]
+
+// writeFlags are what every command that changes configs takes.
+type writeFlags struct {
+	dryRunFlag
+	Wait    bool          `default:"true" negatable:"" help:"Wait until Rancher has the change. This is the default."`
+	Timeout time.Duration `default:"5m" help:"How long to wait; 0 is no limit."`
+	outputFlags
+}
+
+type dryRunFlag struct {
+	DryRun bool `help:"Check and plan, but store nothing."`
+}
+
+func (f dryRunFlag) say(s *session) {
+	if f.DryRun {
+		s.log.line("This was a dry run: nothing was stored.")
+	}
+}
+
+type consentFlags struct {
+	AllowRollout bool `help:"Replace the machines in the plan without asking. Takes an operator."`
+}
+
+// authorFlags are for the writes that make a revision.
+type authorFlags struct {
+	FieldManager string `placeholder:"NAME" help:"Who the changed fields belong to. The default is the caller."`
+	Override     bool   `help:"Set aside soft policies. Takes an operator."`
+}
+
+func (f authorFlags) on(r request) request {
+	return r.with("fieldManager", f.FieldManager).withFlag("override", f.Override)
+}
+
+// change is one all-or-none write to configs.
+type change struct {
+	request
+	locate locator
+	// isConsent marks a request that would replace machines without being refused first.
+	isConsent bool
+	// keptNames are the names that a create does not draw at random.
+	keptNames map[string]bool
+}
+
+// sendChange gives the configs of a write's reply, each with its plan.
+func (s *session) sendChange(r request) ([]*machineconfig.View, error) {
+	var configs []*machineconfig.View
+	if strings.HasPrefix(r.path, configsPath) {
+		config, err := fetch[*machineconfig.View](s, r)
+		if err != nil {
+			return nil, err
+		}
+		configs = append(configs, config)
+	} else {
+		list, err := fetch[configList](s, r)
+		if err != nil {
+			return nil, err
+		}
+		configs = list.Items
+	}
+	for _, config := range configs {
+		if config == nil || config.Plan == nil {
+			return nil, failf(exitTrouble, "The server's reply has no plan. Check PADDOCK_URL.")
+		}
+	}
+	return configs, nil
+}
+
+func (s *session) plan(r request) ([]*machineconfig.View, error) {
+	return s.sendChange(r.withFlag("dryRun", true))
+}
+
+// firstWait is how long the server holds its answer. Most writes settle within it, and need no polling.
+const firstWait = time.Second
+
+// write stores a change, with consent where it replaces machines, and prints its warnings.
+func (s *session) write(c change, flags writeFlags, consent consentFlags) (configs []*machineconfig.View, err error) {
+	if flags.Timeout < 0 {
+		return nil, failf(exitUsage, "--timeout cannot be negative.")
+	}
+	r := c.request
+	if flags.Wait {
+		r = r.with("wait", firstWait.String())
+	}
+	switch {
+	case flags.DryRun:
+		configs, err = s.plan(c.request)
+	case c.isConsent:
+		configs, err = s.writeWithConsent(r, consent)
+	default:
+		if configs, err = s.sendChange(r); refusedWith(err, machineconfig.RolloutRequired) {
+			configs, err = s.writeWithConsent(r, consent)
+		}
+	}
+	if err != nil {
+		return nil, asFailure(err, c.locate)
+	}
+	for _, config := range configs {
+		if flags.DryRun && config.Plan.Action == machineconfig.ActionCreate && !c.keptNames[config.Name] {
+			hideDrawnName(config)
+		}
+		s.printNotes(notesOf(severityWarning, config.Warnings, func(fault machineconfig.Fault) note {
+			if located := c.locate(fault); located.File != "" {
+				return located
+			}
+			return about(config.ID)(fault)
+		}))
+	}
+	return configs, nil
+}
+
+// writeEach makes one change to each named config.
+func (s *session) writeEach(names []string, flags writeFlags, consent consentFlags, prepare func(machineconfig.ID) (change, error)) error {
+	ids, err := s.configIDs(names)
+	if err != nil {
+		return err
+	}
+	var written []*machineconfig.View
+	refused := forEach(s, ids, func(id machineconfig.ID) error {
+		c, err := prepare(id)
+		if err != nil {
+			return err
+		}
+		if c.locate == nil {
+			c.locate = nowhere
+		}
+		configs, err := s.write(c, flags, consent)
+		written = append(written, configs...)
+		return err
+	})
+	err = s.conclude(written, flags, resultLayout(flags.DryRun), len(ids))
+	if refused != nil {
+		s.report(err)
+		return refused
+	}
+	return err
+}
+
+// asList makes conclude print a list in JSON and YAML, whatever the number of configs.
+const asList = 2
+
+// conclude waits for written configs, prints how they stand, and fails if one is stuck.
+func (s *session) conclude(configs []*machineconfig.View, flags writeFlags, shape layout[*machineconfig.View], asked int) error {
+	if len(configs) == 0 {
+		return nil
+	}
+	var outcome error
+	if flags.Wait && !flags.DryRun {
+		outcome = s.await(configs, flags.Timeout)
+	}
+	if flags.DryRun && flags.Output == formatTable && printPlans(s.out, configs) {
+		s.out.line("")
+	}
+	defer flags.say(s)
+	if err := newPrinter(s, flags.outputFlags, shape).named(configs, asked); err != nil {
+		return err
+	}
+	return outcome
+}
+
+var pastTense = map[machineconfig.Action]string{
+	machineconfig.ActionNone: "unchanged", machineconfig.ActionCreate: "created", machineconfig.ActionUpdate: "updated",
+	machineconfig.ActionDelete: "deleted", machineconfig.ActionRelease: "released", machineconfig.ActionAdopt: "adopted",
+}
+
+func resultLayout(dryRun bool) layout[*machineconfig.View] {
+	if dryRun {
+		return layout[*machineconfig.View]{[]string{"NAME", "PLAN"}, func(config *machineconfig.View) []string {
+			return []string{config.ID, string(config.Plan.Action)}
+		}, idOf}
+	}
+	return layout[*machineconfig.View]{[]string{"NAME", "RESULT", "STATE", "MESSAGE"}, func(config *machineconfig.View) []string {
+		return []string{config.ID, pastTense[config.Plan.Action], string(config.Status.State), inClientTerms(config.Status.Message)}
+	}, idOf}
+}
+
+func idOf(config *machineconfig.View) string { return config.ID }
