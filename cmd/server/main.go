@@ -30,9 +30,11 @@ type commandLine struct {
 	storageCommands `embed:""`
 }
 
+var parserOptions = []kong.Option{kong.Description("Paddock, the front door to Rancher's machine configs."), kong.DefaultEnvars("PADDOCK")}
+
 func main() {
 	var line commandLine
-	command := kong.Parse(&line, kong.Description("Paddock, the front door to Rancher's machine configs."), kong.DefaultEnvars("PADDOCK"))
+	command := kong.Parse(&line, parserOptions...)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// Once the first signal has begun a shutdown, a second ends the process at once.
 	context.AfterFunc(ctx, stop)

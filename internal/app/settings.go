@@ -17,12 +17,12 @@ type Settings struct {
 	TLSKey    string `name:"tls-key-file" placeholder:"FILE" help:"The certificate's PEM key."`
 	PublicURL string `name:"public-url" placeholder:"URL" help:"The address at which browsers reach Paddock, if it is behind a proxy."`
 
-	StoreSettings   `embed:"" group:"Storage"`
+	StoreSettings  `embed:"" group:"Storage"`
+	AuditRetention time.Duration `default:"0" group:"Storage" help:"Delete events older than this, as in 2160h. 0 keeps them all."`
+
 	RancherSettings `embed:"" group:"Rancher"`
 	AccessSettings  `embed:"" group:"Access"`
 	WebhookSettings `embed:"" group:"Webhooks"`
-
-	AuditRetention time.Duration `default:"0" group:"Storage" help:"Delete events older than this, as in 2160h. 0 keeps them all."`
 
 	// Simulated says that Rancher is the demo's simulator.
 	Simulated bool `kong:"-"`
