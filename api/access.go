@@ -52,9 +52,9 @@ func accessOperation(method, path, id, summary string) huma.Operation {
 func (s *server) tokenRoutes(tokens *access.Tokens) {
 	create := accessOperation(http.MethodPost, "/tokens", "createToken", "Make a token, and show its secret this once")
 	create.DefaultStatus, create.RequestBody = http.StatusCreated, bodyFor[access.TokenRequest](s)
-	create.Responses = withDryRun(&huma.Response{
+	create.Responses = map[string]*huma.Response{"200": {
 		Description: "A dry run, which gives no id or secret", Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef("Token")}},
-	})
+	}}
 	route(s, create, func(ctx context.Context, x *exchange, in *DryRunParam) (*tokenReply, error) {
 		if err := tokens.MayManage(x.caller); err != nil {
 			return nil, err

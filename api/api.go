@@ -151,6 +151,11 @@ func route[I, O any](s *server, op huma.Operation, handle func(ctx context.Conte
 func register[I, O any](s *server, op huma.Operation, handle func(context.Context, *exchange, *I) (*O, error)) {
 	body := op.RequestBody
 	op.RequestBody = nil
+	// Huma would leave the errors out of an operation that has two answers.
+	if op.Responses == nil {
+		op.Responses = map[string]*huma.Response{}
+	}
+	op.Responses["default"] = &huma.Response{Description: "Error", Content: map[string]*huma.MediaType{problemType: {Schema: schemaRef("Problem")}}}
 	huma.Register(s.huma, op, func(ctx context.Context, in *I) (*O, error) {
 		x := ctx.Value(exchangeKey{}).(*exchange)
 		out, err := handle(ctx, x, in)

@@ -100,17 +100,9 @@ func collectionOperation(method, path, id, summary, tag, replySchema string) hum
 		op.Responses = map[string]*huma.Response{"200": {Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef(replySchema)}}}}
 	}
 	if method == http.MethodDelete {
-		op.Responses = withDryRun(&huma.Response{Description: "A dry run"})
+		op.Responses = map[string]*huma.Response{"200": {Description: "A dry run"}}
 	}
 	return op
-}
-
-// withDryRun describes errors too, which Huma leaves out for an operation that has two answers.
-func withDryRun(dryRun *huma.Response) map[string]*huma.Response {
-	return map[string]*huma.Response{
-		"200":     dryRun,
-		"default": {Description: "Error", Content: map[string]*huma.MediaType{problemType: {Schema: schemaRef("Problem")}}},
-	}
 }
 
 // describeCollection adds the schemas <title>Body for a PUT, <title> for a reply, and <title>List.

@@ -45,7 +45,7 @@ func main() {
 func newLogger(format string, level slog.Level) *slog.Logger {
 	terminal := term.IsTerminal(int(os.Stderr.Fd()))
 	if format == "text" || format == "auto" && terminal {
-		return slog.New(tint.NewHandler(os.Stderr, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !terminal || os.Getenv("NO_COLOR") != ""}))
+		return slog.New(tint.NewTextHandler(os.Stderr, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: !terminal || os.Getenv("NO_COLOR") != ""}))
 	}
 	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 }

@@ -94,7 +94,7 @@ func saveRules(ctx context.Context, rules *policy.Book) error {
 	}
 	// A first try of the demo should earn a warning at most.
 	imdsv2.Enforcement = machineconfig.Advisory
-	_, presetErr = rules.Presets.Put(ctx, admin, "ec2-standard", preset, false)
+	_, _, presetErr = rules.Presets.Put(ctx, admin, "ec2-standard", preset, false)
 	_, _, policyErr = rules.Policies.Put(ctx, admin, "imdsv2", imdsv2, false)
 	return errors.Join(presetErr, policyErr)
 }

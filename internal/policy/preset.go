@@ -89,12 +89,13 @@ func (p *Presets) check(ctx context.Context, name string, next, old *storedPrese
 func (p *Presets) MayWrite(caller machineconfig.Caller) error { return p.stored.MayWrite(caller) }
 
 // Put creates or replaces a preset. It takes an admin. Configs made from it stay as they are.
-func (p *Presets) Put(ctx context.Context, caller machineconfig.Caller, name string, preset Preset, dryRun bool) (registry.Entry[Preset], error) {
-	entry, _, err := p.stored.Put(ctx, caller, name, storedPreset{Sent: &preset}, dryRun)
+func (p *Presets) Put(ctx context.Context, caller machineconfig.Caller, name string, preset Preset, dryRun bool) (_ registry.Entry[Preset], created bool, _ error) {
+	entry, created, err := p.stored.Put(ctx, caller, name, storedPreset{Sent: &preset}, dryRun)
 	if err != nil {
-		return registry.Entry[Preset]{}, err
+		return registry.Entry[Preset]{}, false, err
 	}
-	return p.showOne(ctx, caller, entry)
+	shown, err := p.showOne(ctx, caller, entry)
+	return shown, created, err
 }
 
 // Delete removes a preset. It takes an admin. Configs made from it keep their values and locks.
