@@ -150,7 +150,7 @@ func (o *Outbox) Run(ctx context.Context) {
 	(&queueSet{store: o.store, client: o.writer, open: map[string]time.Time{}}).run(ctx, o.wake)
 }
 
-// Add queues a message that no stored event causes.
+// Add queues a message that the Router did not.
 func (o *Outbox) Add(ctx context.Context, message Message) (*Delivery, error) {
 	inserted, err := o.writer.Insert(ctx, message, nil)
 	if err != nil {
@@ -179,15 +179,21 @@ func (o *Outbox) List(ctx context.Context, queue string, before int64, limit int
 	return deliveries, nil
 }
 
-// Retry makes a delivery due now, unless an attempt is under way. It gives nil if the queue has no such delivery.
-func (o *Outbox) Retry(ctx context.Context, queue string, id int64) (*Delivery, error) {
+// Get gives nil if the queue has no such delivery.
+func (o *Outbox) Get(ctx context.Context, queue string, id int64) (*Delivery, error) {
 	job, err := o.reader.JobGet(ctx, id)
-	if err == nil && job.Queue == queue {
-		job, err = o.writer.JobRetry(ctx, id)
-	}
 	if errors.Is(err, river.ErrNotFound) || err == nil && job.Queue != queue {
 		return nil, nil
 	} else if err != nil {
+		return nil, unavailable(err)
+	}
+	return deliveryOf(job)
+}
+
+// Retry makes a delivery due now, unless an attempt is under way.
+func (o *Outbox) Retry(ctx context.Context, id int64) (*Delivery, error) {
+	job, err := o.writer.JobRetry(ctx, id)
+	if err != nil {
 		return nil, unavailable(err)
 	}
 	machineconfig.Signal(o.wake)

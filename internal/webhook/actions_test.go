@@ -86,7 +86,7 @@ func TestAPatchOrDeleteNeverMatchesEverythingByAccident(t *testing.T) {
 			open.call(with(base, pairs...)).Refused(422, mc.Invalid, "/labelSelector")
 		}
 		bound := newHook(s.Client, "bound", receiver(webhook.Standard, action, "labelSelector", "env=test"))
-		for _, key := range []string{"name", "labelSelector", "fleetNamespace", "nmae"} {
+		for _, key := range []string{"name", "labelSelector", "fleetNamespace", "selector"} {
 			for _, blank := range []any{"", " ", nil, []string{}} {
 				bound.call(with(base, key, blank)).Refused(422, mc.Invalid, "/"+key)
 			}

@@ -26,7 +26,8 @@ func TestReadyReachesSubscribersThatFailedUntilAfterTheServerWasKilled(t *testin
 		h := newHook(server.Client, "portal", receiver(webhook.GitHub, webhook.Create))
 		config := answer(h.call(ec2("web")), 201).Items[0]
 		subscribers["cut-off"].await(1)
-		subscribers["failing"].await(2)
+		// One delivery is now in the middle of an attempt, and the other is to be waiting for its next.
+		testenv.Eventually(t, "a retry to fail", func() bool { return awaitDelivery(server.Client, "failing", "pending").Attempts >= 2 })
 
 		server.Kill()
 		server.Restart()

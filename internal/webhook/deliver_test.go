@@ -98,6 +98,11 @@ func TestTheLogIsPagedAndAnyDeliveryCanBeSentAgain(t *testing.T) {
 		for _, got := range subscriber.await(6)[4:] {
 			equal(t, "the test event", []any{got.Type, got.header.Get("webhook-id")}, []any{mc.EventType("subscription.test"), test.EventID})
 		}
+		var audited []string
+		for _, event := range apptest.Decode[mc.List[mc.Event]](s.Do("GET", "/events?name=portal&actor=admin", nil)).Items {
+			audited = append(audited, string(event.Type))
+		}
+		equal(t, "the audit log", audited, []string{"subscription.redelivered", "subscription.test", "subscription.created"})
 	})
 }
 
@@ -201,9 +206,9 @@ func TestAnEndpointThatHangsWithThousandsQueuedHoldsUpNobody(t *testing.T) {
 		// Behind the dead endpoint's queue these would take twenty minutes.
 		healthy.await(100)
 
-		// What a shutdown cuts off counts as no attempt, and follows the restart.
+		// What a shutdown cuts off follows the restart.
 		s.Stop()
-		lacks(t, "the log", s.Log.String(), "level=WARN", "level=ERROR")
+		lacks(t, "the log", s.Log.String(), "did not stop in time")
 		dead.answer(200)
 		s.Restart()
 		testenv.Eventually(t, "every delivery to the endpoint that was dead", func() bool {

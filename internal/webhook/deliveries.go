@@ -17,8 +17,10 @@ import (
 // Delivery is one entry of a subscription's log.
 type Delivery = store.Delivery
 
-// testEvent is the type of what SendTest sends.
-const testEvent machineconfig.EventType = "subscription.test"
+const (
+	testEvent        machineconfig.EventType = "subscription.test"
+	redeliveredEvent machineconfig.EventType = "subscription.redelivered"
+)
 
 // maxPayloadBytes is the size that Standard Webhooks advises staying under.
 const maxPayloadBytes = 20_000
@@ -104,12 +106,17 @@ func (s *Service) Redeliver(ctx context.Context, caller machineconfig.Caller, na
 	if err != nil {
 		return nil, err
 	}
-	if number, err := strconv.ParseInt(id, 10, 64); err == nil {
-		if delivery, err := s.outbox.Retry(ctx, queueOf(entry), number); err != nil || delivery != nil {
-			return delivery, err
-		}
+	number, _ := strconv.ParseInt(id, 10, 64) // anything else gives a number that no delivery has
+	delivery, err := s.outbox.Get(ctx, queueOf(entry), number)
+	if err != nil {
+		return nil, err
+	} else if delivery == nil {
+		return nil, machineconfig.Errorf(machineconfig.NotFound, "The subscription %s has no delivery %.80q. Finished ones are kept for 7 days.", name, id)
 	}
-	return nil, machineconfig.Errorf(machineconfig.NotFound, "The subscription %s has no delivery %.80q. Finished ones are kept for 7 days.", name, id)
+	if _, err := s.audit(ctx, caller, redeliveredEvent, name, fmt.Sprintf("Asked to send delivery %s, of %s, again.", delivery.ID, delivery.EventID)); err != nil {
+		return nil, err
+	}
+	return s.outbox.Retry(ctx, number)
 }
 
 // SendTest queues a subscription.test event for one subscription, whatever its filters. It takes an admin.
@@ -118,8 +125,10 @@ func (s *Service) SendTest(ctx context.Context, caller machineconfig.Caller, nam
 	if err != nil {
 		return nil, err
 	}
-	event := machineconfig.NewEvent(testEvent, caller.Actor, name, machineconfig.Now())
-	event.Message = "This is a test. Nothing has changed."
+	event, err := s.audit(ctx, caller, testEvent, name, "This is a test. Nothing has changed.")
+	if err != nil {
+		return nil, err
+	}
 	body, err := encodeEvent(event)
 	if err != nil {
 		return nil, err
@@ -133,4 +142,13 @@ func (s *Service) enabled(ctx context.Context, caller machineconfig.Caller, name
 		err = machineconfig.Errorf(machineconfig.Invalid, "The subscription %s is disabled. Set disabled to false first.", name)
 	}
 	return entry, err
+}
+
+// audit comes before the sending that it records, so that nothing is sent without an entry.
+func (s *Service) audit(ctx context.Context, caller machineconfig.Caller, kind machineconfig.EventType, name, message string) (*machineconfig.Event, error) {
+	event := machineconfig.NewEvent(kind, caller.Actor, name, machineconfig.Now())
+	event.Message = message
+	return event, s.options.Store.Write(ctx, func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
+		return &machineconfig.Batch{Events: []*machineconfig.Event{event}}, nil
+	})
 }
