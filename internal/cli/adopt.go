@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -92,8 +93,11 @@ func (c *adoptCommand) Run(s *session) error {
 		addresses[item.Namespace+"/"+item.Name] = item.Address
 	}
 	adoption := change{request: post("/adopt").withJSON(map[string][]machineconfig.Identity{"items": items}), locate: func(fault machineconfig.Fault) note {
-		var i int
-		if _, err := fmt.Sscanf(fault.Pointer, "/items/%d", &i); err != nil || i < 0 || i >= len(found) || c.FromState == "" {
+		i := fault.Document - 1
+		if i < 0 {
+			_, _ = fmt.Sscanf(fault.Pointer, "/items/%d", &i) // without a match there is no item to name
+		}
+		if i < 0 || i >= len(found) || c.FromState == "" {
 			return nowhere(fault)
 		}
 		return note{File: shownName(c.FromState), Pointer: found[i].Address, Detail: fault.Detail}
@@ -161,6 +165,9 @@ func (c *adoptCommand) fromState(s *session) (found []document.Identity, err err
 	if err == nil {
 		found, err = document.ReadState(data)
 	}
+	if err == nil && len(found) == 0 {
+		err = errors.New("this state holds no rancher2_machine_config_v2 or MachineConfigV2 resource")
+	}
 	if err != nil {
 		return nil, unreadable(shownName(c.FromState), err)
 	}
@@ -168,7 +175,7 @@ func (c *adoptCommand) fromState(s *session) (found []document.Identity, err err
 		return s.namespace != "" && item.Namespace != s.namespace || c.Driver != "" && driverName(item.Kind) != driverName(c.Driver)
 	})
 	if len(found) == 0 {
-		return nil, unreadable(shownName(c.FromState), fmt.Errorf("this state holds no machine config, or none that -n and --driver let through"))
+		return nil, unreadable(shownName(c.FromState), errors.New("-n and --driver leave out every machine config of this state"))
 	}
 	return found, nil
 }

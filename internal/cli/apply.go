@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -35,6 +36,10 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 	body, err := encode(b.sources...)
 	if err != nil {
 		return change{}, err
+	}
+	if len(body) > document.MaxApplyBytes || len(b.sources) > document.MaxDocuments {
+		return change{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
+			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
 	apply := change{request: author.on(post("/apply")).withFlag("keepNames", f.KeepNames).withBody(yamlType, body), locate: b.locate}
 	if f.KeepNames {

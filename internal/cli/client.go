@@ -143,6 +143,10 @@ func (c *client) open(ctx context.Context, r request) (*http.Response, error) {
 	maps.Copy(call.Header, r.header)
 	call.Header.Set("Authorization", "Bearer "+c.token)
 	call.Header.Set("User-Agent", "paddock/"+version.String())
+	if r.writes() {
+		// On a connection that it has used before, net/http repeats a request unseen.
+		c.http.CloseIdleConnections()
+	}
 	reply, err := c.http.Do(call)
 	if err != nil {
 		return nil, c.noAnswer(err)
@@ -204,8 +208,7 @@ func (s *session) send(r request) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// With a key, net/http would by itself repeat a request that must be sent once.
-	if r.writes() && !r.once {
+	if r.writes() {
 		r = r.withHeader("Idempotency-Key", rand.Text())
 	}
 	lost := false

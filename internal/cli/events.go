@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -105,7 +104,11 @@ var eventLayout = layout[*machineconfig.Event]{
 }
 
 func eventDetail(event *machineconfig.Event) string {
-	parts := []string{cmp.Or(changedFields(event.Changes), inClientTerms(event.Message))}
+	parts := []string{changedFields(event.Changes)}
+	// That a write was waiting at the time is no news.
+	if parts[0] == "" && event.State != machineconfig.Pending {
+		parts[0] = inClientTerms(event.Message)
+	}
 	if len(event.Consented) > 0 {
 		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))
 	}

@@ -25,6 +25,7 @@ import (
 type front struct {
 	proxy   *httputil.ReverseProxy
 	plain   *httptest.Server
+	files   string
 	mu      sync.Mutex
 	seen    []string
 	pending []mishap
@@ -64,6 +65,7 @@ func startFront(t testing.TB, env *testscript.Env, server string) *front {
 	}
 	env.Setenv("PADDOCK_URL", f.plain.URL)
 	env.Setenv("TLS_URL", secure.URL)
+	f.files = files.URL
 	env.Setenv("FILES", files.URL)
 	env.Setenv("SINK", files.URL+"/sink")
 	return f
@@ -113,6 +115,8 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusConflict, "in-use", `red \u001b[31m\u009b2J\r\nerror: forged`)
 	case "redirect":
 		http.Redirect(w, r, "/login?code=hunter2", http.StatusFound)
+	case "to-files":
+		http.Redirect(w, r, f.files+r.URL.Path, http.StatusFound)
 	case "page":
 		fmt.Fprint(w, "<html>Sign in</html>")
 	default:

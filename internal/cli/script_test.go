@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/cli"
@@ -40,7 +41,7 @@ type worldKey struct{}
 func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, []string){
-		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "needs": (*world).needs,
+		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "utf16": (*world).utf16, "needs": (*world).needs,
 		"use": (*world).use, "await": (*world).await, "rancher": (*world).inRancher,
 		"front": (*world).setFront, "requests": (*world).requests,
 		"terminal": (*world).startTerminal, "expect": (*world).expect, "type": (*world).typeText, "ends": (*world).ends,
@@ -59,6 +60,7 @@ func setUp(env *testscript.Env) error {
 	t := env.T().(testing.TB)
 	w := &world{t: t, rancher: sandboxtest.Memory(t)}
 	settings := apptest.Settings(t, "", w.rancher)
+	settings.WebhookAllowedNetworks = "127.0.0.0/8"
 	w.server = apptest.Start(t, settings)
 	w.front = startFront(t, env, w.server.URL)
 	env.Values[worldKey{}] = w
@@ -110,6 +112,13 @@ func (w *world) repeat(ts *testscript.TestScript, args []string) {
 		all.WriteString("---\n" + strings.ReplaceAll(ts.ReadFile(args[1]), "NUMBER", strconv.Itoa(i)))
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(all.String()), 0o600))
+}
+
+// utf16 FROM TO
+func (w *world) utf16(ts *testscript.TestScript, args []string) {
+	text, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(ts.ReadFile(args[0]), "\n", "\r\n"))
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(text), 0o600))
 }
 
 // needs PROGRAM skips the script where the program is missing.

@@ -104,6 +104,7 @@ func decodeJSON(data []byte) ([]byte, *Error) {
 	}
 	if err := json.Unmarshal(text, &skipValue{}); err != nil {
 		described, _ := describeJSONError(text, 0, err)
+		described.Detail += likelyCause(text)
 		return nil, described
 	}
 	return text, nil

@@ -3,6 +3,7 @@ package document
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -114,6 +115,10 @@ func ReadState(data []byte) ([]Identity, error) {
 	var found []Identity
 	switch err := json.Unmarshal(text, &state); {
 	case err != nil:
+		if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && misfit.Field != "" {
+			return nil, &Error{Line: lineAt(text, int(misfit.Offset)), Detail: fmt.Sprintf(
+				"this is not state as those tools write it, since %s has another type: %s", strings.ToLower(misfit.Field), advice)}
+		}
 		return nil, &Error{Detail: "this is not state: " + advice}
 	case state.EncryptedData != nil:
 		return nil, &Error{Detail: "the state is encrypted: give the output of tofu show -json"}

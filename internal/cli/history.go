@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+type historyCommand struct {
+	oneConfig
+	Changes bool `short:"p" help:"Show each revision's changes, with their values."`
+	Limit   uint `placeholder:"N" help:"Show only the newest N."`
+	outputFlags
+}
+
+func (c *historyCommand) Run(s *session) error {
+	id, err := s.configID(c.Name)
+	if err != nil {
+		return err
+	}
+	list, err := fetchList[machineconfig.RevisionView](s, get(configPath(id)+"/revisions", nil), c.Limit)
+	if err != nil {
+		return err
+	}
+	if c.Changes && c.Output == formatTable {
+		for _, revision := range list.Items {
+			s.out.line("Generation %d: %s by %s at %s", revision.Generation, revision.Cause, revision.Name, timestamp(revision.Time))
+			printChanges(s.out, "    ", revision.Changes)
+		}
+		return nil
+	}
+	generation := func(revision machineconfig.RevisionView) string { return strconv.FormatInt(revision.Generation, 10) }
+	list.NextCursor = ""
+	return newPrinter(s, c.outputFlags, layout[machineconfig.RevisionView]{
+		[]string{"GENERATION", "TIME", "ACTOR", "CAUSE", "CHANGED"}, func(revision machineconfig.RevisionView) []string {
+			return []string{generation(revision), timestamp(revision.Time), revision.Name, revision.Cause, changedFields(revision.Changes)}
+		}, generation}).list(list)
+}
+
+func changedFields(changes []machineconfig.Change) string {
+	const most = 3
+	var fields []string
+	for _, change := range changes[:min(len(changes), most)] {
+		fields = append(fields, change.Field)
+	}
+	if len(changes) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(fields, ", "), len(changes)-most)
+	}
+	return strings.Join(fields, ", ")
+}
