@@ -130,9 +130,6 @@ func (s *Service) adopt(w *writing, shelf shelf, id ID, managed map[ID]*Config, 
 	return nil
 }
 
-// ReasonNameTaken is the Obstacle of a config whose name, in Rancher, is another object's.
-const ReasonNameTaken = "NameTaken"
-
 // specOf gives what a caller would have had to write to get the object: all but Rancher's defaults.
 func specOf(object *Object, driver *drivers.Driver) Spec {
 	spec := Spec{}

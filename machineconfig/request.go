@@ -165,10 +165,10 @@ func (r *request) readWord(into *word, key string, node *document.Node, at place
 
 func (r *request) checkNames() {
 	const shape = "lower-case letters, digits and dashes, starting and ending with a letter or digit"
-	if name := r.generateName; name.text != "" && !validName(name.text) {
+	if name := r.generateName; name.text != "" && name.at != r.name.at && !validName(name.text) {
 		r.refuse(name.at, "generateName %s cannot be part of a name. Use up to 253 %s.", quote(name.text), shape)
 	}
-	if name := r.name; name.text != "" && name.at != r.generateName.at && !validName(name.text) {
+	if name := r.name; name.text != "" && !validName(name.text) {
 		r.refuse(name.at, "name %s is not valid. Use up to 253 %s.", quote(name.text), shape)
 	}
 	if name := r.namespace; name.text != "" && !ValidNamespace(name.text) {

@@ -34,7 +34,8 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 			"Its name in Rancher is %s, not %s. Use keepNames=true to keep names that pools refer to.", id.Name, req.name.text))
 	}
 	config := w.newConfig(id, req.generateName.text, d)
-	config.Preset, config.Managers, config.Observed.Pools = preset, takeOver(d, w.manager()), pools
+	config.Preset, config.Managers = preset, takeOver(d, w.manager())
+	config.Observed = Observed{Pools: pools, Obstacle: w.outage}
 	return w.revise(d, config, "create")
 }
 

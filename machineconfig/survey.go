@@ -35,6 +35,26 @@ type RancherStatus struct {
 // NoRancher is the Trouble of a Paddock that has no Rancher to talk to.
 const NoRancher = "No Rancher is configured. Set PADDOCK_RANCHER_URL and PADDOCK_RANCHER_TOKEN."
 
+// The reasons of an Obstacle that the Service knows as well as the reconciler.
+const (
+	ReasonNoRancher   = "NoRancher"
+	ReasonUnreachable = "RancherUnreachable"
+	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
+	ReasonNameTaken = "NameTaken"
+)
+
+// outage gives what a new config will run into, if that is known already.
+func (s *Service) outage(status RancherStatus) *Obstacle {
+	switch {
+	case s.upstream == nil:
+		return &Obstacle{Pending, ReasonNoRancher, NoRancher}
+	case status.Trouble != "":
+		return &Obstacle{Pending, ReasonUnreachable, status.Trouble}
+	default:
+		return nil
+	}
+}
+
 // knownRancher remembers the catalog that was built from the stored survey.
 type knownRancher struct{ last atomic.Pointer[known] }
 

@@ -118,7 +118,7 @@ func (s *Service) ownerWarnings(object *Object) []Fault {
 		return false
 	}
 	if has(helmKeyPrefix) || object.Labels["app.kubernetes.io/managed-by"] == "Helm" {
-		warn("Helm seems to own it. Annotate it with helm.sh/resource-policy=keep and take it out of the chart, or an upgrade will change or delete it.")
+		warn("Helm seems to own it. Add the annotation helm.sh/resource-policy: keep to its template and upgrade, then take it out of the chart, or Helm will change or delete it.")
 	}
 	if has(fleetKeyPrefix) || has("fleet.cattle.io/") {
 		warn("Fleet seems to own it. Set keepResources and take it out of the repository, or Fleet will change or delete it.")

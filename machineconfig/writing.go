@@ -49,6 +49,7 @@ type writing struct {
 	options Options
 	single  bool
 	now     time.Time
+	outage  *Obstacle
 
 	batch   Batch
 	outcome Outcome
@@ -134,7 +135,7 @@ func (s *Service) begin(ctx context.Context, r Reader, caller Caller, options Op
 		return nil, fmt.Errorf("load the policies: %w", err)
 	}
 	return &writing{
-		ctx: ctx, reader: r, catalog: known.catalog, rules: rules, caller: caller, options: options, now: Now(),
+		ctx: ctx, reader: r, catalog: known.catalog, rules: rules, caller: caller, options: options, now: Now(), outage: s.outage(known.status),
 		outcome: Outcome{Items: []*View{}}, counts: map[string]map[string]int{}, named: map[ID]bool{},
 	}, nil
 }

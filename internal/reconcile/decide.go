@@ -96,11 +96,11 @@ func decideCreate(config *machineconfig.Config, w world) step {
 	switch {
 	case mayChange && !observed.Exists():
 		fields = config.Spec.Fields()
-	case mayChange:
+	case mayChange && len(config.DueFields()) > 0:
 		for name, value := range config.DueFields() {
 			machineconfig.Put(fields, name, value)
 		}
-	case witnessed:
+	case mayChange, witnessed:
 		serial = observed.Written
 	case observed.Exists():
 		return held("It was deleted in Rancher while Paddock was not watching, so the values last seen may be stale. Restoring them could", w.pools)

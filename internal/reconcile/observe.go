@@ -54,7 +54,8 @@ func observe(config *machineconfig.Config, w world) {
 	if object.Marks.UID == config.UID {
 		serial = object.Marks.Serial
 	}
-	if serial > config.Serial {
+	// Paddock raises an object's serial only with due fields, which stay due until it has seen that.
+	if serial > config.Serial || serial > observed.Written && observed.Exists() && len(config.DueFields()) == 0 {
 		rewind(config, serial)
 	}
 	if !observed.Exists() {
@@ -76,7 +77,7 @@ func observe(config *machineconfig.Config, w world) {
 // rewind handles an object that has received writes which the database does not remember. The
 // database must come from a backup, so its baseline and any consent in it are out of date.
 func rewind(config *machineconfig.Config, serial int64) {
-	config.Serial, config.Consent = serial+1, nil
+	config.Serial, config.Consent = max(config.Serial, serial)+1, nil
 	config.Observed.Written, config.Observed.Rewound = serial, true
 	for path, due := range config.Due {
 		config.Due[path] = machineconfig.Due{Value: due.Value, Serial: config.Serial}

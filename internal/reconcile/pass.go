@@ -210,6 +210,10 @@ func (p *pass) finish(obstacle *machineconfig.Obstacle) {
 func (p *pass) stall(obstacle machineconfig.Obstacle) {
 	config := p.config
 	config.Observed.Pools = p.world.pools
+	if said := config.Observed.Obstacle; said != nil && *said == obstacle && !config.Observed.Exists() {
+		// A config made during an outage says so from the start, which spares a second write for each.
+		return
+	}
 	state := config.State()
 	if p.work || config.Unseen() || state == machineconfig.Pending || state == machineconfig.Deleting {
 		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &obstacle

@@ -61,6 +61,7 @@ func Run(ctx context.Context, options Options) {
 		running.Go(func() { r.work(ctx) })
 	}
 	running.Go(func() { repeat(ctx, r.pollNow, r.poll) })
+	running.Go(func() { repeat(ctx, nil, r.tick) })
 	if r.Rancher != nil {
 		running.Go(func() { repeat(ctx, r.surveyNow, r.survey) })
 		running.Go(func() { repeat(ctx, nil, r.resync) })
@@ -92,11 +93,26 @@ func (r *runner) noticed(notice machineconfig.Notice) {
 
 // poll finds the requests whose notice never came.
 func (r *runner) poll(ctx context.Context) time.Duration {
-	ids, _ := r.Store.FindIDs(ctx, machineconfig.Query{Scope: machineconfig.Scope{All: true}, Unseen: true}) // the next poll tries again
+	if r.enqueue(ctx, machineconfig.Query{Scope: machineconfig.Scope{All: true}, Unseen: true}) != nil {
+		return pollInterval
+	}
+	return resyncInterval
+}
+
+// tick asks for a poll, but not during an outage, when it would only go over the backlog again.
+func (r *runner) tick(ctx context.Context) time.Duration {
+	if known, err := r.Configs.Rancher(ctx); err == nil && known.Trouble == "" {
+		machineconfig.Signal(r.pollNow)
+	}
+	return pollInterval
+}
+
+func (r *runner) enqueue(ctx context.Context, query machineconfig.Query) error {
+	ids, err := r.Store.FindIDs(ctx, query)
 	for _, id := range ids {
 		r.queue.add(id)
 	}
-	return pollInterval
+	return err
 }
 
 func (r *runner) survey(ctx context.Context) time.Duration {
@@ -169,14 +185,11 @@ func (r *runner) handle(ctx context.Context, it item) (err error) {
 		}
 	}()
 	if it.name == "" {
-		ids, err := r.Store.FindIDs(ctx, machineconfig.Query{Scope: machineconfig.Scope{Namespaces: []string{it.namespace}}, Driver: it.driver})
-		for _, id := range ids {
-			r.queue.add(id)
+		if err := r.enqueue(ctx, machineconfig.Query{Scope: machineconfig.Scope{Namespaces: []string{it.namespace}}, Driver: it.driver}); err != nil {
+			return err
 		}
-		if err == nil {
-			r.queue.succeeded(it)
-		}
-		return err
+		r.queue.succeeded(it)
+		return nil
 	}
 	id := machineconfig.ID{Namespace: it.namespace, Name: it.name}
 	configs, err := r.Store.Configs(ctx, id)

@@ -12,7 +12,7 @@ import (
 var errNoRancher = errors.New(machineconfig.NoRancher)
 
 var obstacleReasons = map[rancher.Reason]string{
-	rancher.Unreachable:      "RancherUnreachable",
+	rancher.Unreachable:      machineconfig.ReasonUnreachable,
 	rancher.Unauthorized:     "TokenRefused",
 	rancher.Forbidden:        "Forbidden",
 	rancher.Throttled:        "Throttled",
@@ -28,7 +28,7 @@ func obstacleOf(err error, namespace string, known machineconfig.RancherStatus) 
 	obstacle := machineconfig.Obstacle{State: machineconfig.Pending, Reason: obstacleReasons[reason], Message: err.Error()}
 	switch {
 	case errors.Is(err, errNoRancher):
-		obstacle.Reason = "NoRancher"
+		obstacle.Reason = machineconfig.ReasonNoRancher
 	case reason == rancher.Refused:
 		obstacle.State = machineconfig.Failed
 	case lacksWorkspace(err, namespace, known):
