@@ -118,9 +118,9 @@ func FuzzAMaskedURLShowsNoUserOrQuery(f *testing.F) {
 		if Networks(nil).checkURL(address, &found); len(found) > 0 {
 			return
 		}
-		masked, err := url.Parse(maskURL(address))
+		masked, err := url.Parse(MaskURL(address))
 		if err != nil || masked.User != nil && masked.User.Username() != "(secret)" || masked.RawQuery != "" && masked.RawQuery != "(secret)" {
-			t.Fatalf("%q reads as %q: %v", address, maskURL(address), err)
+			t.Fatalf("%q reads as %q: %v", address, MaskURL(address), err)
 		}
 	})
 }

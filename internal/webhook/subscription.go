@@ -39,7 +39,7 @@ func selects[T comparable](list []T, value T, wildcards ...T) bool {
 }
 
 func (s Subscription) masked() Subscription {
-	s.URL, s.Secrets = maskURL(s.URL), s.Secrets.masked()
+	s.URL, s.Secrets = MaskURL(s.URL), s.Secrets.masked()
 	return s
 }
 
@@ -48,7 +48,8 @@ var (
 	urlQuery = regexp.MustCompile(`\?.*`)
 )
 
-func maskURL(address string) string {
+// MaskURL gives a subscription's URL as it may be shown, without its user, password and query.
+func MaskURL(address string) string {
 	return urlQuery.ReplaceAllString(urlUser.ReplaceAllString(address, "${1}"+drivers.Masked+"@"), "?"+drivers.Masked)
 }
 
@@ -56,7 +57,7 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 	var found faults
 	stored, unkept := Secrets{}, noneStored
 	next.URL, next.DisabledReason = strings.TrimSpace(next.URL), ""
-	if old != nil && (next.URL == old.URL || next.URL == maskURL(old.URL)) {
+	if old != nil && (next.URL == old.URL || next.URL == MaskURL(old.URL)) {
 		// The address is not judged again, so that one which is no longer allowed can still be disabled.
 		next.URL, stored = old.URL, old.Secrets
 	} else if n.checkURL(next.URL, &found); old != nil {
