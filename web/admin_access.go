@@ -1,0 +1,118 @@
+package web
+
+import (
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/registry"
+	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/web/internal/form"
+)
+
+func tokenKind(tokens *access.Tokens) *adminKind {
+	return &adminKind{
+		Slug: "tokens", Title: "Tokens", Noun: "token", Intro: "A token lets a person or a program call Paddock, with the roles that it is granted.",
+		Columns: []string{"Grants", "Made by", "Last used", "Expires"},
+		Removal: "Revoke", Aftermath: "It stops working at once, and every session that it began ends.",
+		rows: func(v *visit) (rows []adminRow, _ error) {
+			list, err := tokens.List(v.ctx, v.caller)
+			for _, token := range list {
+				expiry := adminCell{Text: "never", Time: token.ExpiresAt}
+				if token.Expired {
+					expiry = adminCell{Text: "expired"}
+				}
+				cells := []adminCell{grantsCell(token.Grants), {Text: token.CreatedBy}, {Text: "never", Time: token.LastUsedAt}, expiry}
+				rows = append(rows, adminRow{ID: token.ID, Name: token.Name, Cells: cells})
+			}
+			return rows, err
+		},
+		inputs: func(*visit, *document.Node) ([]*form.Input, error) {
+			ttl := newInput("Token", "ttl", "Expires", "")
+			ttl.Default, ttl.Allowed = drivers.Text("never"), []string{"24h", "168h", "720h", "2160h", "8760h"}
+			ttl.Captions = map[string]string{
+				"never": "Never", "24h": "After a day", "168h": "After 7 days", "720h": "After 30 days", "2160h": "After 90 days", "8760h": "After a year",
+			}
+			return []*form.Input{newInput("Token", "name", "Name", "Who or what uses it, as the audit log will show."), ttl, grantsInput("Token")}, nil
+		},
+		save: func(v *visit, page *adminFormPage, name string, body *document.Node) error {
+			request, err := bind.Read[access.TokenRequest](grantsAsObjects(body))
+			if err != nil {
+				return err
+			}
+			request.Name = name
+			token, err := tokens.Create(v.ctx, v.caller, request, false)
+			page.Secret = token.Secret
+			return err
+		},
+		remove: func(v *visit, id string) error { return tokens.Revoke(v.ctx, v.caller, id, false) },
+	}
+}
+
+func bindingRuleKind(rules *registry.Collection[access.BindingRule]) *adminKind {
+	return keptIn(&adminKind{
+		Slug: "binding-rules", Title: "Binding rules", Noun: "binding rule", Columns: []string{"Selector", "Grants"},
+		Intro:     "A binding rule grants roles to those who sign in through OIDC. Whoever matches none has no access.",
+		Aftermath: "Those who match it lose its grants at once.",
+		inputs: func(*visit, *document.Node) ([]*form.Input, error) {
+			const group = "Binding rule"
+			selector := required(celInput(group, "selector", "Selector", `CEL over claims, such as "platform" in claims.groups.`))
+			return []*form.Input{nameInput(group), selector, grantsInput(group)}, nil
+		},
+	}, rules, func(_ *visit, rule registry.Entry[access.BindingRule]) []adminCell {
+		return []adminCell{{Text: rule.Value.Selector, Code: true}, grantsCell(rule.Value.Grants)}
+	})
+}
+
+func grantsCell(grants []machineconfig.Grant) (cell adminCell) {
+	for _, grant := range grants {
+		cell.Tags = append(cell.Tags, describeGrant(grant))
+	}
+	return cell
+}
+
+func describeGrant(grant machineconfig.Grant) string {
+	if grant.FleetNamespace == machineconfig.AllNamespaces {
+		return string(grant.Role) + " everywhere"
+	}
+	return string(grant.Role) + " in " + grant.FleetNamespace
+}
+
+func grantsInput(group string) *form.Input {
+	in := required(newInput(group, "grants", "Grants", "A viewer reads, an editor writes, an operator also consents to replacing machines, and an admin manages Paddock."))
+	var roles []string
+	for _, role := range machineconfig.Roles() {
+		roles = append(roles, string(role))
+	}
+	in.Table = form.Pairs("grant", form.Column{Label: "Role", Allowed: roles}, form.Column{Label: "Fleet namespace", Example: "fleet-default, or * for all"})
+	return in
+}
+
+// grantsAsPairs writes each grant as role=namespace, which is what grantsInput edits.
+func grantsAsPairs(body *document.Node) *document.Node {
+	return mapGrants(body, func(grant *document.Node) *document.Node {
+		return document.NewString(grant.Get("role").Text + "=" + grant.Get("fleetNamespace").Text)
+	})
+}
+
+func grantsAsObjects(body *document.Node) *document.Node {
+	return mapGrants(body, func(pair *document.Node) *document.Node {
+		role, namespace, _ := strings.Cut(pair.Text, "=")
+		return document.NewMap(
+			document.Member{Key: "role", Value: document.NewString(role)}, document.Member{Key: "fleetNamespace", Value: document.NewString(namespace)},
+		)
+	})
+}
+
+func mapGrants(body *document.Node, convert func(*document.Node) *document.Node) *document.Node {
+	if body.Get("grants").IsNull() {
+		return body
+	}
+	converted := document.NewList()
+	for _, grant := range body.Get("grants").Items {
+		converted.Items = append(converted.Items, convert(grant))
+	}
+	return body.With([]string{"grants"}, converted)
+}

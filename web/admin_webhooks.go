@@ -1,0 +1,118 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/registry"
+	"github.com/paddock/paddock/internal/webhook"
+	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/web/internal/form"
+)
+
+func receiverKind(receivers *registry.Collection[webhook.Receiver]) *adminKind {
+	return keptIn(&adminKind{
+		Slug: "receivers", Title: "Receivers", Noun: "receiver", Columns: []string{"Address", "Scheme", "Action", "Grants"},
+		Intro: "A receiver turns a signed webhook call into a write.", Aftermath: "Calls to its address are refused from now on.",
+		inputs: receiverInputs,
+	}, receivers, func(v *visit, entry registry.Entry[webhook.Receiver]) []adminCell {
+		r := entry.Value
+		return []adminCell{{Text: v.PublicURL + "/hooks/" + entry.Name, Code: true}, {Text: string(r.Scheme)}, {Text: string(r.Action)}, grantsCell(r.Grants)}
+	})
+}
+
+func receiverInputs(*visit, *document.Node) ([]*form.Input, error) {
+	const group, shaping = "Receiver", "Which calls, and which configs"
+	scheme := required(newInput(group, "scheme", "Scheme", "How the sender signs its calls."))
+	scheme.Allowed = []string{"standard", "github", "gitlab", "port"}
+	scheme.Captions = map[string]string{"standard": "Standard Webhooks", "github": "GitHub", "gitlab": "GitLab", "port": "Port"}
+	action := required(newInput(group, "action", "Action", "What a call does."))
+	action.Allowed = []string{string(webhook.Create), string(webhook.Apply), string(webhook.Patch), string(webhook.Delete)}
+	secret, previous := secretInputs(group)
+	return []*form.Input{
+		nameInput(group), action, scheme,
+		typedInput(drivers.TypeBoolean, newInput(group, "allowRollout", "May replace machines", "Consents by itself, wherever a grant is an operator's.")),
+		secret, previous, grantsInput(group),
+		newInput(shaping, "labelSelector", "Label selector", "For patch and delete: the only configs that a call can reach."),
+		celInput(shaping, "filter", "Filter", "CEL over body and headers. A call for which it is not true is ignored."),
+		celInput(shaping, "mapping", "Mapping", "CEL over body and headers that gives the request. Without it the body is the request."),
+	}, nil
+}
+
+func secretInputs(group string) (secret, previous *form.Input) {
+	secret = required(newInput(group, "secret", "Secret", "Shared with the other side. For Standard Webhooks, whsec_ and the base64 of 16 or more bytes."))
+	previous = newInput(group, "previousSecret", "Previous secret", "A second secret that also counts, while you change over.")
+	secret.Secret, previous.Secret = true, true
+	return secret, previous
+}
+
+func subscriptionKind(subscriptions *registry.Collection[webhook.Subscription]) *adminKind {
+	return keptIn(&adminKind{
+		Slug: "subscriptions", Title: "Subscriptions", Noun: "subscription", Columns: []string{"URL", "Events", "Namespaces", "State"},
+		Intro: "A subscription sends signed events to a URL, and tries again until they arrive.", Aftermath: "No more events are sent to it.",
+		Delivers: true, inputs: subscriptionInputs,
+	}, subscriptions, func(_ *visit, entry registry.Entry[webhook.Subscription]) []adminCell {
+		s, state := entry.Value, "active"
+		if s.Disabled {
+			state = strings.TrimSuffix("disabled: "+s.DisabledReason, ": ")
+		}
+		events := adminCell{Text: "all"}
+		for _, kind := range s.Events {
+			events.Tags = append(events.Tags, eventWords(kind))
+		}
+		return []adminCell{{Text: s.URL, Code: true}, events, namespacesCell(s.FleetNamespaces), {Text: state}}
+	})
+}
+
+func subscriptionInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
+	const group = "Subscription"
+	address := required(newInput(group, "url", "URL", "Where events are posted. One with a password or a query is not shown whole again."))
+	address.Redact = func(text string) string {
+		if strings.ContainsAny(text, "@?") && !strings.Contains(text, drivers.Masked) {
+			return drivers.Masked
+		}
+		return text
+	}
+	var kinds []string
+	for _, kind := range machineconfig.EventTypes() {
+		kinds = append(kinds, string(kind))
+	}
+	secret, previous := secretInputs(group)
+	return []*form.Input{
+		nameInput(group), address, secret, previous,
+		typedInput(drivers.TypeList, newInput(group, "events", "Events", "The types to send. With none, all."), kinds...), namespacesInput(v, group),
+		typedInput(drivers.TypeBoolean, newInput(group, "disabled", "Disabled", "Nothing is queued or sent.")),
+	}, nil
+}
+
+type deliveriesPage struct {
+	frame
+	Deliveries []*webhook.Delivery
+	Paging     paging
+}
+
+func showDeliveries(v *visit) error {
+	list, err := v.Webhooks.Deliveries(v.ctx, v.caller, v.param("name"), v.page())
+	if err != nil {
+		return err
+	}
+	page := &deliveriesPage{frame{Title: "Deliveries to " + v.param("name"), Section: "admin"}, list.Items, v.paging(list.NextCursor)}
+	return v.render(http.StatusOK, "deliveries", page)
+}
+
+// submitDelivery sends one delivery again or, given none, a test event.
+func submitDelivery(v *visit) (err error) {
+	done := "redelivered"
+	if id := v.field("delivery"); id != "" {
+		_, err = v.Webhooks.Redeliver(v.ctx, v.caller, v.param("name"), id)
+	} else {
+		done = "test"
+		_, err = v.Webhooks.SendTest(v.ctx, v.caller, v.param("name"))
+	}
+	if err != nil {
+		return err
+	}
+	return v.redirect(v.r.URL.EscapedPath() + "?done=" + done)
+}

@@ -1,0 +1,77 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// maxOffered keeps the form within the number of fields that a request may have.
+const maxOffered = 2000
+
+type adoptPage struct {
+	frame
+	Namespace, Driver string
+	Namespaces        []string
+	Drivers           []*drivers.Driver
+	Items             []adoptItem
+	Total             int
+	Errors, Warnings  []machineconfig.Fault
+}
+
+type adoptItem struct {
+	machineconfig.Unmanaged
+	Value, Cloud      string
+	Adoptable, Picked bool
+}
+
+func showAdopt(v *visit) error { return v.renderAdopt(nil) }
+
+// renderAdopt shows what Rancher has now, with the error of an attempt to adopt some of it.
+func (v *visit) renderAdopt(failed error) error {
+	catalog, err := v.Configs.Catalog(v.ctx)
+	if err != nil {
+		return err
+	}
+	page := &adoptPage{
+		frame: frame{Title: "Adopt from Rancher", Section: "import"}, Namespace: v.query("fleetNamespace"), Driver: v.query("driver"),
+		Namespaces: v.namespaces(machineconfig.Viewer, v.query("fleetNamespace")), Drivers: catalog.All(),
+	}
+	list, err := v.Configs.Unmanaged(v.ctx, v.caller, page.Namespace, page.Driver)
+	if err != nil {
+		list, failed = &machineconfig.UnmanagedList{}, err
+	}
+	page.Total, page.Warnings = len(list.Items), list.Warnings
+	for _, item := range list.Items[:min(page.Total, maxOffered)] {
+		value := item.FleetNamespace + "/" + item.Kind + "/" + item.Name
+		page.Items = append(page.Items, adoptItem{
+			Unmanaged: item, Value: value, Cloud: catalog.ByName(item.Driver).Title,
+			Adoptable: v.caller.Can(machineconfig.Operator, item.FleetNamespace), Picked: slices.Contains(v.r.PostForm["item"], value),
+		})
+	}
+	if failed == nil {
+		return v.render(http.StatusOK, "adopt", page)
+	}
+	refusal, status := v.refusal(failed)
+	page.Errors = faultsOf(refusal)
+	return v.render(status, "adopt", page)
+}
+
+func submitAdopt(v *visit) error {
+	var items []machineconfig.Identity
+	for _, value := range v.r.PostForm["item"] {
+		if parts := strings.SplitN(value, "/", 3); len(parts) == 3 {
+			items = append(items, machineconfig.Identity{FleetNamespace: parts[0], Kind: parts[1], Name: parts[2]})
+		}
+	}
+	if len(items) == 0 {
+		return v.renderAdopt(machineconfig.Errorf(machineconfig.Invalid, "Tick the configs to adopt."))
+	}
+	if _, err := v.Configs.Adopt(v.ctx, v.caller, items, machineconfig.Options{Wait: settleWait}); err != nil {
+		return v.renderAdopt(err)
+	}
+	return v.redirect("/?done=adopted")
+}

@@ -1,0 +1,172 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// stateMeanings say each state in plain words.
+var stateMeanings = map[machineconfig.State]string{
+	machineconfig.Ready:     "Rancher holds these values, and machine pools can use them.",
+	machineconfig.Pending:   "Paddock has stored this, and has yet to write it to Rancher.",
+	machineconfig.Drifted:   "Someone changed this in Rancher, behind Paddock's back.",
+	machineconfig.Held:      "Writing this would replace machines, so it waits for an operator's consent.",
+	machineconfig.Failed:    "Rancher refuses this config.",
+	machineconfig.Suspended: "Paddock is leaving this config alone.",
+	machineconfig.Deleting:  "This is being removed.",
+}
+
+// subject is the config that a page is about.
+type subject struct {
+	*machineconfig.View
+	Cloud *drivers.Driver
+	Path  string
+	// Editable and Operable say what the caller's role allows.
+	Editable, Operable bool
+}
+
+func (v *visit) configID() machineconfig.ID {
+	return machineconfig.ID{Namespace: v.param("namespace"), Name: v.param("name")}
+}
+
+func (v *visit) subject() (*subject, error) { return v.subjectOf(v.configID()) }
+
+func (v *visit) subjectOf(id machineconfig.ID) (*subject, error) {
+	config, err := v.Configs.Get(v.ctx, v.caller, id)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := v.Configs.Catalog(v.ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &subject{
+		View: config, Cloud: catalog.ByName(config.Driver), Path: pathOf(config),
+		Editable: v.caller.Can(machineconfig.Editor, id.Namespace), Operable: v.caller.Can(machineconfig.Operator, id.Namespace),
+	}, nil
+}
+
+// editable is subject for a page that writes.
+func (v *visit) editable() (*subject, error) {
+	config, err := v.subject()
+	if err != nil {
+		return nil, err
+	}
+	return config, v.require(machineconfig.Editor, config.FleetNamespace)
+}
+
+func (s *subject) Meaning() string { return stateMeanings[s.Status.State] }
+
+func (s *subject) OnDrift() string { return driftCaptions[string(s.DriftPolicy)] }
+
+func (s *subject) Leaving() bool { return s.Status.State == machineconfig.Deleting }
+
+// MayRollOut reports whether the caller may have the desired values written now.
+func (s *subject) MayRollOut() bool {
+	return !s.Leaving() && (s.Operable || s.Editable && len(s.Status.UsedBy) == 0)
+}
+
+// configPage is a config's overview, history or events.
+type configPage struct {
+	frame
+	Config *subject
+	Tab    string
+
+	Set, Defaulted []valueRow
+	Drift          []change
+	Reference      string
+
+	Revisions []revision
+	Events    []*machineconfig.Event
+	Paging    paging
+}
+
+// valueRow sets a field's value against Rancher's default.
+type valueRow struct {
+	drivers.Field
+	Value  drivers.Value
+	Locked bool
+}
+
+type revision struct {
+	machineconfig.RevisionView
+	Changes []change
+}
+
+// configTab makes the handler of one of a config's pages.
+func configTab(tab string, fill func(*visit, *configPage) error) handler {
+	return func(v *visit) error {
+		config, err := v.subject()
+		if err != nil {
+			return err
+		}
+		page := &configPage{frame: frame{Title: config.Name, Section: "configs"}, Config: config, Tab: tab}
+		if err := fill(v, page); err != nil {
+			return err
+		}
+		return v.render(http.StatusOK, "config", page)
+	}
+}
+
+func fillOverview(_ *visit, page *configPage) error {
+	config := page.Config
+	page.Set, page.Defaulted = valueRows(config)
+	for _, drift := range config.Status.Drift {
+		page.Drift = append(page.Drift, newChange(config.Cloud, drift.Field, drift.Desired, drift.Actual))
+	}
+	reference := document.NewMap(
+		document.Member{Key: "apiVersion", Value: document.NewString(config.MachineConfigRef.APIVersion)},
+		document.Member{Key: "kind", Value: document.NewString(config.Kind)},
+		document.Member{Key: "name", Value: document.NewString(config.Name)},
+	)
+	page.Reference = yamlOf(document.NewMap(document.Member{Key: "machineConfigRef", Value: reference}))
+	return nil
+}
+
+func valueRows(config *subject) (set, defaulted []valueRow) {
+	fields := slices.Clone(config.Cloud.Fields)
+	for _, name := range slices.Sorted(maps.Keys(config.Fields)) {
+		if config.Cloud.Field(name) == nil { // Rancher's driver has lost it
+			fields = append(fields, drivers.Field{Name: name, Label: name})
+		}
+	}
+	for _, field := range fields {
+		field.Default = config.Cloud.MaskValue(field.Name, field.Default)
+		row := valueRow{field, config.Fields[field.Name], slices.Contains(config.LockedFields, field.Name)}
+		if row.Value.IsSet() {
+			set = append(set, row)
+		} else if row.Value = config.Status.Effective[field.Name]; !row.Value.IsEmpty() || !field.Default.IsEmpty() && !field.Unsupported {
+			defaulted = append(defaulted, row)
+		}
+	}
+	return set, defaulted
+}
+
+func fillHistory(v *visit, page *configPage) error {
+	revisions, err := v.Configs.Revisions(v.ctx, v.caller, page.Config.ConfigID(), v.page())
+	if err != nil {
+		return err
+	}
+	for _, item := range revisions.Items {
+		page.Revisions = append(page.Revisions, revision{item, changesOf(page.Config.Cloud, item.Changes)})
+	}
+	page.Paging = v.paging(revisions.NextCursor)
+	return nil
+}
+
+func fillEvents(v *visit, page *configPage) (err error) {
+	page.Events, page.Paging, err = v.events(machineconfig.EventFilter{FleetNamespace: page.Config.FleetNamespace, Name: page.Config.Name})
+	return err
+}
+
+func yamlOf(node *document.Node) string {
+	var text strings.Builder
+	_ = document.WriteYAML(&text, node) // a Builder takes everything
+	return text.String()
+}

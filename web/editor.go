@@ -1,0 +1,117 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/web/internal/form"
+)
+
+// draft is what the form for a config carries, sealed, from one request to the next.
+type draft struct {
+	form.State
+	// Key makes a second submit give the first one's answer.
+	Key string
+	// Generation is the one that an edit began from, and Consent what its review showed.
+	Generation int64
+	Consent    *consent
+}
+
+// editorPage is the form for a new config or, with Config, for an edit.
+type editorPage struct {
+	frame
+	Form   *form.Form
+	Cloud  *drivers.Driver
+	Config *subject
+	Preset string
+	// Source is the config that this is a clone of, and Retype names the secrets that it had.
+	Source string
+	Retype []string
+	// Meanwhile is what others saved while the form was open.
+	Meanwhile []revision
+	// Checked is set once the Service has seen the values, and Submitted if that was to save them.
+	Checked, Submitted bool
+	// MayOverride offers to set soft policies aside, and Override takes that offer.
+	MayOverride, Override bool
+	Replaces              *consent
+
+	NamePrefix, State, YAML, Curl string
+
+	draft draft
+}
+
+// saving reports whether a form was sent by its main button, and not to check it or change its rows.
+func (v *visit) saving() bool {
+	return v.field("do") != "check" && !v.r.PostForm.Has("add") && !v.r.PostForm.Has("remove")
+}
+
+// read takes the posted inputs.
+func (page *editorPage) read(v *visit) {
+	page.Form.Read(v.r.PostForm)
+	page.Submitted, page.Override = v.saving(), v.field("override") != ""
+	page.MayOverride = page.Override
+}
+
+// answer puts the Service's answer in the form, and gives the page's status. Whatever the error,
+// the form is shown again, so that nothing typed is lost.
+func (page *editorPage) answer(v *visit, namespace string, planned *machineconfig.View, err error) int {
+	status := http.StatusUnprocessableEntity
+	page.Checked = true
+	if err == nil {
+		page.Form.Warn(warningsOf(planned)...)
+		page.Replaces = v.consentTo(planned.Plan, namespace)
+	} else {
+		var refusal *machineconfig.Error
+		refusal, status = v.refusal(err)
+		page.Form.Refuse(faultsOf(refusal)...)
+		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.Can(machineconfig.Operator, namespace)
+		// A refusal carries no warnings.
+		for _, warning := range page.Cloud.Check(markIdle(page.Form, page.Cloud, page.Config == nil)).Warnings {
+			page.Form.Warn(machineconfig.Fault{Pointer: machineconfig.Pointer(page.Cloud.Block, warning.Field), Detail: warning.Detail})
+		}
+	}
+	if !page.Submitted {
+		return http.StatusOK
+	}
+	return status
+}
+
+func (page *editorPage) show(v *visit, status int) error {
+	page.Section, page.draft.State = "configs", page.Form.State()
+	page.State = sealState(v, page.draft)
+	markIdle(page.Form, page.Cloud, page.Config == nil)
+
+	request, path := page.Form.MaskedPatch(), "/machine-configs"
+	options := []string{"-H 'Content-Type: application/yaml'"}
+	if page.Config == nil {
+		request = page.newRequest(request)
+		page.NamePrefix = machineconfig.NamePrefix(page.Form.Input("generateName").Text)
+	} else {
+		path += "/" + page.Config.ID
+		options = []string{"-X PATCH -H 'Content-Type: application/merge-patch+json'", fmt.Sprintf(`-H 'If-Match: "%d"'`, page.draft.Generation)}
+	}
+	page.YAML = yamlOf(request)
+	page.Curl = curl(v.PublicURL+"/api/v1"+path, options, page.YAML)
+	return v.render(status, "editor", page)
+}
+
+// newRequest completes a patch to nothing, or to the preset, into a request.
+func (page *editorPage) newRequest(patch *document.Node) *document.Node {
+	if page.Preset != "" {
+		return patch.With([]string{"preset"}, document.NewString(page.Preset))
+	}
+	if patch.Get(page.Cloud.Block) == nil {
+		return patch.With([]string{page.Cloud.Block}, document.NewMap())
+	}
+	return patch
+}
+
+// curl writes a command for a POSIX shell. No line of YAML that holds a map can be a bare EOF.
+func curl(address string, options []string, yaml string) string {
+	parts := append([]string{"curl '" + address + "'", `-H "Authorization: Bearer $PADDOCK_TOKEN"`}, options...)
+	return strings.Join(append(parts, "--data-binary @- <<'EOF'"), " \\\n  ") + "\n" + yaml + "EOF\n"
+}

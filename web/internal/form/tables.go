@@ -1,0 +1,166 @@
+package form
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/drivers"
+)
+
+// Table is a way to take a value apart into rows, and to put it together again.
+type Table struct {
+	// Noun is what one row is called.
+	Noun    string
+	Columns []Column
+
+	// split gives a value's items, or false if rows cannot hold it.
+	split func(drivers.Value) ([]string, bool)
+	cells func(item string) []string
+	// item makes an item, from old unless that is empty. It and join may give a fault instead.
+	item func(cells []string, old string) (string, string)
+	join func(items []string, old drivers.Value) (drivers.Value, string)
+}
+
+// Column describes one cell of each row.
+type Column struct {
+	Label, Example string
+	// Allowed makes the cell a select.
+	Allowed []string
+	Number  bool
+
+	// member is its key in a JSON object, where a literal goes without quotes.
+	member  string
+	literal bool
+}
+
+var (
+	oneColumn   = []Column{{Label: "Value"}}
+	keyAndValue = []Column{{Label: "Key"}, {Label: "Value"}}
+
+	list      = &Table{"item", oneColumn, splitList, wholeItem, wholeCell, joinList}
+	commaList = &Table{"item", oneColumn, splitCommas(1), wholeItem, wholeCell, joinCommas}
+	keyValues = Pairs("pair", keyAndValue...)
+
+	commaPairs = &Table{"pair", keyAndValue, splitCommas(2), cutAt(","), func(cells []string, _ string) (string, string) {
+		if strings.Contains(cells[0]+cells[1], ",") {
+			return "", "the driver splits at commas, so neither a key nor a value can hold one."
+		}
+		return pairOf(cells, ",")
+	}, joinCommas}
+
+	// Map edits a MapValue, which a document holds as an object.
+	Map = &Table{"pair", keyAndValue, splitList, cutAt("="), keyValues.item, joinMap}
+)
+
+// Pairs edits a list whose items are each first=second.
+func Pairs(noun string, columns ...Column) *Table {
+	item := func(cells []string, _ string) (string, string) { return pairOf(cells, "=") }
+	return &Table{noun, columns, splitList, cutAt("="), item, joinList}
+}
+
+func tableOf(field *drivers.Field) *Table {
+	switch {
+	case field.Control == drivers.ControlKeyValues:
+		return keyValues
+	case field.Type == drivers.TypeList:
+		return list
+	}
+	return map[drivers.Control]*Table{
+		drivers.ControlCommaList: commaList, drivers.ControlCommaPairs: commaPairs,
+		drivers.ControlHarvesterDisks: harvesterDisks, drivers.ControlHarvesterNetworks: harvesterNetworks,
+	}[field.Control]
+}
+
+func splitList(value drivers.Value) ([]string, bool) { return value.Items(), true }
+
+func splitCommas(perItem int) func(drivers.Value) ([]string, bool) {
+	return func(value drivers.Value) (items []string, ok bool) {
+		if value.IsEmpty() {
+			return nil, true
+		}
+		words := strings.Split(value.String(), ",")
+		for chunk := range slices.Chunk(words, perItem) {
+			items = append(items, strings.Join(chunk, ","))
+		}
+		return items, len(words)%perItem == 0
+	}
+}
+
+func wholeItem(item string) []string { return []string{item} }
+
+func wholeCell(cells []string, _ string) (string, string) { return cells[0], "" }
+
+func cutAt(separator string) func(string) []string {
+	return func(item string) []string {
+		key, value, _ := strings.Cut(item, separator)
+		return []string{key, value}
+	}
+}
+
+func pairOf(cells []string, separator string) (string, string) {
+	switch {
+	case cells[0] == "":
+		return "", "fill in the first box, or remove the row."
+	case strings.Contains(cells[0], separator):
+		return "", "the first box cannot hold " + separator + ". Put what follows it in the second."
+	}
+	return cells[0] + separator + cells[1], ""
+}
+
+func joinList(items []string, _ drivers.Value) (drivers.Value, string) {
+	if len(items) == 0 {
+		return drivers.Value{}, ""
+	}
+	return drivers.List(items...), ""
+}
+
+func joinCommas(items []string, _ drivers.Value) (drivers.Value, string) {
+	if len(items) == 0 {
+		return drivers.Value{}, ""
+	}
+	return drivers.Text(strings.Join(items, ",")), ""
+}
+
+func joinMap(items []string, _ drivers.Value) (drivers.Value, string) {
+	entries := MapOf(drivers.List(items...))
+	if len(entries) < len(items) {
+		return drivers.Value{}, "Two rows have the same key. Remove one."
+	}
+	return MapValue(entries), ""
+}
+
+// MapValue holds a map, whose keys have no "=", as one value.
+func MapValue(entries map[string]string) drivers.Value {
+	var items []string
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		items = append(items, key+"="+entries[key])
+	}
+	value, _ := joinList(items, drivers.Value{})
+	return value
+}
+
+// MapOf undoes MapValue.
+func MapOf(value drivers.Value) map[string]string {
+	entries := map[string]string{}
+	for _, item := range value.Items() {
+		key, text, _ := strings.Cut(item, "=")
+		entries[key] = text
+	}
+	return entries
+}
+
+// mapPatch gives the keys that differ, with an unset value for each that has gone.
+func mapPatch(before, after drivers.Value) Values {
+	old, patch := MapOf(before), Values{}
+	for key := range old {
+		patch[key] = drivers.Value{}
+	}
+	for key, text := range MapOf(after) {
+		patch[key] = drivers.Text(text)
+		if was, found := old[key]; found && was == text {
+			delete(patch, key)
+		}
+	}
+	return patch
+}

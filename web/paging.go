@@ -1,0 +1,50 @@
+package web
+
+import (
+	"net/url"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const (
+	pageSize = 50
+	// Cursors lead only forwards, so an address keeps those of this many pages, for going back.
+	keptCursors = 20
+)
+
+// paging holds the addresses of other pages of a list. One that does not exist is empty.
+type paging struct{ First, Previous, Next string }
+
+func (v *visit) page() machineconfig.Page {
+	page := machineconfig.Page{Limit: pageSize}
+	if cursors := v.r.URL.Query()["cursor"]; len(cursors) > 0 {
+		page.Cursor = cursors[len(cursors)-1]
+	}
+	return page
+}
+
+func (v *visit) paging(next string) (p paging) {
+	cursors := v.r.URL.Query()["cursor"]
+	if len(cursors) > 0 {
+		p.First = v.link("cursor")
+	}
+	if len(cursors) > 1 {
+		p.Previous = v.link("cursor", cursors[:len(cursors)-1]...)
+	}
+	if next != "" {
+		p.Next = v.link("cursor", append(cursors[max(0, len(cursors)-keptCursors):], next)...)
+	}
+	return p
+}
+
+// link gives the first page of this list, with one parameter changed.
+func (v *visit) link(name string, values ...string) string {
+	query := url.Values{}
+	for key, given := range v.r.URL.Query() {
+		if key != "cursor" && key != "done" && given[0] != "" {
+			query[key] = given
+		}
+	}
+	query[name] = values
+	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
+}

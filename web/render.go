@@ -1,0 +1,166 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"math"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/paddock/paddock/api"
+	"github.com/paddock/paddock/internal/requests"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// templates holds each page, by its file's name, with the layout and the shared parts.
+type templates map[string]*template.Template
+
+func parseTemplates() (templates, error) {
+	shared, err := template.New("").Funcs(templateFuncs).ParseFS(files, "templates/parts/*.html")
+	if err != nil {
+		return nil, err
+	}
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is well formed
+	pages := templates{}
+	for _, name := range names {
+		page, err := template.Must(shared.Clone()).ParseFS(files, name)
+		if err != nil {
+			return nil, err
+		}
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = page
+	}
+	return pages, nil
+}
+
+// frame is what surrounds every page. Each page's data embeds it.
+type frame struct {
+	Title string
+	// Section is the entry of the navigation that the page belongs to.
+	Section string
+
+	Caller              machineconfig.Caller
+	MayEdit, MayOperate bool
+	CSRF, Theme, Here   string
+	// Notice says what was just done.
+	Notice    string
+	Rancher   machineconfig.RancherStatus
+	Simulated bool
+	Version   string
+}
+
+func (f *frame) surround() *frame { return f }
+
+// NoRancher tells a Paddock without a Rancher from one that cannot reach its own.
+func (f *frame) NoRancher() bool { return f.Rancher.Trouble == machineconfig.NoRancher }
+
+type framed interface{ surround() *frame }
+
+// notices are named in a redirect's "done", so that no address can put its own words in a page.
+var notices = map[string]string{
+	"created":     "The config was created.",
+	"saved":       "Your changes were saved.",
+	"unchanged":   "Nothing differed, so nothing was saved.",
+	"rollout":     "The values are being written to Rancher.",
+	"accept":      "Rancher's values were accepted.",
+	"rollback":    "The earlier values were saved as a new revision.",
+	"delete":      "The config is being deleted. It leaves this list once Rancher no longer has it.",
+	"release":     "The config is being released. It stays in Rancher.",
+	"retry":       "Paddock is trying again.",
+	"applied":     "The import was applied.",
+	"adopted":     "Adopted, without changing a field.",
+	"Delete":      "Deleted.",
+	"Revoke":      "The token was revoked, and its sessions have ended.",
+	"test":        "A test event is on its way.",
+	"redelivered": "The event is being sent again.",
+}
+
+func (v *visit) render(status int, name string, page framed) error {
+	f := page.surround()
+	f.Caller, f.MayEdit, f.MayOperate = v.caller, v.canSomewhere(machineconfig.Editor), v.canSomewhere(machineconfig.Operator)
+	f.CSRF, f.Theme, f.Here = v.csrfToken(), v.cookie("theme"), v.r.URL.RequestURI()
+	f.Notice = cmp.Or(f.Notice, notices[v.query("done")])
+	if v.caller.ID != "" {
+		f.Simulated, f.Version = v.Simulated, v.Version
+		f.Rancher, _ = v.Configs.Rancher(v.ctx) // a page is worth showing without its banner
+	}
+	var html bytes.Buffer
+	if err := v.pages[name].ExecuteTemplate(&html, "layout", page); err != nil {
+		return fmt.Errorf("draw the page %s: %w", name, err)
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // the browser has gone
+	return nil
+}
+
+type errorPage struct {
+	frame
+	Detail, RequestID string
+	// SignedOut and Posted say how to go on without losing what was typed.
+	SignedOut, Posted bool
+}
+
+func (v *visit) showError(err error) {
+	refusal, status := v.refusal(err)
+	page := &errorPage{
+		frame: frame{Title: errorTitle(status)}, Detail: inPageWords(refusal.Summary()), RequestID: requests.ID(v.ctx),
+		SignedOut: status == http.StatusUnauthorized, Posted: v.r.Method == http.MethodPost,
+	}
+	if err := v.render(status, "error", page); err != nil {
+		http.Error(v.w, requests.Refusal(v.ctx, err).Detail, http.StatusInternalServerError)
+	}
+}
+
+// refusal gives what the caller may know of an error, with its status, and logs the rest.
+func (v *visit) refusal(err error) (*machineconfig.Error, int) {
+	refusal := requests.Refusal(v.ctx, err)
+	if refusal.RetryAfter > 0 {
+		v.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))
+	}
+	return refusal, api.StatusOf(refusal.Code)
+}
+
+func errorTitle(status int) string {
+	return cmp.Or(map[int]string{
+		http.StatusUnauthorized:        "You are signed out",
+		http.StatusForbidden:           "Not allowed",
+		http.StatusNotFound:            "Not found",
+		http.StatusServiceUnavailable:  "Not available just now",
+		http.StatusInternalServerError: "Something went wrong",
+	}[status], "That did not work")
+}
+
+// assetVersion changes with any static file, so that browsers may keep them for good.
+var assetVersion = sync.OnceValue(func() string {
+	sum := sha256.New()
+	names, _ := fs.Glob(files, "static/*") // the pattern is well formed
+	for _, name := range names {
+		content, _ := files.ReadFile(name) // it is embedded
+		sum.Write(content)
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
+})
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := "static/" + path.Base(r.URL.Path)
+	w.Header().Set("Cache-Control", "max-age=3600")
+	if r.URL.Query().Get("v") == assetVersion() {
+		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
+	}
+	// On Windows the registry may give scripts a type that browsers refuse to run.
+	if path.Ext(name) == ".js" {
+		w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
+	}
+	http.ServeFileFS(w, r, files, name)
+}

@@ -1,0 +1,109 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+var templateFuncs = template.FuncMap{
+	"ago":        func(t time.Time) string { return ago(t, time.Now()) },
+	"asset":      func(name string) string { return "/static/" + name + "?v=" + assetVersion() },
+	"configPath": configPath,
+	"count":      count,
+	"eventWords": eventWords,
+	"grant":      describeGrant,
+	"lower":      func(state machineconfig.State) string { return strings.ToLower(string(state)) },
+	"masked":     func(value drivers.Value) bool { return value.String() == drivers.Masked },
+	"multiline":  func(text string) bool { return strings.ContainsAny(text, "\r\n") },
+	"number":     number,
+	"words":      inPageWords,
+}
+
+func configPath(namespace, name string) string {
+	return "/configs/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
+}
+
+func pathOf(config *machineconfig.View) string { return configPath(config.FleetNamespace, config.Name) }
+
+// number groups the digits of a count.
+func number(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func ago(t, now time.Time) string {
+	switch age := now.Sub(t); {
+	case age < -time.Minute || age >= 30*24*time.Hour:
+		return t.UTC().Format("2 Jan 2006")
+	case age < time.Minute:
+		return "just now"
+	case age < time.Hour:
+		return count(int(age.Minutes()), "minute") + " ago"
+	case age < 24*time.Hour:
+		return count(int(age.Hours()), "hour") + " ago"
+	default:
+		return count(int(age.Hours()/24), "day") + " ago"
+	}
+}
+
+// overrideHint ends the Service's refusal by a soft policy.
+const overrideHint = "(an operator may send override=true)"
+
+// inPageWords turns the Service's advice about parameters into advice about buttons.
+var inPageWords = strings.NewReplacer(
+	overrideHint, "(an operator may override it)",
+	"let go of the config with orphan=true", "release the config",
+	"Release it with orphan=true", "Release it",
+	"Use keepNames=true", "An operator can import with Keep names",
+	"Send allowRollout=true to consent.", "Review the plan again.",
+	"until suspended is false", "until it is resumed",
+	"Set suspended to false.", "Resume it.",
+	"Roll out to restore the values", "Repair to restore the values",
+	" /api/v1/presets lists them.", "",
+	" /api/v1/drivers lists the drivers.", "",
+	" /api/v1/unmanaged lists what can be adopted.", "",
+).Replace
+
+// faultsOf gives a refusal as faults, even if it lists none.
+func faultsOf(refusal *machineconfig.Error) []machineconfig.Fault {
+	if len(refusal.Faults) == 0 {
+		return []machineconfig.Fault{{Detail: refusal.Detail}}
+	}
+	return refusal.Faults
+}
+
+// overridable reports whether only soft policies stand in the way of a write.
+func overridable(refusal *machineconfig.Error) bool {
+	for _, fault := range refusal.Faults {
+		if !strings.HasSuffix(fault.Detail, overrideHint) {
+			return false
+		}
+	}
+	return refusal.Code == machineconfig.PolicyDenied
+}
+
+// warningsOf leaves out a dry run's call for consent, which a page makes in its own way.
+func warningsOf(config *machineconfig.View) (warnings []machineconfig.Fault) {
+	for _, warning := range config.Warnings {
+		if !strings.HasSuffix(warning.Detail, "allowRollout=true.") {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
