@@ -37,8 +37,20 @@ func Backup(ctx context.Context, dir, target string) error {
 	if err == nil {
 		_, err = db.ExecContext(ctx, `VACUUM INTO $1`, path)
 	}
+	if err == nil {
+		err = stamp(ctx, path)
+	}
 	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return fmt.Errorf("copy %s: %w", source, err)
 	}
 	return os.Rename(path, target)
+}
+
+func stamp(ctx context.Context, path string) error {
+	db, err := sql.Open("sqlite", sqliteAddress(path))
+	if err != nil {
+		return err
+	}
+	_, err = db.ExecContext(ctx, fmt.Sprint("PRAGMA user_version = ", backupStamp))
+	return errors.Join(err, db.Close())
 }

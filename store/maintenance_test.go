@@ -116,6 +116,24 @@ func TestABackupOfARunningStoreIsOneMomentOfIt(t *testing.T) {
 	}
 }
 
+func TestMarkingARestoreReachesEveryConfigAndKeepsReleases(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		s, batch := db.open(), &machineconfig.Batch{}
+		for i := range 501 { // more than one chunk
+			config := newConfig(fmt.Sprintf("team-a/n%03d", i))
+			config.Observed.ObjectUID, config.Consent, config.Removal = "uid", &machineconfig.Consent{}, &machineconfig.Removal{Orphan: i == 0}
+			batch.Saved = append(batch.Saved, creation(config).Saved...)
+		}
+		commit(t, s, batch)
+		check(t, s.MarkRestored(t.Context()))
+		for i, config := range must(s.Find(t.Context(), everything)) {
+			if config.Consent != nil || !config.Observed.Rewound || (config.Removal != nil) != (i == 0) {
+				t.Fatalf("%s is %+v", config.ID, config)
+			}
+		}
+	})
+}
+
 func TestAFailedBackupLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

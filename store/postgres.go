@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (*postgres) name() string { return "postgres" }
 func (d *postgres) lockSchema(ctx context.Context) (func(), error) {
 	conn, err := pgx.ConnectConfig(ctx, d.config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("PADDOCK_DATABASE_URL: %w", err)
 	}
 	unlock := func() { _ = conn.Close(context.WithoutCancel(ctx)) }
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, int64(schemaLockID)); err != nil {

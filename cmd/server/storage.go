@@ -18,11 +18,12 @@ import (
 )
 
 type storageCommands struct {
-	Backup         backupCommand      `cmd:"" help:"Copy the SQLite database to a new file. A server may be running."`
-	MoveToPostgres moveCommand        `cmd:"" help:"Copy the SQLite database into the empty one at PADDOCK_DATABASE_URL. Stop the server first."`
-	GenerateKey    generateKeyCommand `cmd:"" help:"Print a new encryption key."`
-	RotateKey      rotateKeyCommand   `cmd:"" help:"Encrypt everything with the first key of PADDOCK_ENCRYPTION_KEY. Servers may be running."`
-	Healthcheck    healthcheckCommand `cmd:"" help:"Succeed if the server on this machine is ready."`
+	Backup         backupCommand       `cmd:"" help:"Copy the SQLite database to a new file. A server may be running."`
+	MarkRestored   markRestoredCommand `cmd:"" help:"Withdraw the consents and deletions in a database restored by other means. Run it before any server starts."`
+	MoveToPostgres moveCommand         `cmd:"" help:"Copy the SQLite database into the empty one at PADDOCK_DATABASE_URL. Stop the server first."`
+	GenerateKey    generateKeyCommand  `cmd:"" help:"Print a new encryption key."`
+	RotateKey      rotateKeyCommand    `cmd:"" help:"Encrypt everything with the first key of PADDOCK_ENCRYPTION_KEY. Servers may be running."`
+	Healthcheck    healthcheckCommand  `cmd:"" help:"Succeed if the server on this machine is ready."`
 }
 
 func usesPostgres(s app.StoreSettings) bool { return s.DatabaseURL != "" || s.DatabaseURLFile != "" }
@@ -85,6 +86,19 @@ func (c *backupCommand) stream(ctx context.Context) error {
 	defer file.Close()
 	_, err = io.Copy(os.Stdout, file)
 	return err
+}
+
+type markRestoredCommand struct {
+	app.StoreSettings `embed:""`
+}
+
+func (c *markRestoredCommand) Run(ctx context.Context, log *slog.Logger) error {
+	db, err := openExisting(ctx, c.StoreSettings, log)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.MarkRestored(ctx)
 }
 
 type moveCommand struct {

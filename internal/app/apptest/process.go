@@ -151,27 +151,33 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
-// Terminate sends SIGTERM, waits, and fails the test unless the server exits cleanly.
+// Terminate sends SIGTERM, and then is AwaitExit.
 func (p *Process) Terminate() {
 	p.T.Helper()
 	// A server waits five seconds for a connection that has yet to send a request.
 	HTTP.CloseIdleConnections()
-	p.signal(syscall.SIGTERM)
+	p.Signal(syscall.SIGTERM)
 	p.Resume()
+	p.AwaitExit()
+}
+
+// AwaitExit waits, and fails the test unless the server exits cleanly.
+func (p *Process) AwaitExit() {
+	p.T.Helper()
 	testenv.Eventually(p.T, p.URL+" to exit", func() bool { return !p.Running() })
 	if !p.cmd.ProcessState.Success() {
-		p.T.Fatalf("after SIGTERM the server ended with %s", p.cmd.ProcessState)
+		p.T.Fatalf("the server ended with %s", p.cmd.ProcessState)
 	}
 }
 
 // Pause freezes the process with SIGSTOP. Calls to it hang until Resume.
-func (p *Process) Pause() { p.signal(syscall.SIGSTOP) }
+func (p *Process) Pause() { p.Signal(syscall.SIGSTOP) }
 
 // Resume lets a paused process go on.
-func (p *Process) Resume() { p.signal(syscall.SIGCONT) }
+func (p *Process) Resume() { p.Signal(syscall.SIGCONT) }
 
-// signal does nothing to a process that has exited.
-func (p *Process) signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+// Signal does not wait, and does nothing to a process that has exited.
+func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 
 // Restart starts the server again on the same port, with its Settings as they now are, and returns
 // once it is ready. One that is still running is terminated first.

@@ -1,0 +1,219 @@
+package app_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/paddock/paddock/internal/app/apptest"
+	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
+	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/store"
+)
+
+// timeline is a server whose database can be taken back to a backup, while Rancher goes on.
+type timeline struct {
+	*apptest.Server
+	t       *testing.T
+	rancher *sandbox.Rancher
+	backup  string
+}
+
+func newTimeline(t *testing.T) *timeline {
+	t.Parallel()
+	rancher := sandboxtest.Memory(t)
+	return &timeline{apptest.Start(t, apptest.Settings(t, "", rancher)), t, rancher, t.TempDir()}
+}
+
+func (l *timeline) inUse(name string, policy machineconfig.DriftPolicy) *machineconfig.View {
+	request := droplet(name)
+	request["driftPolicy"] = policy
+	return l.Use(l.rancher, l.Create(request), name, 3)
+}
+
+func (l *timeline) backUp() {
+	check(l.t, store.Backup(l.t.Context(), l.Settings.DataDir, filepath.Join(l.backup, store.SQLiteFile)))
+}
+
+// whileRancherTakesNoWrite ends with a restart, which ends the writes that are under way.
+func whileRancherTakesNoWrite(server *apptest.Server, rancher *sandbox.Rancher, do func()) {
+	rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != http.MethodGet {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+	do()
+	server.Stop()
+	rancher.Intercept(nil)
+	server.Restart()
+}
+
+func (l *timeline) rollOut(config *machineconfig.View, size string) {
+	l.t.Helper()
+	l.Do("PATCH", apptest.Path(config)+"?allowRollout=true&wait=60s", resize(size)).Want(http.StatusOK)
+	if got := liveSize(l.t, l.rancher, config); got != size {
+		l.t.Fatalf("Rancher holds the size %v, want %s", got, size)
+	}
+}
+
+// restore fails the test if, once the restored server has looked at each of its configs, an object in
+// Rancher is gone, is new or has other fields.
+func (l *timeline) restore() {
+	l.t.Helper()
+	l.Stop()
+	// Kubernetes raises the generation with any change of a field, which is what replaces machines.
+	generations := func() map[any]any {
+		l.rancher.Settle()
+		all := map[any]any{}
+		for _, live := range must(l.rancher.List(dropletKind, "")) {
+			metadata := live["metadata"].(object)
+			all[metadata["name"].(string)+" "+metadata["uid"].(string)] = metadata["generation"]
+		}
+		return all
+	}
+	before := generations()
+	l.Settings.DataDir = l.backup
+	l.Restart()
+	// The sync comes as early as it can, since a request must not hide the restore.
+	for _, config := range l.Do("GET", "/machine-configs", nil).Configs() {
+		l.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil)
+		testenv.Eventually(l.t, config.ID+" to settle or go", func() bool {
+			reply := l.Do("GET", apptest.Path(config), nil)
+			return reply.Status == http.StatusNotFound || reply.Config().Status.State.Settled()
+		})
+	}
+	if after := generations(); !reflect.DeepEqual(after, before) {
+		l.t.Fatalf("the restore changed Rancher's objects and their generations\nfrom %v\n  to %v", before, after)
+	}
+}
+
+func TestARestoreLeavesLaterConfigsInRancherToBeAdopted(t *testing.T) {
+	l := newTimeline(t)
+	earlier := l.inUse("earlier", machineconfig.DriftAuto)
+	l.backUp()
+	used, unused := l.inUse("used", machineconfig.DriftAuto), l.Create(droplet("unused"))
+	l.restore()
+
+	l.AwaitState(earlier, machineconfig.Ready, "")
+	unmanaged := string(l.Do("GET", "/unmanaged", nil).Want(http.StatusOK).Body)
+	if !strings.Contains(unmanaged, used.Name) || !strings.Contains(unmanaged, unused.Name) || strings.Contains(unmanaged, earlier.Name) {
+		t.Errorf("the unmanaged configs are %s", unmanaged)
+	}
+	l.Do("POST", "/adopt?wait=60s", object{"items": []object{{"fleetNamespace": used.FleetNamespace, "kind": used.Kind, "name": used.Name}}})
+	l.AwaitState(used, machineconfig.Ready, "")
+}
+
+func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
+	for _, policy := range []machineconfig.DriftPolicy{machineconfig.DriftAuto, machineconfig.DriftReport, machineconfig.DriftEnforce} {
+		t.Run(string(policy), func(t *testing.T) {
+			l := newTimeline(t)
+			config := l.inUse("web", policy)
+			l.backUp()
+			l.rollOut(config, "large")
+			l.restore()
+
+			l.AwaitState(config, machineconfig.Drifted, "backup")
+			l.Do("POST", apptest.Path(config)+"/accept-drift?wait=60s", nil).Want(http.StatusOK)
+			l.AwaitState(config, machineconfig.Ready, "")
+			if size := liveSize(t, l.rancher, config); size != "large" {
+				t.Errorf("after accepting the drift Rancher holds the size %v", size)
+			}
+		})
+	}
+}
+
+// A copy that Paddock did not make, and was not told of, is known by the later writes in Rancher.
+func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
+	l := newTimeline(t)
+	config := l.inUse("web", machineconfig.DriftEnforce)
+	l.Stop()
+	check(t, os.CopyFS(l.backup, os.DirFS(l.Settings.DataDir)))
+	l.Restart()
+	l.rollOut(config, "large")
+	l.Settings.DataDir = l.backup
+	l.Restart()
+	l.AwaitState(config, machineconfig.Drifted, "backup")
+	l.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil).Want(http.StatusOK)
+	if size := liveSize(t, l.rancher, config); size != "large" {
+		t.Errorf("Rancher holds the size %v", size)
+	}
+}
+
+func TestEnforcingGoesOnAfterARestoreAndARestartIsNoRestore(t *testing.T) {
+	l := newTimeline(t)
+	config := l.inUse("web", machineconfig.DriftEnforce)
+	l.backUp()
+	l.restore()
+	l.Stop()
+	must(l.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, object{"size": "large"}))
+	l.Restart()
+	testenv.Eventually(t, "the repair", func() bool { return liveSize(t, l.rancher, config) == "small" })
+}
+
+func TestAConsentPendingInABackupIsNotSpentAgain(t *testing.T) {
+	for name, afterwards := range map[string]func(*timeline, *machineconfig.View){
+		"it was spent": func(l *timeline, config *machineconfig.View) { l.AwaitState(config, machineconfig.Ready, "") },
+		"another change followed": func(l *timeline, config *machineconfig.View) {
+			l.AwaitState(config, machineconfig.Ready, "")
+			l.rollOut(config, "huge")
+		},
+		"the change was undone": func(l *timeline, config *machineconfig.View) {
+			l.AwaitState(config, machineconfig.Ready, "")
+			l.rollOut(config, "small")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newTimeline(t)
+			config := l.inUse("web", machineconfig.DriftEnforce)
+			whileRancherTakesNoWrite(l.Server, l.rancher, func() {
+				l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("large")).Want(http.StatusOK)
+				l.backUp()
+			})
+			afterwards(l, config)
+			l.restore()
+		})
+	}
+}
+
+func TestAConsentPendingInABackupAndWithdrawnBeforeItWasSpentStaysWithdrawn(t *testing.T) {
+	l := newTimeline(t)
+	config := l.inUse("web", machineconfig.DriftAuto)
+	whileRancherTakesNoWrite(l.Server, l.rancher, func() {
+		l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("large")).Want(http.StatusOK)
+		l.backUp()
+		l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("small")).Want(http.StatusOK)
+	})
+	l.AwaitState(config, machineconfig.Ready, "")
+	l.restore()
+}
+
+func TestADeletionPendingInABackupSparesAnObjectThatWasReleasedInstead(t *testing.T) {
+	l := newTimeline(t)
+	config := l.Create(droplet("web"))
+	whileRancherTakesNoWrite(l.Server, l.rancher, func() {
+		l.Do("DELETE", apptest.Path(config), nil).Want(http.StatusAccepted)
+		l.backUp()
+		l.Do("DELETE", apptest.Path(config)+"?orphan=true", nil).Want(http.StatusAccepted)
+	})
+	testenv.Eventually(t, "the release", func() bool { return l.Do("GET", apptest.Path(config), nil).Status == http.StatusNotFound })
+	l.restore()
+	liveSize(t, l.rancher, config)
+}
+
+func TestARestoreDoesNotRevertDriftThatWasAcceptedSince(t *testing.T) {
+	l := newTimeline(t)
+	config := l.inUse("web", machineconfig.DriftEnforce)
+	l.backUp()
+	l.Do("PATCH", apptest.Path(config)+"?wait=60s", object{"driftPolicy": "report"}).Want(http.StatusOK)
+	must(l.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, object{"size": "large"}))
+	l.AwaitState(config, machineconfig.Drifted, "")
+	l.Do("POST", apptest.Path(config)+"/accept-drift?wait=60s", nil).Want(http.StatusOK)
+	l.restore()
+}
