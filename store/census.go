@@ -1,44 +1,79 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
 
+	"github.com/riverqueue/river/rivertype"
+
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// Census is what the metrics say of the database.
+// Census is what the metrics say of the database. A time is zero if nothing waits.
 type Census struct {
 	Configs map[machineconfig.State]int
-	// OldestChange is when the config that has waited longest for Rancher began to. It is zero if none waits.
+	// OldestChange is when the config that has waited longest for Rancher began to.
 	OldestChange time.Time
+
+	Deliveries     map[DeliveryState]int
+	OldestDelivery time.Time
 }
 
-// Census reads only indexes, and decrypts nothing.
-func (s *Store) Census(ctx context.Context) (census Census, err error) {
-	if census.Configs, err = countBy[machineconfig.State](ctx, s.reads, `SELECT state, COUNT(*) FROM configs GROUP BY state`); err != nil {
+// Census counts from indexes, and decrypts nothing.
+func (s *Store) Census(ctx context.Context) (Census, error) {
+	census := Census{Configs: map[machineconfig.State]int{}, Deliveries: map[DeliveryState]int{}}
+	counts, err := collect(ctx, s.reads, func(rows *sql.Rows) (count machineconfig.Count, err error) {
+		err = rows.Scan(&count.State, &count.Configs)
+		return count, err
+	}, `SELECT state, COUNT(*) FROM configs GROUP BY state`)
+	if err != nil {
 		return census, err
 	}
-	census.OldestChange, err = earliest(ctx, s.reads, `SELECT MIN(waiting_since) FROM configs WHERE waiting_since IS NOT NULL`)
+	for _, count := range counts {
+		census.Configs[count.State] = count.Configs
+	}
+	oldest, err := collect(ctx, s.reads, scanOne[int64], `SELECT waiting_since FROM configs WHERE waiting_since IS NOT NULL ORDER BY 1 LIMIT 1`)
+	if err != nil {
+		return census, err
+	}
+	if len(oldest) > 0 {
+		census.OldestChange = time.UnixMilli(oldest[0])
+	}
+	err = s.countDeliveries(ctx, &census)
 	return census, err
 }
 
-func countBy[K comparable](ctx context.Context, db querier, query string) (map[K]int, error) {
-	counts := map[K]int{}
-	_, err := collect(ctx, db, func(rows *sql.Rows) (key K, err error) {
-		var count int
-		err = rows.Scan(&key, &count)
-		counts[key] = count
-		return key, err
-	}, query)
-	return counts, err
+var finishedAs = map[rivertype.JobState]DeliveryState{
+	rivertype.JobStateCompleted: DeliveryDelivered, rivertype.JobStateCancelled: DeliveryFailed, rivertype.JobStateDiscarded: DeliveryFailed,
 }
 
-func earliest(ctx context.Context, db querier, query string) (time.Time, error) {
-	times, err := collect(ctx, db, scanOne[sql.NullInt64], query)
-	if err != nil || !times[0].Valid {
-		return time.Time{}, err
+func (s *Store) countDeliveries(ctx context.Context, census *Census) error {
+	type group struct {
+		state       rivertype.JobState
+		jobs, first int64
 	}
-	return time.UnixMilli(times[0].Int64), nil
+	groups, err := collect(ctx, s.reads, func(rows *sql.Rows) (g group, err error) {
+		err = rows.Scan(&g.state, &g.jobs, &g.first)
+		return g, err
+	}, `SELECT state, COUNT(*), MIN(id) FROM river_job GROUP BY state ORDER BY 3`)
+	if err != nil {
+		return err
+	}
+	for _, g := range groups {
+		state := cmp.Or(finishedAs[g.state], DeliveryPending)
+		census.Deliveries[state] += int(g.jobs)
+		if state != DeliveryPending || !census.OldestDelivery.IsZero() {
+			continue
+		}
+		created, err := collect(ctx, s.reads, scanOne[time.Time], `SELECT created_at FROM river_job WHERE id = $1`, g.first)
+		if err != nil {
+			return err
+		}
+		if len(created) > 0 {
+			census.OldestDelivery = time.UnixMilli(created[0].UnixMilli())
+		}
+	}
+	return nil
 }

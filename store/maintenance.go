@@ -13,6 +13,9 @@ type table struct {
 	local bool
 }
 
+// jobTable holds the deliveries and their log. Its columns have other types on each database.
+const jobTable = "river_job"
+
 var tables = []table{
 	{name: "installation", seeded: true},
 	{name: "sealing_keys", seeded: true},
@@ -24,6 +27,11 @@ var tables = []table{
 	{name: "resources", sealedBy: []string{"kind", "name"}},
 	{name: "token_uses"},
 	{name: "sessions", sealedBy: []string{"id"}, expendable: true},
+	{name: jobTable},
+	{name: "river_leader", local: true},
+	{name: "river_migration", local: true},
+	{name: "river_notification", local: true},
+	{name: "river_queue", local: true},
 	{name: "leases", local: true},
 	{name: "goose_db_version", local: true},
 }

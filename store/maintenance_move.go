@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
 )
 
 // movedSuffix names the file that keeps a moved database from being served beside its copy. The
@@ -46,10 +47,19 @@ func (s *Store) MoveTo(ctx context.Context, target *Store) (rows int64, err erro
 		return 0, err
 	}
 	for _, table := range tables {
-		if table.local {
+		var copied int64
+		switch {
+		case table.local:
 			continue
+		case table.name == jobTable:
+			copied, err = s.copyJobs(ctx, tx)
+		default:
+			copied, err = from.copyTable(ctx, table.name, tx)
 		}
-		copied, err := from.copyTable(ctx, table.name, tx)
+		if err == nil {
+			// The planner would otherwise take the table for empty until autovacuum comes round.
+			_, err = tx.Exec(ctx, "ANALYZE "+table.name)
+		}
 		if err != nil {
 			return 0, fmt.Errorf("copy the table %s: %w", table.name, err)
 		}
@@ -115,7 +125,7 @@ func (d *sqlite) copyTable(ctx context.Context, name string, to pgx.Tx) (int64, 
 	for i, column := range columns {
 		names[i] = column.Name()
 	}
-	copied, err := to.CopyFrom(ctx, pgx.Identifier{name}, names, pgx.CopyFromFunc(func() ([]any, error) {
+	return to.CopyFrom(ctx, pgx.Identifier{name}, names, pgx.CopyFromFunc(func() ([]any, error) {
 		if !rows.Next() {
 			return nil, rows.Err()
 		}
@@ -127,9 +137,33 @@ func (d *sqlite) copyTable(ctx context.Context, name string, to pgx.Tx) (int64, 
 		}
 		return values, err
 	}))
-	if err == nil {
-		// The planner would otherwise take the table for empty until autovacuum comes round.
-		_, err = to.Exec(ctx, "ANALYZE "+name)
+}
+
+// copyJobs reads through River, which knows its own encodings, and keeps the ids, which callers have seen.
+func (s *Store) copyJobs(ctx context.Context, to pgx.Tx) (copied int64, err error) {
+	client, err := river.NewClient(s.jobDriver(s.reads), &river.Config{Logger: s.jobLog()})
+	if err != nil {
+		return 0, err
 	}
-	return copied, err
+	for page := river.NewJobListParams().OrderBy(river.JobListOrderByID, river.SortOrderAsc).First(insertChunk); ; {
+		found, err := client.JobList(ctx, page)
+		if err != nil {
+			return 0, err
+		}
+		if len(found.Jobs) == 0 {
+			_, err = to.Exec(ctx, `SELECT setval(pg_get_serial_sequence('river_job', 'id'), MAX(id)) FROM river_job`)
+			return copied, err
+		}
+		var batch pgx.Batch
+		for _, job := range found.Jobs {
+			batch.Queue(`INSERT INTO river_job (id, state, attempt, max_attempts, attempted_at, attempted_by, created_at, finalized_at, scheduled_at,
+				priority, args, errors, kind, metadata, queue, tags) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+				job.ID, string(job.State), job.Attempt, job.MaxAttempts, job.AttemptedAt, job.AttemptedBy, job.CreatedAt, job.FinalizedAt, job.ScheduledAt,
+				job.Priority, job.EncodedArgs, job.Errors, job.Kind, job.Metadata, job.Queue, append([]string{}, job.Tags...))
+		}
+		if err := to.SendBatch(ctx, &batch).Close(); err != nil {
+			return 0, err
+		}
+		copied, page = copied+int64(len(found.Jobs)), page.After(found.LastCursor)
+	}
 }

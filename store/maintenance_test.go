@@ -272,6 +272,63 @@ func TestAMoveCarriesEverythingAndRetiresTheFile(t *testing.T) {
 	content.isIn(t, from.open())
 }
 
+func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {
+	from, to := databasesToMove(t)
+	const waiting = 520 // more than one page
+	var sent sync.Map
+	outboxOf := func(s *store.Store, outage bool) *store.Outbox {
+		return must(s.NewOutbox(func(*machineconfig.Resources, []*machineconfig.Event) (messages []store.Message, _ error) {
+			for i := range waiting {
+				messages = append(messages, store.Message{Queue: "q", Body: fmt.Sprint(i)})
+			}
+			return messages, nil
+		}, func(_ context.Context, message store.Message, progress *store.Progress) (time.Duration, error) {
+			sent.Store(message.Body, true)
+			progress.Attempts++
+			if progress.LastError = ""; outage && message.Body != "delivered" {
+				progress.LastStatus, progress.LastError = 500, "refused"
+			}
+			return map[string]time.Duration{"retried": time.Hour}[message.Body], nil
+		}))
+	}
+	runUntil := func(s *store.Store, outbox *store.Outbox, done func(store.Census) bool) {
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer stop()
+		running.Go(func() { outbox.Run(ctx) })
+		testenv.Eventually(t, "the deliveries", func() bool { return done(must(s.Census(t.Context()))) })
+	}
+
+	source := from.open()
+	outbox := outboxOf(source, true)
+	for _, body := range []string{"retried", "delivered", "failed"} {
+		must(outbox.Add(t.Context(), store.Message{Queue: "q", Body: body}))
+	}
+	runUntil(source, outbox, func(census store.Census) bool {
+		return census.Deliveries[store.DeliveryDelivered] == 1 && census.Deliveries[store.DeliveryFailed] == 1 &&
+			must(outbox.List(t.Context(), "q", 2, 1))[0].Attempts == 1
+	})
+	create(t, source, "team-a/web")
+	log, census := must(outbox.List(t.Context(), "q", 0, 1000)), must(source.Census(t.Context()))
+	equal(t, "pending", census.Deliveries[store.DeliveryPending], waiting+1)
+	equal(t, "oldest", census.OldestDelivery.UnixMilli(), log[len(log)-1].CreatedAt.UnixMilli())
+	check(t, source.Close())
+	check(t, move(t, from, to))
+
+	target := to.open()
+	outbox = outboxOf(target, false)
+	equal(t, "log", must(outbox.List(t.Context(), "q", 0, 1000)), log)
+	equal(t, "census", must(target.Census(t.Context())), census)
+	sent.Clear()
+	equal(t, "the next id", must(outbox.Add(t.Context(), store.Message{Queue: "q", Body: "next"})).ID, fmt.Sprint(waiting+4))
+	runUntil(target, outbox, func(census store.Census) bool { return census.Deliveries[store.DeliveryDelivered] == waiting+2 })
+	for body, want := range map[string]bool{"0": true, "519": true, "delivered": false, "failed": false, "retried": false} {
+		_, got := sent.Load(body)
+		equal(t, "whether "+body+" was sent after the move", got, want)
+	}
+}
+
 func TestAMoveIsRefusedWhileEitherDatabaseIsInUseOrTheTargetHoldsRecords(t *testing.T) {
 	from, to := databasesToMove(t)
 	running := from.open()

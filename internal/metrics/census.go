@@ -22,6 +22,8 @@ var (
 	configs    = prometheus.NewDesc("paddock_configs", "Machine configs, by state.", []string{"state"}, nil)
 	changeAge  = prometheus.NewDesc("paddock_oldest_unwritten_change_age_seconds",
 		"How long the config that has been Pending or Deleting longest has been so. 0 if none is.", nil, nil)
+	deliveries  = prometheus.NewDesc("paddock_deliveries", "Webhook deliveries, by state. Finished ones count for a week.", []string{"state"}, nil)
+	deliveryAge = prometheus.NewDesc("paddock_oldest_pending_delivery_age_seconds", "The age of the oldest pending delivery. 0 if there is none.", nil, nil)
 )
 
 // census collects what is in the database, which is the same on every replica.
@@ -64,6 +66,10 @@ func (c *census) Collect(metrics chan<- prometheus.Metric) {
 		gauge(configs, float64(now.Configs[state]), string(state))
 	}
 	gauge(changeAge, age(now.OldestChange))
+	for _, state := range []store.DeliveryState{store.DeliveryPending, store.DeliveryDelivered, store.DeliveryFailed} {
+		gauge(deliveries, float64(now.Deliveries[state]), string(state))
+	}
+	gauge(deliveryAge, age(now.OldestDelivery))
 }
 
 func age(since time.Time) float64 {
