@@ -36,7 +36,7 @@ fixtures:
 
 dist:
 	rm -rf dist/release
-	for platform in $(PLATFORMS); do \
+	set -e; for platform in $(PLATFORMS); do \
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		suffix=$(VERSION)-$$GOOS-$$GOARCH$$(go env GOEXE); \
 		$(BUILD) -o dist/release/paddock-server-$$suffix ./cmd/server; \

@@ -23,10 +23,7 @@ const (
 func (s *Store) Lead(ctx context.Context, work func(ctx context.Context, held func() bool)) {
 	t := &term{lease: s.dialect.lease()}
 	for ctx.Err() == nil {
-		// Nothing may be written to Rancher on the word of a backup.
-		if err := s.noticeBackup(ctx); err != nil {
-			s.log.Warn("cannot reconcile yet", "cause", err)
-		} else if t.renew(ctx); t.held() {
+		if t.renew(ctx); t.held() {
 			s.log.Info("this replica now reconciles")
 			t.serve(ctx, work)
 			s.log.Info("this replica no longer reconciles")

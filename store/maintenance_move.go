@@ -25,9 +25,6 @@ func (s *Store) MoveTo(ctx context.Context, target *Store) (rows int64, err erro
 	if err := from.occupy(); err != nil {
 		return 0, err
 	}
-	if err := s.noticeBackup(ctx); err != nil {
-		return 0, err
-	}
 	// A server that starts meanwhile waits, and so reads the installation id that is moved in.
 	unlock, err := to.lockSchema(ctx)
 	if err != nil {

@@ -115,7 +115,10 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the installation's id: %w", err)
 	}
-	return s.checkKeys(ctx)
+	if err := s.checkKeys(ctx); err != nil {
+		return err
+	}
+	return s.noticeBackup(ctx)
 }
 
 func (s *Store) migrate(ctx context.Context) error {
