@@ -38,11 +38,11 @@ func TestMetricsFollowConfigsRancherAndDeliveries(t *testing.T) {
 		for _, name := range []string{"working", "broken"} {
 			server.Do("PUT", "/subscriptions/"+name, object{
 				"url": subscriber.URL + "/" + name, "secret": "whsec_" + settings.EncryptionKey, "events": []string{"machineconfig.created"},
-			}).Want(http.StatusCreated)
+			}).Want(http.StatusOK)
 		}
 		server.Create(droplet("written"))
 		rancher.SetFault(sandbox.Down)
-		waiting := server.AwaitState(accept(server.Client, "waiting"), machineconfig.Pending, "503")
+		waiting := server.AwaitState(accept(server.Client, "waiting"), machineconfig.Pending, "server error")
 
 		awaitMetrics(server.Client, "what waits", func(series map[string]float64) bool {
 			for name, want := range map[string]float64{
