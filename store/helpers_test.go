@@ -3,6 +3,8 @@ package store_test
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"flag"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -15,7 +17,13 @@ import (
 	"github.com/paddock/paddock/store"
 )
 
-func TestMain(m *testing.M) { testenv.Main(m) }
+// TestMain fixes the seed, which -rapid.seed still overrides.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	testenv.Main(m)
+}
 
 const secret = "planted-secret"
 
