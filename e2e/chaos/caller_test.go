@@ -48,32 +48,38 @@ func (c *caller) act() {
 	}
 	r, hasRoom := pick(c.dice, c.owned), len(c.owned) < mostOwned
 	switch roll := c.dice.IntN(100); {
+	case c.watchesLag.Load() && roll%2 == 0, roll >= 95:
+		c.raceNewPool(r)
 	case roll < 10 && hasRoom:
 		c.create()
-	case roll < 12:
-		// Here and below, Paddock is unlikely to know of the new pool when it accepts the write.
-		c.outsider.addPool(r.id)
-		c.remove(r)
 	case roll < 20:
 		c.remove(r)
 	case roll < 35:
 		c.edit("edit", r, c.newFields(), false)
 	case roll < 55:
 		c.edit("edit allowing rollout", r, c.newFields(), true)
-	case roll < 60:
-		c.outsider.addPool(r.id)
-		c.edit("edit just after a new pool", r, c.newFields(), c.dice.IntN(2) == 0)
-	case roll < 65 && len(r.revisions) > 1:
+	case roll < 60 && len(r.revisions) > 1:
 		last := len(r.revisions) - 1
 		earlier := r.at(last)
 		maps.DeleteFunc(earlier, func(name, _ string) bool { return r.revisions[last].changes[name] == "" })
 		c.edit("edit taken back", r, earlier, c.dice.IntN(2) == 0)
-	case roll < 77:
+	case roll < 72:
 		c.edit("label edit", r, values{stampLabel: fmt.Sprint(c.ledger.unique())}, false)
-	case roll < 88:
+	case roll < 83:
 		c.apply(hasRoom)
 	default:
 		c.rollOut(r)
+	}
+}
+
+// raceNewPool makes a write that Paddock may accept before it has heard of a pool. Only its last read
+// of the clusters then keeps that pool's machines safe.
+func (c *caller) raceNewPool(r *record) {
+	c.outsider.addPool(r.id)
+	if c.dice.IntN(3) == 0 {
+		c.remove(r)
+	} else {
+		c.edit("edit just after a new pool", r, c.newFields(), c.dice.IntN(3) > 0)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -43,6 +44,8 @@ type world struct {
 	witness    *witness
 	outsider   *outsider
 	ledger     *ledger
+	// watchesLag tells the callers when Paddock is easiest to mislead.
+	watchesLag atomic.Bool
 	// timeline says when each fault began, and when all were healed.
 	timeline []string
 }

@@ -60,9 +60,9 @@ var faultKinds = []faultKind{
 	{"Rancher loses replies", rancherItself, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.loseReplies) }},
 	{"Rancher hangs up after writes", rancherItself, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.hangUp) }},
 	{"watches are cut", theWatches, 0, func(w *world, _ *rand.Rand) func() { w.rancher.CutWatches(); return w.rancher.CutWatches }},
-	{"watches lag", theWatches, 0, func(w *world, _ *rand.Rand) func() { return w.rancher.HoldWatches() }},
-	{"watches lag and expire", theWatches, 0, func(w *world, _ *rand.Rand) func() {
-		release := w.rancher.HoldWatches()
+	{"watches lag", theWatches, 0, lag},
+	{"watches lag and expire", theWatches, 0, func(w *world, dice *rand.Rand) func() {
+		release := lag(w, dice)
 		return func() { w.expireWatches(); release() }
 	}},
 	{"the subscriber fails", theSubscriber, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.subscriber.failing) }},
@@ -94,6 +94,11 @@ func misbehave(ways ...sandbox.Fault) func(*world, *rand.Rand) func() {
 		w.rancher.SetFault(pick(dice, ways))
 		return func() { w.rancher.SetFault(sandbox.Healthy) }
 	}
+}
+
+func lag(w *world, _ *rand.Rand) func() {
+	release, lower := w.rancher.HoldWatches(), raise(&w.watchesLag)
+	return func() { lower(); release() }
 }
 
 func raise(flag *atomic.Bool) (lower func()) {
