@@ -261,6 +261,9 @@ func (c *caller) insist(asked call, key string) (reply *apptest.Reply, repeated 
 			c.ledger.tally.add("attempts answered 503")
 		case reply.Status == http.StatusInternalServerError:
 			c.t.Errorf("%s %s answered 500: %.500s", asked.method, asked.path, reply.Body)
+		case c.dice.IntN(20) == 0:
+			// Few faults strike between a commit and its reply, so the callers lose some replies themselves.
+			c.ledger.tally.add("answers thrown away")
 		default:
 			return reply, repeated
 		}

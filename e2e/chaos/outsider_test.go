@@ -38,8 +38,11 @@ type pool struct {
 
 func (o *outsider) act(dice *rand.Rand) {
 	id, standing := pick(dice, o.ledger.liveIDs()), o.standing()
+	for ; len(standing) > mostPools; standing = o.standing() {
+		o.removePool(pick(dice, standing))
+	}
 	switch roll := dice.IntN(100); {
-	case len(standing) > mostPools, roll < 30 && len(standing) > fewestPools:
+	case roll < 30 && len(standing) > fewestPools:
 		o.removePool(pick(dice, standing))
 	case roll < 60:
 		o.addPool(id)
