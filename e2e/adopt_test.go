@@ -59,6 +59,21 @@ func TestAdoptionChangesNoFieldWhateverTheFaults(t *testing.T) {
 	})
 }
 
+func TestWhatIsAdoptedPastPaddocksLimitsCanStillBeEdited(t *testing.T) {
+	s := start(t)
+	for name, content := range map[string]object{
+		"large":        {"userdata": "#!/bin/sh\n" + strings.Repeat("x", 930<<10)},
+		"annotated":    {"metadata": object{"annotations": object{"a": strings.Repeat("x", 252<<10)}}},
+		"nc--p1-abcde": {"metadata": object{"generateName": "nc--p1-"}},
+	} {
+		s.must(s.rancher.Create(doKind, namespace, name, content))
+		config := s.Do("POST", "/adopt?wait=60s", adoption(doKind, name)).Want(200).Configs()[0]
+		s.Do("PUT", apptest.Path(config), config).Want(200)
+		s.Do("POST", "/apply", s.Do("GET", "/export?q="+name, nil).Body).Want(200)
+		wantState(t, s.patch(config, "", object{"suspended": true}), mc.Suspended)
+	}
+}
+
 func TestAdoptionIsAllOrNone(t *testing.T) {
 	s := start(t)
 	s.must(s.rancher.Create(ec2Kind, namespace, "same", object{}))

@@ -95,8 +95,12 @@ func TestSuspendedStopsEveryWrite(t *testing.T) {
 		s.ok(s.rancher.Delete(ec2Kind, namespace, removed.Name))
 		s.outsideEdit(edited, object{"rootSize": "40"})
 		s.Await(edited, "to show drift", func(now *mc.View) bool { return len(now.Status.Drift) == 1 })
+		for _, config := range all {
+			s.awaitLookedAt(config)
+		}
 	}), 0)
 	s.AwaitState(deleted, mc.Deleting, "suspended")
+	s.AwaitState(removed, mc.Suspended, "deleted in Rancher")
 	s.Do("PATCH", apptest.Path(deleted), ec2Patch(object{"ami": "ami-2"})).Refused(409, mc.BeingDeleted)
 
 	for _, config := range all {

@@ -98,6 +98,10 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 	s := start(t)
 	config := s.Create(ec2("a", nil))
 	path, big := apptest.Path(config), strings.Repeat("x", 950<<10)
+	manyLabels := object{}
+	for i := range 101 {
+		manyLabels[fmt.Sprint("k", i)] = ""
+	}
 	for _, c := range []struct {
 		method, path string
 		body         any
@@ -137,6 +141,8 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 		{"PATCH", path, `{"amazonec2Config": null}`, 422, mc.Invalid, "cannot be removed"},
 		{"PATCH", path, ec2Patch(object{"ami": nil}), 422, mc.Invalid, "ami"},
 		{"PATCH", path, object{"annotations": object{"ownerBindingsCreated": "true"}}, 422, mc.Invalid, "reserved"},
+		{"PATCH", path, object{"labels": manyLabels}, 422, mc.Invalid, "100 labels"},
+		{"PATCH", path, object{"annotations": object{"a": big[:251<<10]}}, 422, mc.Invalid, "250 KiB"},
 		{"POST", path + "/rollback", `{"generation": 7}`, 422, mc.Invalid, "generation"},
 		{"POST", path + "/rollback", `{"generaton": 1}`, 422, mc.Invalid, "Did you mean generation?"},
 		{"GET", "/machine-configs/fleet-default/a%00b", nil, 404, mc.NotFound, "no machine config"},
@@ -229,6 +235,8 @@ func TestAnIdempotencyKeyMakesOneConfig(t *testing.T) {
 		config := s.Do("POST", "/machine-configs?wait=60s", ec2("a", nil), "Idempotency-Key", `"k1"`).Want(201).Config()
 		wantState(t, config, mc.Ready)
 		equal(t, "stored configs", len(s.list("")), 1)
+		reordered := `{generateName: a, amazonec2Config: {zone: b, vpcId: vpc-1, subnetId: subnet-1, securityGroups: [nodes], region: eu-west-1, ami: ami-1}}`
+		equal(t, "the name in a repeat with its keys in another order", create(reordered).Want(201).Config().Name, config.Name)
 		create(ec2("b", nil)).Refused(422, mc.KeyReused)
 
 		for range 2 {

@@ -116,3 +116,14 @@ func TestAStoredSecretIsNeverSentToAnotherAddress(t *testing.T) {
 	s.patch(config, "", block("third.example.test", nil))
 	s.Do("PUT", path, block("third.example.test", "(secret)")).Refused(422, mc.Invalid, "there is none")
 }
+
+func TestASecretThatWasSetInRancherIsNotSentToAnotherAddressEither(t *testing.T) {
+	s := start(t)
+	config := s.Create(object{"generateName": "v", "driftPolicy": "report", "vsphereConfig": object{"cloneFrom": "/t", "vcenter": "vc.example.test"}})
+	s.outsideEdit(config, object{"password": "set-in-rancher"})
+	s.AwaitState(config, mc.Drifted, "")
+	for _, move := range []object{{"vcenter": "other.example.test"}, {"vcenterPort": 8443}} {
+		s.Do("PATCH", apptest.Path(config), object{"vsphereConfig": move}).Refused(422, mc.Invalid, "password", "another address")
+	}
+	s.patch(config, "", object{"vsphereConfig": object{"vcenterPort": 443}})
+}

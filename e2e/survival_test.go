@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -67,7 +68,7 @@ func TestADeletionThatTheWatchMissedHoldsAConfigInUse(t *testing.T) {
 		}
 		s.Restart()
 		s.awaitEvent(unused, mc.EventRestored)
-		s.AwaitState(used, mc.Held, "not watching")
+		s.AwaitState(used, mc.Held, "not been watching")
 		equal(t, "the object in use exists", s.exists(used), false)
 		wantState(t, s.act(used, "rollout"), mc.Ready)
 		equal(t, "the ami", s.live(used)["ami"], "ami-1")
@@ -232,6 +233,12 @@ func TestAValueThatRancherDropsFailsTheConfig(t *testing.T) {
 	})
 }
 
+func answerStatus(w http.ResponseWriter, code int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(object{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": message})
+}
+
 func TestARefusalFailsTheConfigWithoutQuotingItsSecret(t *testing.T) {
 	s := start(t)
 	s.rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -239,13 +246,11 @@ func TestARefusalFailsTheConfigWithoutQuotingItsSecret(t *testing.T) {
 			next.ServeHTTP(w, r)
 			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write([]byte(`{"kind":"Status","apiVersion":"v1","status":"Failure","code":400,
-			"message":"admission webhook \"guard\" denied the request: planted-secret is weak"}`))
+		answerStatus(w, http.StatusBadRequest, `admission webhook "guard" denied the request: planted-secret is weak`)
 	})
 	config := s.Do("POST", "/machine-configs?wait=60s", ec2("a", object{"secretKey": "planted-secret"})).Want(201).Config()
 	wantState(t, config, mc.Failed)
+	wantState(t, s.act(config, "sync"), mc.Failed)
 	wantAbsent(t, "the status, events or log", config.Status.Message+string(s.Do("GET", "/events", nil).Body)+s.Log.String(), "planted-secret")
 	s.rancher.Intercept(nil)
 	wantState(t, s.act(config, "sync"), mc.Ready)

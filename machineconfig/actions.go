@@ -38,7 +38,7 @@ func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Opt
 		w.batch.Save(next, w.now)
 		event := w.emit(next, EventConsented)
 		event.Changes, event.Consented = plan.Changes, plan.Replaces
-		w.answer(next, plan, standingWarnings(old.Spec, driver))
+		w.answer(next, plan, append(d.warnings, standingWarnings(old.Spec, driver)...))
 		return nil
 	})
 }

@@ -143,6 +143,23 @@ func (c *Config) DueFields() drivers.Values {
 	return fields
 }
 
+// Consents reports whether the config's due fields may be written while the pools use it.
+func (c *Config) Consents(pools []Pool) bool {
+	if len(pools) == 0 {
+		return true
+	}
+	consent := c.Consent
+	if consent == nil {
+		return false
+	}
+	for path, due := range c.Due {
+		if _, isField := path.Field(); isField && due.Serial > consent.Serial {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(pools, func(pool Pool) bool { return !slices.Contains(consent.Pools, pool.Key()) })
+}
+
 // Dropped names the fields that were written to Rancher and did not read back as written.
 func (c *Config) Dropped() []string {
 	if !c.Observed.Exists() {

@@ -12,13 +12,16 @@ import (
 // Kubernetes allows 256 KiB of annotations. The rest is room for Rancher's and for the marks.
 const maxAnnotationBytes = 250 << 10
 
+// maxLabels bounds what one config adds to the index, which is written while all other writes wait.
+const maxLabels = 100
+
 // check adds every fault and warning of the finished Spec. Requests, unlike manifests, must also
 // have the fields that the Terraform provider requires.
 func (d *draft) check(requireFields bool) {
 	d.checkRules(requireFields)
 	d.checkAddresses()
 	d.checkLocks()
-	d.checkAnnotations()
+	d.checkMetadata()
 	for _, field := range d.driver.Fields {
 		if field.Rancher == "" {
 			delete(d.spec, FieldPath(field.Name))
@@ -79,22 +82,34 @@ func inspect(driver *drivers.Driver, fields drivers.Values, requireFields bool) 
 
 // checkAddresses keeps a caller from having a secret it never knew sent to a server of its choice.
 func (d *draft) checkAddresses() {
-	for _, address := range d.driver.Fields {
-		if !address.Address {
-			continue
-		}
-		where := FieldPath(address.Name)
-		target := Stored(d.driver, address.Name, d.spec[where])
-		for _, path := range slices.Sorted(maps.Keys(d.borrowed)) {
-			name, isField := path.Field()
-			field := d.driver.Field(name)
-			if isField && field != nil && field.Secret && !d.spec[path].IsEmpty() &&
-				!Stored(d.driver, address.Name, d.borrowed[path][where]).Equivalent(target) {
-				d.faults = append(d.faults, d.about(path,
-					"%s changes, so the stored %s would be sent to another address. Send %s again in the same write, or unset it.", where, path, path))
+	for i := range d.driver.Fields {
+		if address := &d.driver.Fields[i]; address.Address {
+			where := FieldPath(address.Name)
+			target := Stored(d.driver, address.Name, d.spec[where])
+			for j := range d.driver.Fields {
+				secret := &d.driver.Fields[j]
+				if source := d.sourceOf(secret); source != nil && !Stored(d.driver, address.Name, source[where]).Equivalent(target) {
+					d.faults = append(d.faults, d.about(FieldPath(secret.Name),
+						"%s changes, so the stored %s would be sent to another address. Send %[2]s again in the same write, or unset it.", where, secret.Name))
+				}
 			}
 		}
 	}
+}
+
+// sourceOf gives the Spec that a secret was meant for, or nil if it is none, is empty or is the caller's own.
+func (d *draft) sourceOf(field *drivers.Field) Spec {
+	if !field.Secret {
+		return nil
+	}
+	path := FieldPath(field.Name)
+	if d.old != nil && !d.old.Observed.Drift[field.Name].IsEmpty() && d.spec[path].Equal(d.old.Spec[path]) {
+		return d.old.Spec // it was set in Rancher, and this write leaves it there
+	}
+	if d.spec[path].IsEmpty() {
+		return nil
+	}
+	return d.borrowed[path]
 }
 
 func (d *draft) checkLocks() {
@@ -114,14 +129,26 @@ func (d *draft) checkLocks() {
 	}
 }
 
-func (d *draft) checkAnnotations() {
-	size := 0
-	for key, value := range d.spec.Annotations() {
+// outgrows reports whether a write takes a measure past its limit. What was adopted past it may stay so.
+func (d *draft) outgrows(limit int, measure func(Spec) int) bool {
+	size := measure(d.spec)
+	return size > limit && size > measure(d.oldSpec())
+}
+
+func (d *draft) checkMetadata() {
+	if d.outgrows(maxAnnotationBytes, annotationBytes) {
+		d.refuse(place{"/annotations", d.req.blockAt.line}, "annotations hold more than %d KiB. Shorten them.", maxAnnotationBytes>>10)
+	}
+	if d.outgrows(maxLabels, func(spec Spec) int { return len(spec.Labels()) }) {
+		d.refuse(place{"/labels", d.req.blockAt.line}, "There are more than %d labels. Make some of them annotations.", maxLabels)
+	}
+}
+
+func annotationBytes(spec Spec) (size int) {
+	for key, value := range spec.Annotations() {
 		size += len(key) + len(value)
 	}
-	if size > maxAnnotationBytes {
-		d.refuse(place{"/annotations", d.req.blockAt.line}, "annotations hold %d KiB, and the limit is %d KiB. Shorten them.", size>>10, maxAnnotationBytes>>10)
-	}
+	return size
 }
 
 // refusal gives the error that the draft earns, if any.
@@ -130,9 +157,9 @@ func (d *draft) refusal() error {
 		slices.SortStableFunc(d.faults, func(a, b Fault) int { return a.Line - b.Line })
 		return Refuse(Invalid, d.faults...)
 	}
-	if size := encodedSize(d.spec); size > document.MaxConfigBytes {
+	if d.outgrows(document.MaxConfigBytes, encodedSize) {
 		return Refuse(TooLarge, d.req.fault(d.req.blockAt,
-			"The config would take %d KiB, and the limit is %d KiB. Shorten its user data.", size>>10, document.MaxConfigBytes>>10))
+			"The config would take %d KiB, and the limit is %d KiB. Shorten its user data.", encodedSize(d.spec)>>10, document.MaxConfigBytes>>10))
 	}
 	return nil
 }
@@ -147,6 +174,8 @@ func encodedSize(spec Spec) int {
 	if size*longestEscape < document.MaxConfigBytes {
 		return size
 	}
-	encoded, _ := json.Marshal(spec) // a Spec always encodes
+	sent := maps.Clone(spec)
+	maps.DeleteFunc(sent, func(path Path, _ drivers.Value) bool { return path.isSetting() })
+	encoded, _ := json.Marshal(sent) // a Spec always encodes
 	return len(encoded)
 }

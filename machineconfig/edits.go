@@ -95,20 +95,19 @@ func (s *Service) AcceptDrift(ctx context.Context, caller Caller, id ID, options
 		driver, next := w.driverOf(old), old.Clone()
 		d := draftOf(old, driver, cloneMap(old.Spec))
 		for name, actual := range old.Observed.Drift {
-			path := FieldPath(name)
-			Put(next.Observed.Baseline, name, actual)
-			delete(next.Due, path)
-			d.spec[path] = actual
 			if !actual.IsSet() {
-				d.spec[path] = drivers.Empty(old.Observed.Baseline[name].Type())
+				actual = drivers.Empty(old.Observed.Baseline[name].Type())
 			}
+			// The baseline moves only once Rancher confirms the value. What was last seen may be
+			// stale, and then writing it takes consent like any other change.
+			d.spec[FieldPath(name)], next.Due[FieldPath(name)] = actual, Due{actual, next.Serial + 1}
 		}
-		next.Observed.Drift, next.Observed.Rewound = nil, false
 		d.checkLocks()
 		d.warnings = standingWarnings(d.spec, driver)
 		if len(old.Observed.Drift) > 0 && len(changedPaths(old.Spec, d.spec)) == 0 {
 			// Rancher was given by hand the very values that were waiting for it.
 			w.retry(next)
+			w.emit(next, EventUpdated).Message = "Accepted the drift, which changed no desired value."
 			return nil
 		}
 		return w.reviseTo(d, next, "accept-drift")

@@ -50,8 +50,11 @@ func termOf(parts ...string) Term {
 
 func familyTerm(family ID) Term { return termOf("family", family.Namespace, family.Name) }
 
-// Search finds text in this much of each value.
-const searchedLength = 256
+// Filters see this many items of a list, and search finds text in this much of each value.
+const (
+	indexedItems   = 100
+	searchedLength = 256
+)
 
 // reindex brings the config's Terms up to date with its Spec.
 func reindex(config *Config, driver *drivers.Driver) *Index {
@@ -68,7 +71,7 @@ func reindex(config *Config, driver *drivers.Driver) *Index {
 			if value.Type() != drivers.TypeList {
 				items = []string{value.String()}
 			}
-			for _, item := range items {
+			for _, item := range items[:min(len(items), indexedItems)] {
 				terms = append(terms, termOf("field", name, item))
 				if value.Type() != drivers.TypeBoolean && item != drivers.Masked {
 					words = append(words, clip(item, searchedLength))

@@ -32,7 +32,7 @@ func generateName(base string) string {
 // generateNameOf gives the generateName that stands for an object's own metadata.
 func generateNameOf(metadataGenerateName, metadataName string) string {
 	base := strings.TrimRight(strings.TrimPrefix(metadataGenerateName, namePrefix), "-.")
-	if base == "" {
+	if !validName(base) && metadataName != "" {
 		return metadataName
 	}
 	return base

@@ -128,25 +128,32 @@ func (s *Service) Export(ctx context.Context, caller Caller, filter Filter, out 
 		return err
 	}
 	var manifests []*document.Node
-	for query.Limit = MaxLimit; ; {
-		configs, err := s.store.Find(ctx, query)
-		if err != nil {
-			return err
-		}
-		for _, config := range configs {
-			if query.After = config.ID.String(); config.Removal == nil {
-				manifests = append(manifests, manifestOf(config, catalog.ByName(config.Driver)))
-			}
-		}
-		if len(configs) < query.Limit {
-			break
-		}
+	err = s.eachConfig(ctx, query, func(config *Config) {
+		manifests = append(manifests, manifestOf(config, catalog.ByName(config.Driver)))
+	})
+	if err != nil {
+		return err
 	}
 	if len(manifests) == 0 {
 		_, err := io.WriteString(out, "# No machine config matches.\n")
 		return err
 	}
 	return document.WriteYAML(out, manifests...)
+}
+
+// eachConfig goes through all the matching configs but those that are being deleted, a page at a time.
+func (s *Service) eachConfig(ctx context.Context, query Query, visit func(*Config)) error {
+	for query.Limit = MaxLimit; ; {
+		configs, err := s.store.Find(ctx, query)
+		for _, config := range configs {
+			if query.After = config.ID.String(); config.Removal == nil {
+				visit(config)
+			}
+		}
+		if err != nil || len(configs) < query.Limit {
+			return cmp.Or(err, ctx.Err())
+		}
+	}
 }
 
 // RevisionView is one generation of a config as callers see it.

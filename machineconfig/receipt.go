@@ -1,6 +1,7 @@
 package machineconfig
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -28,11 +29,26 @@ func newReceiptKey(caller Caller, options Options, op operation) (receiptKey, er
 		return receiptKey{}, nil
 	}
 	// Consent, overrides and waits may differ in a retry. What is to be written may not.
-	identity, err := json.Marshal([]any{op.identity, options.KeepNames, options.Orphan})
+	identity, err := canonicalJSON([]any{op.identity, options.KeepNames, options.Orphan})
 	if err != nil {
 		return receiptKey{}, fmt.Errorf("fingerprint the request: %w", err)
 	}
 	return receiptKey{digest([]byte(caller.ID + "\x00" + options.IdempotencyKey)), digest(identity)}, nil
+}
+
+// canonicalJSON sorts the members of objects, which many encoders write in another order each time.
+func canonicalJSON(value any) ([]byte, error) {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	var plain any
+	if err := decoder.Decode(&plain); err != nil {
+		return nil, err
+	}
+	return json.Marshal(plain)
 }
 
 func digest(data []byte) string {

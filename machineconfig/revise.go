@@ -105,6 +105,7 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 	}
 	event := w.record(d, next, kind, cause)
 	event.Changes, event.Consented, event.Overridden = plan.Changes, plan.Replaces, overridden
+	planReleased(d, next, plan, changed)
 	w.answer(next, plan, d.warnings)
 	return nil
 }
@@ -122,30 +123,47 @@ func (w *writing) advance(d *draft, next *Config, changed []Path) *Plan {
 	}
 
 	plan.Action = ActionUpdate
+	// Taking back a change that may be on its way to Rancher could be a second replacement.
+	underWay := d.old.Consent != nil && d.old.State() == Pending
+	rolls := false
 	for _, path := range changed {
-		if !path.isSetting() {
-			next.Due[path] = Due{d.spec[path], next.Serial}
+		if path.isSetting() {
+			continue
+		}
+		next.Due[path] = Due{d.spec[path], next.Serial}
+		_, isField := path.Field()
+		if _, wasDue := d.old.Due[path]; isField && wasDue {
+			// Consent was to a set of values, and part of that set may not work without the rest.
+			next.Consent, rolls = nil, rolls || underWay
 		}
 	}
 	if pools := next.Observed.Pools; len(pools) > 0 {
-		disrupting := disruptions(next, d.driver)
-		// Taking back a change that may be on its way to Rancher could be a second replacement.
-		state := d.old.State()
-		rolls := func(path Path) bool {
-			_, isField := path.Field()
-			_, wasDue := d.old.Due[path]
-			return slices.Contains(disrupting, path) || isField && wasDue && state == Pending && d.old.Consent != nil
-		}
-		if slices.ContainsFunc(changed, rolls) {
+		if rolls || slices.ContainsFunc(disruptions(next, d.driver), func(path Path) bool { return slices.Contains(changed, path) }) {
 			planReplacement(plan, next, d.driver)
 			d.warnings = append(d.warnings, frozenWarnings(d, pools, changed)...)
 		}
-		if slices.ContainsFunc(changed, Path.isSetting) && d.spec.DriftPolicy() == DriftEnforce && !d.spec.Suspended() && len(next.Observed.Drift) > 0 {
-			d.warnings = append(d.warnings, d.about(driftPolicyPath,
-				"enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools)))
-		}
 	}
 	return plan
+}
+
+// planReleased adds the replacement that a change of settings sets off. It needs no consent of its
+// own: it has an earlier one, or that of the operator who chose enforce.
+func planReleased(d *draft, next *Config, plan *Plan, changed []Path) {
+	pools := next.Observed.Pools
+	if len(pools) == 0 || len(plan.Replaces) > 0 || d.old == nil || d.spec.Suspended() || !slices.ContainsFunc(changed, Path.isSetting) {
+		return
+	}
+	var warning Fault
+	switch {
+	case d.spec.DriftPolicy() == DriftEnforce && len(next.Observed.Drift) > 0 && !next.Observed.Rewound:
+		warning = d.about(driftPolicyPath, "enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools))
+	case d.old.Spec.Suspended() && len(disruptions(next, d.driver)) > 0 && next.Consents(pools):
+		warning = d.about(suspendedPath, "A change that has consent is now written, which replaces every machine of %s.", DescribePools(pools))
+	default:
+		return
+	}
+	plan.replace(poolUses(pools))
+	d.warnings = append(d.warnings, warning)
 }
 
 // record adds a new generation to the batch: the config, its revision and its event.
@@ -212,12 +230,7 @@ func (w *writing) judge(d *draft, next *Config) (overridden []string, err error)
 
 func (w *writing) verdicts(d *draft, next *Config) []Verdict {
 	return w.rules.Judge(w.ctx, next.ID.Namespace, func() Review {
-		review := Review{Caller: w.caller, Config: newView(next, d.driver, false)}
-		review.Fields = d.driver.Mask(d.driver.Effective(next.Spec.Fields()), false)
-		if d.old != nil {
-			review.Old = newView(d.old, d.driver, false)
-		}
-		return review
+		return newReview(w.caller, d.driver, d.old, next)
 	})
 }
 

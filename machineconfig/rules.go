@@ -50,6 +50,18 @@ type Review struct {
 	Fields drivers.Values
 }
 
+// newReview takes a nil old for a new config.
+func newReview(caller Caller, driver *drivers.Driver, old, next *Config) Review {
+	view := newView(next, driver, false)
+	review := Review{Caller: caller, Config: view, Fields: driver.Mask(driver.Effective(view.Fields), false)}
+	if old == next {
+		review.Old = view
+	} else if old != nil {
+		review.Old = newView(old, driver, false)
+	}
+	return review
+}
+
 // Enforcement says what breaking a policy leads to.
 type Enforcement string
 
@@ -80,24 +92,10 @@ func (s *Service) ReviewAll(ctx context.Context, caller Caller, scope Scope, eac
 	if err != nil {
 		return err
 	}
-	for query := (Query{Scope: scope, Limit: MaxLimit}); ; {
-		configs, err := s.store.Find(ctx, query)
-		if err != nil {
-			return err
-		}
-		for _, config := range configs {
-			if query.After = config.ID.String(); config.Removal != nil {
-				continue
-			}
-			driver := catalog.ByName(config.Driver)
-			view := newView(config, driver, false)
-			editor := Caller{Actor: caller.Actor, Grants: []Grant{{Editor, config.ID.Namespace}}}
-			each(Review{editor, view, view, driver.Mask(driver.Effective(view.Fields), false)})
-		}
-		if len(configs) < query.Limit {
-			return ctx.Err()
-		}
-	}
+	return s.eachConfig(ctx, Query{Scope: scope}, func(config *Config) {
+		editor := Caller{Actor: caller.Actor, Grants: []Grant{{Editor, config.ID.Namespace}}}
+		each(newReview(editor, catalog.ByName(config.Driver), config, config))
+	})
 }
 
 // ReadPreset reads a preset's part of a request, and the names of its locked fields. "(secret)"

@@ -51,6 +51,8 @@ func (c *Config) standing() Obstacle {
 		return Obstacle{Deleting, "Suspended", "Nothing is removed while the config is suspended. Set suspended to false."}
 	case c.Removal != nil:
 		return Obstacle{Deleting, unsynced.Reason, unsynced.Message}
+	case c.Spec.Suspended() && unsynced != nil && unsynced.Reason == ReasonGone:
+		return Obstacle{Suspended, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended():
 		return Obstacle{Suspended, "Suspended", "Nothing is written to Rancher until suspended is false."}
 	case unsynced != nil:

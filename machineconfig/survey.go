@@ -39,6 +39,7 @@ const NoRancher = "No Rancher is configured. Set PADDOCK_RANCHER_URL and PADDOCK
 const (
 	ReasonNoRancher   = "NoRancher"
 	ReasonUnreachable = "RancherUnreachable"
+	ReasonGone        = "Gone"
 	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
 	ReasonNameTaken = "NameTaken"
 )

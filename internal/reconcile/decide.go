@@ -45,15 +45,22 @@ func blocked(state machineconfig.State, reason, message string) step {
 func decide(config *machineconfig.Config, w world) step {
 	owned := w.owns(config, w.live)
 	switch {
-	case config.Removal != nil && !owned:
+	// While a pool holds up a deletion, its cluster still needs the object, or at least its values.
+	case config.Removal != nil && !owned && (w.live != nil || config.Removal.Orphan || len(w.pools) == 0 || !config.Observed.Exists()):
 		return step{action: forget}
 	case w.live != nil && !owned:
 		return blocked(machineconfig.Failed, machineconfig.ReasonNameTaken,
 			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config with orphan=true, then adopt that object.")
+	case config.Spec.Suspended() && w.live == nil && config.Observed.Exists():
+		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
 		return step{}
 	case config.Removal != nil && config.Removal.Orphan:
 		return decideRelease(config, w)
+	case w.live == nil && config.Removal != nil && !w.owns(config, w.last):
+		return decideRemove(w)
+	case w.live == nil && w.resting:
+		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is about to be restored.")
 	case w.live == nil:
 		return decideCreate(config, w)
 	case w.live.Terminating:
@@ -65,23 +72,6 @@ func decide(config *machineconfig.Config, w world) step {
 	}
 }
 
-// consented reports whether the config's due fields may be written while the pools use it.
-func consented(config *machineconfig.Config, pools []machineconfig.Pool) bool {
-	if len(pools) == 0 {
-		return true
-	}
-	consent := config.Consent
-	if consent == nil {
-		return false
-	}
-	for path, due := range config.Due {
-		if _, isField := path.Field(); isField && due.Serial > consent.Serial {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(pools, func(pool machineconfig.Pool) bool { return !slices.Contains(consent.Pools, pool.Key()) })
-}
-
 func held(what string, pools []machineconfig.Pool) step {
 	return blocked(machineconfig.Held, "ConsentRequired", what+" replace every machine of "+machineconfig.DescribePools(pools)+". An operator must roll it out.")
 }
@@ -90,7 +80,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 	observed := &config.Observed
 	// Only the watch can vouch that the values last seen are those that the machines were made from.
 	witnessed := w.owns(config, w.last)
-	mayChange := consented(config, w.pools) && (len(w.pools) == 0 || witnessed || config.Consent.Create)
+	mayChange := config.Consents(w.pools) && (len(w.pools) == 0 || witnessed || config.Consent.Create)
 
 	fields, serial := observed.Seen(), config.Serial
 	switch {
@@ -103,7 +93,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 	case mayChange, witnessed:
 		serial = observed.Written
 	case observed.Exists():
-		return held("It was deleted in Rancher while Paddock was not watching, so the values last seen may be stale. Restoring them could", w.pools)
+		return held("It was deleted in Rancher, and Paddock has not been watching all the while, so the values last seen may be stale. Restoring them could", w.pools)
 	default:
 		return held("A pool already refers to this name. Creating it could", w.pools)
 	}
@@ -129,7 +119,7 @@ func decideUpdate(config *machineconfig.Config, w world) step {
 	}
 
 	marks := machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: config.Observed.Written}
-	if due := config.DueFields(); len(due) > 0 && consented(config, w.pools) {
+	if due := config.DueFields(); len(due) > 0 && config.Consents(w.pools) {
 		maps.Copy(next.patch.Fields, due)
 		// The serial travels with the values, so that a lost reply cannot spend a consent twice.
 		marks.Serial = config.Serial

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -360,13 +361,17 @@ func (m *model) pass() {
 	m.enforcing = stored.Spec.DriftPolicy() == mc.DriftEnforce
 	m.note("pass")
 	p := &pass{
-		remote: m.rancher, cache: m.cache, decide: m.decide, leading: func() bool { return true }, config: stored.Clone(),
-		world: world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools},
+		remote: m.rancher, cache: m.cache, decide: m.decide, config: stored.Clone(),
+		mayWrite: func(ctx context.Context) error { return unchanged(ctx, m.db, stored) },
+		world:    world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools},
 	}
 	err := p.run(m.t.Context())
 	if errors.Is(err, errCrash) {
 		m.restart()
 		m.relist()
+		return
+	}
+	if _, ok := errors.AsType[abandoned](err); ok {
 		return
 	}
 	if err != nil {

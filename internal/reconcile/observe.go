@@ -20,7 +20,7 @@ type world struct {
 	// namespaceUID if that write needs it.
 	verified     bool
 	namespaceUID string
-	// resting holds back a repair, so that a fight with another tool cannot spin.
+	// resting holds back a repair or a restore, so that a fight with another tool cannot spin.
 	resting bool
 }
 

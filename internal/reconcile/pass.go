@@ -30,12 +30,16 @@ var (
 	errNotLeading = errors.New("this replica has lost the lease")
 )
 
+// abandoned ends a pass for a cause of Paddock's own, so that nothing of it is recorded.
+type abandoned struct{ error }
+
 // pass brings one config into step: look, then decide and act until there is nothing more to do.
 type pass struct {
-	remote  remote
-	cache   *objectCache
-	decide  func(*machineconfig.Config, world) step
-	leading func() bool
+	remote remote
+	cache  *objectCache
+	decide func(*machineconfig.Config, world) step
+	// mayWrite is asked just before each write. It gives errNotLeading, errOvertaken or a database's error.
+	mayWrite func(context.Context) error
 
 	// config is the pass's own copy, which it changes as it learns.
 	config *machineconfig.Config
@@ -150,8 +154,8 @@ func (p *pass) act(ctx context.Context, next step) error {
 		}
 		return err
 	}
-	if !p.leading() {
-		return errNotLeading
+	if err := p.mayWrite(ctx); err != nil {
+		return abandoned{err}
 	}
 
 	var result *machineconfig.Object
@@ -210,10 +214,6 @@ func (p *pass) finish(obstacle *machineconfig.Obstacle) {
 func (p *pass) stall(obstacle machineconfig.Obstacle) {
 	config := p.config
 	config.Observed.Pools = p.world.pools
-	if said := config.Observed.Obstacle; said != nil && *said == obstacle && !config.Observed.Exists() {
-		// A config made during an outage says so from the start, which spares a second write for each.
-		return
-	}
 	state := config.State()
 	if p.work || config.Unseen() || state == machineconfig.Pending || state == machineconfig.Deleting {
 		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &obstacle
@@ -245,7 +245,7 @@ func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig
 	}
 
 	batch.Save(config, now)
-	if stored.Observed.Exists() && stored.Observed.ObjectUID != config.Observed.ObjectUID {
+	if p.restored(stored) {
 		emit(machineconfig.EventRestored, nil)
 	}
 	if len(p.drifted) > 0 {
@@ -258,6 +258,10 @@ func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig
 		emit(kind, nil)
 	}
 	return &batch
+}
+
+func (p *pass) restored(stored *machineconfig.Config) bool {
+	return stored.Observed.Exists() && stored.Observed.ObjectUID != p.config.Observed.ObjectUID
 }
 
 var stateEvents = map[machineconfig.State]machineconfig.EventType{
@@ -290,13 +294,15 @@ func (p *pass) record(ctx context.Context, store machineconfig.Store, stored *ma
 		return nil, nil
 	}
 	return batch, store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		current, err := r.Configs(ctx, stored.ID)
-		if err != nil {
-			return nil, err
-		}
-		if now := current[stored.ID]; now == nil || now.UID != stored.UID || now.Version != stored.Version {
-			return nil, errOvertaken
-		}
-		return batch, nil
+		return batch, unchanged(ctx, r, stored)
 	})
+}
+
+// unchanged gives errOvertaken if the config has been saved since it was read.
+func unchanged(ctx context.Context, r machineconfig.Reader, stored *machineconfig.Config) error {
+	current, err := r.Configs(ctx, stored.ID)
+	if now := current[stored.ID]; err == nil && (now == nil || now.UID != stored.UID || now.Version != stored.Version) {
+		return errOvertaken
+	}
+	return err
 }

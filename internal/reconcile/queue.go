@@ -18,7 +18,7 @@ const (
 	// What Rancher has refused will mostly be refused again.
 	firstRefusedRetry = 10 * time.Second
 	refusedRetryCap   = 10 * time.Minute
-	// repairGap is the least time between two repairs of one config.
+	// repairGap is the least time between two repairs or restores of one config.
 	repairGap = time.Second
 )
 

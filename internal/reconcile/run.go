@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -44,6 +45,7 @@ type runner struct {
 	watches *watches
 	// surveyNow and pollNow bring the next survey or poll forward.
 	surveyNow, pollNow chan struct{}
+	lastCatalog        *drivers.Catalog
 }
 
 // Run reconciles until ctx ends.
@@ -101,8 +103,15 @@ func (r *runner) poll(ctx context.Context) time.Duration {
 
 // tick asks for a poll, but not during an outage, when it would only go over the backlog again.
 func (r *runner) tick(ctx context.Context) time.Duration {
-	if known, err := r.Configs.Rancher(ctx); err == nil && known.Trouble == "" {
-		machineconfig.Signal(r.pollNow)
+	known, catalog, err := r.Configs.Known(ctx)
+	if err != nil || known.Trouble != "" {
+		return pollInterval
+	}
+	machineconfig.Signal(r.pollNow)
+	if catalog != r.lastCatalog {
+		// A new survey may explain a failing watch, as by a driver or workspace that has gone.
+		r.lastCatalog = catalog
+		r.watches.sweepFailing()
 	}
 	return pollInterval
 }
@@ -210,12 +219,20 @@ func (r *runner) reconcile(ctx context.Context, it item, stored *machineconfig.C
 		return err
 	}
 	p := &pass{
-		remote: r.remote, decide: decide, leading: r.Leading, config: stored.Clone(),
+		remote: r.remote, decide: decide, config: stored.Clone(),
+		// Reading the clusters may have been slow, and a suspension or release since then must hold.
+		mayWrite: func(ctx context.Context) error {
+			err := unchanged(ctx, r.Store, stored)
+			if err == nil && !r.Leading() {
+				return errNotLeading
+			}
+			return err
+		},
 		world: world{installation: r.Store.Installation(), driver: catalog.ByName(stored.Driver), pools: stored.Observed.Pools, resting: r.queue.resting(it)},
 	}
 	ran, trouble := r.attempt(ctx, p)
-	if ctx.Err() != nil || errors.Is(trouble, errNotLeading) {
-		return trouble
+	if cause, ok := errors.AsType[abandoned](trouble); ok || ctx.Err() != nil {
+		return cause.error
 	}
 	if !ran && trouble == nil {
 		return nil // the watch's first list will wake it
@@ -245,7 +262,7 @@ func (r *runner) reconcile(ctx context.Context, it item, stored *machineconfig.C
 	default:
 		r.queue.succeeded(it)
 	}
-	if len(p.repaired) > 0 {
+	if len(p.repaired) > 0 || p.restored(stored) {
 		r.queue.repaired(it)
 	}
 	return nil

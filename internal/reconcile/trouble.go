@@ -53,13 +53,29 @@ func (p *pass) driverGone(err error) bool {
 // fail settles a pass that Rancher did not let finish.
 func (p *pass) fail(err error, known machineconfig.RancherStatus) {
 	config := p.config
+	obstacle := obstacleOf(err, config.ID.Namespace, known)
+	if said := config.Observed.Obstacle; said != nil && *said == obstacle && config.Observed.Serial == 0 && config.Removal == nil && known.Trouble != "" {
+		// A config made during an outage says so from the start, which spares a second write for each.
+		return
+	}
 	if config.Removal != nil {
-		neverSeen := !config.Observed.Exists()
-		nowhereToBe := errors.Is(err, errNoRancher) && len(known.Drivers) == 0 || lacksWorkspace(err, config.ID.Namespace, known)
-		goneWithItsKind := rancher.ReasonOf(err) == rancher.KindMissing && p.world.owns(config, p.world.last)
-		p.forgotten = p.driverGone(err) || goneWithItsKind || neverSeen && (nowhereToBe || config.Removal.Orphan)
+		p.forgotten = p.mayForget(err, known)
+		if lacksWorkspace(err, config.ID.Namespace, known) {
+			obstacle.Message += " If the workspace is gone for good, delete with orphan=true."
+		}
 	}
 	// Without its driver, or once the watch has seen it go, the object is waiting to be restored.
 	p.work = p.work || p.driverGone(err) || p.world.live == nil && p.world.last != nil && config.State() != machineconfig.Held
-	p.stall(obstacleOf(err, config.ID.Namespace, known))
+	p.stall(obstacle)
+}
+
+// mayForget reports whether a removal can end although Rancher cannot be asked about the object.
+func (p *pass) mayForget(err error, known machineconfig.RancherStatus) bool {
+	config := p.config
+	orphan, noWorkspace := config.Removal.Orphan, lacksWorkspace(err, config.ID.Namespace, known)
+	gone := p.driverGone(err) || rancher.ReasonOf(err) == rancher.KindMissing && p.world.owns(config, p.world.last)
+	if !config.Observed.Exists() {
+		return gone || orphan || noWorkspace || errors.Is(err, errNoRancher) && len(known.Drivers) == 0
+	}
+	return gone && (orphan || len(p.world.pools) == 0) || orphan && noWorkspace
 }

@@ -116,6 +116,16 @@ func (ws *watches) resync(needed map[shelf]bool) {
 	}
 }
 
+func (ws *watches) sweepFailing() {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for at, w := range ws.shelves {
+		if _, err := w.state(); err != nil && at.driver != "" {
+			ws.queue.sweep(at)
+		}
+	}
+}
+
 // dropDeleted frees what is held of a config that has no record.
 func (ws *watches) dropDeleted(id machineconfig.ID) {
 	ws.mu.Lock()
