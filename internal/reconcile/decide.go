@@ -78,24 +78,23 @@ func held(what string, pools []machineconfig.Pool) step {
 
 func decideCreate(config *machineconfig.Config, w world) step {
 	observed := &config.Observed
-	// Only the watch can vouch that the values last seen are those that the machines were made from.
-	witnessed := w.owns(config, w.last)
-	mayChange := config.Consents(w.pools) && (len(w.pools) == 0 || witnessed || config.Consent.Create)
-
-	fields, serial := observed.Seen(), config.Serial
-	switch {
-	case mayChange && !observed.Exists():
-		fields = config.Spec.Fields()
-	case mayChange && len(config.DueFields()) > 0:
-		for name, value := range config.DueFields() {
+	mayCreate := config.Consents(w.pools) && (len(w.pools) == 0 || config.Consent.Create)
+	fields, serial := observed.Seen(), observed.Written
+	switch due := config.DueFields(); {
+	case w.owns(config, w.last):
+		// The watch vouches that these are the values the machines were made from. What is due follows
+		// in a write of its own, so that repeating a restore whose reply was lost can undo nothing.
+	case !mayCreate && observed.Exists():
+		return held("It was deleted in Rancher, and Paddock has not been watching all the while, so the values last seen may be stale. Restoring them could", w.pools)
+	case !mayCreate:
+		return held("A pool already refers to this name. Creating it could", w.pools)
+	case !observed.Exists():
+		fields, serial = config.Spec.Fields(), config.Serial
+	case len(due) > 0:
+		serial = config.Serial
+		for name, value := range due {
 			machineconfig.Put(fields, name, value)
 		}
-	case mayChange, witnessed:
-		serial = observed.Written
-	case observed.Exists():
-		return held("It was deleted in Rancher, and Paddock has not been watching all the while, so the values last seen may be stale. Restoring them could", w.pools)
-	default:
-		return held("A pool already refers to this name. Creating it could", w.pools)
 	}
 	if !w.verified || w.namespaceUID == "" {
 		return step{action: verify, needsOwner: true}

@@ -221,7 +221,9 @@ func (m *model) accepted(view *mc.View, err error, mayCreate bool) {
 	for _, change := range view.Plan.Changes {
 		given.values[change.Field] = mc.Stored(m.driver, change.Field, change.To)
 		for _, earlier := range m.grants {
-			m.outdated = append(m.outdated, func() { delete(earlier.values, change.Field) })
+			if !earlier.values[change.Field].Equal(given.values[change.Field]) {
+				m.outdated = append(m.outdated, func() { delete(earlier.values, change.Field) })
+			}
 		}
 	}
 	for _, pool := range view.Plan.Replaces {
