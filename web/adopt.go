@@ -32,6 +32,9 @@ func showAdopt(v *visit) error { return v.renderAdopt(nil) }
 
 // renderAdopt shows what Rancher has now, with the error of an attempt to adopt some of it.
 func (v *visit) renderAdopt(failed error) error {
+	if err := v.require(machineconfig.Editor, ""); err != nil {
+		return err
+	}
 	catalog, err := v.Configs.Catalog(v.ctx)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 var stateMeanings = map[machineconfig.State]string{
 	machineconfig.Ready:     "Rancher holds these values, and machine pools can use them.",
 	machineconfig.Pending:   "Paddock has stored this, and has yet to write it to Rancher.",
-	machineconfig.Drifted:   "Someone changed this in Rancher, behind Paddock's back.",
+	machineconfig.Drifted:   "Rancher no longer holds what Paddock wrote.",
 	machineconfig.Held:      "Writing this would replace machines, so it waits for an operator's consent.",
 	machineconfig.Failed:    "Rancher refuses this config.",
 	machineconfig.Suspended: "Paddock is leaving this config alone.",

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -44,7 +45,7 @@ func showChoices(v *visit) error {
 	for _, preset := range presets {
 		if driver := catalog.ByName(preset.Value.Driver); len(v.namespacesFor(preset.Value)) > 0 {
 			link := "/new/" + driver.Name + "?preset=" + url.QueryEscape(preset.Name)
-			page.Presets = append(page.Presets, choice{preset.Name, strings.TrimSuffix(driver.Title+" · "+gist(driver, preset.Value.Spec.Fields()), " · "), link, driver})
+			page.Presets = append(page.Presets, choice{preset.Name, cmp.Or(gist(driver, preset.Value.Spec.Fields()), driver.Title), link, driver})
 		}
 	}
 	return v.render(http.StatusOK, "choices", page)

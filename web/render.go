@@ -3,7 +3,6 @@ package web
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"embed"
 	"fmt"
 	"html/template"
@@ -13,14 +12,13 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/paddock/paddock/api"
 	"github.com/paddock/paddock/internal/requests"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-//go:embed templates static
+//go:embed templates static styles
 var files embed.FS
 
 // templates holds each page, by its file's name, with the layout and the shared parts.
@@ -139,28 +137,4 @@ func errorTitle(status int) string {
 		http.StatusServiceUnavailable:  "Not available just now",
 		http.StatusInternalServerError: "Something went wrong",
 	}[status], "That did not work")
-}
-
-// assetVersion changes with any static file, so that browsers may keep them for good.
-var assetVersion = sync.OnceValue(func() string {
-	sum := sha256.New()
-	names, _ := fs.Glob(files, "static/*") // the pattern is well formed
-	for _, name := range names {
-		content, _ := files.ReadFile(name) // it is embedded
-		sum.Write(content)
-	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil))
-})
-
-func serveAsset(w http.ResponseWriter, r *http.Request) {
-	name := "static/" + path.Base(r.URL.Path)
-	w.Header().Set("Cache-Control", "max-age=3600")
-	if r.URL.Query().Get("v") == assetVersion() {
-		w.Header().Set("Cache-Control", "max-age=31536000, immutable")
-	}
-	// On Windows the registry may give scripts a type that browsers refuse to run.
-	if path.Ext(name) == ".js" {
-		w.Header().Set("Content-Type", "text/javascript; charset=utf-8")
-	}
-	http.ServeFileFS(w, r, files, name)
 }

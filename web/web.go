@@ -64,7 +64,7 @@ func Mount(router chi.Router, options Options) error {
 }
 
 func (s *site) route(router chi.Router) {
-	router.Get("/static/*", serveAsset)
+	router.Get("/static/{name}", serveAsset)
 	router.Get("/sign-in", s.open(showSignIn))
 	router.Post("/sign-in", s.open(posted(signIn)))
 	router.Get(signInLinkPath, s.open(signInByLink))

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"net/url"
@@ -14,13 +15,14 @@ import (
 
 var templateFuncs = template.FuncMap{
 	"ago":        func(t time.Time) string { return ago(t, time.Now()) },
-	"asset":      func(name string) string { return "/static/" + name + "?v=" + assetVersion() },
+	"asset":      assetPath,
 	"configPath": configPath,
 	"count":      count,
 	"eventWords": eventWords,
 	"grant":      describeGrant,
 	"lower":      func(state machineconfig.State) string { return strings.ToLower(string(state)) },
 	"masked":     func(value drivers.Value) bool { return value.String() == drivers.Masked },
+	"monogram":   monogram,
 	"multiline":  func(text string) bool { return strings.ContainsAny(text, "\r\n") },
 	"number":     number,
 	"words":      inPageWords,
@@ -31,6 +33,12 @@ func configPath(namespace, name string) string {
 }
 
 func pathOf(config *machineconfig.View) string { return configPath(config.FleetNamespace, config.Name) }
+
+// monogram gives a few letters that stand for a cloud.
+func monogram(driver *drivers.Driver) string {
+	usual := map[string]string{"amazonec2": "EC2", "azure": "Az", "digitalocean": "DO", "google": "GCE", "openstack": "OS", "vsphere": "vS"}
+	return cmp.Or(usual[driver.Name], fmt.Sprintf("%.2s", driver.Title))
+}
 
 // number groups the digits of a count.
 func number(n int) string {

@@ -2,6 +2,7 @@
 // every word: this file only fetches a page again, and moves its fresh parts in.
 
 const CHECK_DELAY_MS = 250;
+const DOUBLE_CLICK_MS = 1000;
 const POLL_INTERVAL_MS = 2000;
 
 /**
@@ -40,9 +41,11 @@ function refill(part, fresh) {
   received.set(part, fresh.innerHTML);
   const focusable = () => all(part, "a, button, summary, input, pre");
   const focused = focusable().find((element) => element === document.activeElement);
-  const unfolded = all(part, "details").map((details) => details.hasAttribute("open"));
+  /** @param {HTMLElement} details */
+  const title = (details) => details.querySelector("summary")?.textContent;
+  const unfolded = all(part, "details[open]").map(title);
   part.replaceChildren(...fresh.childNodes);
-  for (const [i, details] of all(part, "details").entries()) details.toggleAttribute("open", unfolded[i] ?? false);
+  for (const details of all(part, "details")) details.toggleAttribute("open", unfolded.includes(title(details)));
   /** @param {HTMLElement} element */
   const identity = (element) => element.getAttribute("href") ?? element.getAttribute("name") ?? element.textContent;
   if (focused) {
@@ -247,6 +250,11 @@ document.addEventListener("submit", (event) => {
   if (target) {
     event.preventDefault();
     if (!form.hasAttribute("aria-busy")) submitInto(form, target);
+  } else if (form.dataset.sent) {
+    event.preventDefault(); // the second half of a double click
+  } else {
+    form.dataset.sent = "true";
+    setTimeout(() => delete form.dataset.sent, DOUBLE_CLICK_MS);
   }
 });
 

@@ -66,7 +66,9 @@
     if (!element.textContent?.trim() && !element.ariaLabel) faults.add(`no name: ${describe(element)}`);
   }
   for (const element of document.querySelectorAll("[aria-describedby], [aria-labelledby]")) {
-    for (const id of `${element.getAttribute("aria-describedby") ?? ""} ${element.getAttribute("aria-labelledby") ?? ""}`.split(" ")) {
+    for (const id of `${element.getAttribute("aria-describedby") ?? ""} ${element.getAttribute("aria-labelledby") ?? ""}`.split(
+      " ",
+    )) {
       if (id && !document.getElementById(id)) faults.add(`refers to no ${id}: ${describe(element)}`);
     }
   }

@@ -129,7 +129,8 @@ func (f *Form) Refuse(faults ...machineconfig.Fault) {
 		if in := f.pointedAt(fault.Pointer); in == nil {
 			f.Errors = appendNew(f.Errors, fault.Detail)
 		} else if !in.unread {
-			in.Errors = appendNew(in.Errors, fault.Detail)
+			// The help is right below, and need not be said twice.
+			in.Errors = appendNew(in.Errors, strings.TrimSuffix(fault.Detail, " "+in.Description))
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 
 var (
 	harvesterDisks = jsonTable("disk", "disks",
-		Column{Label: "Image", member: "imageName", Example: "namespace/name"},
-		Column{Label: "Or storage class", member: "storageClassName"},
+		Column{Label: "Image", member: "imageName", Example: "namespace/name", Long: true},
+		Column{Label: "Or storage class", member: "storageClassName", Long: true},
 		Column{Label: "Size in GiB", member: "size", Number: true, literal: true},
 		Column{Label: "Boot order", member: "bootOrder", Number: true, literal: true},
 		Column{Label: "Bus", member: "bus", Allowed: []string{"virtio", "sata", "scsi"}},

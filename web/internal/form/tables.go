@@ -27,7 +27,8 @@ type Column struct {
 	Label, Example string
 	// Allowed makes the cell a select.
 	Allowed []string
-	Number  bool
+	// Long cells get more room.
+	Number, Long bool
 
 	// member is its key in a JSON object, where a literal goes without quotes.
 	member  string
