@@ -17,6 +17,9 @@ type action struct {
 	slug, title, intro, button string
 	// removes is set where the config's own page is about to go.
 	removes bool
+	// resumes is set where the write only lets through what already has consent. An editor may
+	// then do it, and is asked only if machines would be replaced.
+	resumes bool
 	run     func(*visit, machineconfig.ID, machineconfig.Options) (*machineconfig.View, error)
 }
 
@@ -41,6 +44,13 @@ var actions = []action{
 		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
 			generation, _ := strconv.ParseInt(v.query("to"), 10, 64) // the Service refuses 0
 			return v.Configs.Rollback(v.ctx, v.caller, id, generation, options)
+		},
+	},
+	{
+		slug: "resume", title: "Resume this config", button: "Resume", resumes: true,
+		intro: "Paddock writes to Rancher again, beginning with whatever has been waiting.",
+		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+			return setSuspended(v, id, false, options)
 		},
 	},
 	{
@@ -107,7 +117,10 @@ func (a action) review(v *visit) (*reviewPage, error) {
 	page.showPlan(v, planned)
 	page.Seen = fingerprint(planned)
 	// Accepting values that were already waiting makes no revision, but does clear the drift.
-	page.Idle = planned.Plan.Action == machineconfig.ActionNone && len(planned.Status.Drift) == len(config.Status.Drift)
+	page.Idle = planned.Plan.Action == machineconfig.ActionNone && (a.slug != "accept" || len(config.Status.Drift) == 0)
+	if a.resumes && page.Consent != nil {
+		page.Consent.Allowed = true
+	}
 	return page, nil
 }
 
@@ -130,6 +143,10 @@ func (a action) submit(v *visit) error {
 		return v.render(http.StatusConflict, "review", page)
 	case page.Idle:
 		return v.redirect(page.Config.Path)
+	case a.resumes && page.Consent == nil:
+		page.Consent.give(v, &options)
+	case a.resumes && v.field("seen") == "":
+		return v.render(http.StatusOK, "review", page)
 	case page.Seen != v.field("seen"):
 		page.Errors = []machineconfig.Fault{{Detail: planMoved}}
 		return v.render(http.StatusConflict, "review", page)
@@ -141,24 +158,26 @@ func (a action) submit(v *visit) error {
 		page.Errors = faultsOf(refusal)
 		return v.render(status, "review", page)
 	}
-	if a.removes {
+	switch {
+	case a.removes:
 		return v.redirect("/?done=" + a.slug)
+	case page.Config.Leaving():
+		return v.redirect("/")
 	}
 	return v.redirect(page.Config.Path + "?done=" + a.slug)
 }
 
-func suspend(on bool) handler {
-	return func(v *visit) error {
-		patch := document.NewMap(document.Member{Key: "suspended", Value: document.NewBool(on)})
-		config, err := v.Configs.MergePatch(v.ctx, v.caller, v.configID(), patch, machineconfig.Options{Wait: settleWait})
-		if err != nil {
-			return err
-		}
-		if config.Status.State == machineconfig.Deleting && !on {
-			return v.redirect("/?done=delete")
-		}
-		return v.redirect(pathOf(config))
+func setSuspended(v *visit, id machineconfig.ID, on bool, options machineconfig.Options) (*machineconfig.View, error) {
+	return v.Configs.MergePatch(v.ctx, v.caller, id, document.NewMap(document.Member{Key: "suspended", Value: document.NewBool(on)}), options)
+}
+
+// suspend is the emergency brake, so it asks nothing.
+func suspend(v *visit) error {
+	config, err := setSuspended(v, v.configID(), true, machineconfig.Options{})
+	if err != nil {
+		return err
 	}
+	return v.redirect(pathOf(config))
 }
 
 func retry(v *visit) error {

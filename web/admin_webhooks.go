@@ -69,12 +69,7 @@ func subscriptionKind(subscriptions *registry.Collection[webhook.Subscription]) 
 func subscriptionInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 	const group = "Subscription"
 	address := required(newInput(group, "url", "URL", "Where events are posted. One with a password or a query is not shown whole again."))
-	address.Redact = func(text string) string {
-		if strings.ContainsAny(text, "@?") && !strings.Contains(text, drivers.Masked) {
-			return drivers.Masked
-		}
-		return text
-	}
+	address.Redact = webhook.MaskURL
 	var kinds []string
 	for _, kind := range machineconfig.EventTypes() {
 		kinds = append(kinds, string(kind))

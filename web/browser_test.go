@@ -75,7 +75,10 @@ func newTab(t *testing.T, base string) *tab {
 		}
 	})
 	t.Cleanup(func() { closeTab(); listening.Wait() })
-	return &tab{t, ctx, base}
+	b := &tab{t, ctx, base}
+	// Tabs run side by side, and each must behave as the one in front.
+	command(b, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	return b
 }
 
 func run[T any](b *tab, what string, action chromedp.Action[T]) T {

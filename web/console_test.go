@@ -90,6 +90,21 @@ func TestDriftIsRepairedOrAcceptedAsItWasShown(t *testing.T) {
 	}
 }
 
+func TestResumingAsksFirstIfItWouldReplaceMachines(t *testing.T) {
+	w := newWorld(t)
+	config := w.Use(w.rancher, w.droplet("web"), "prod", 3)
+	w.Do("PATCH", "/machine-configs/"+config.ID+"?allowRollout=true", `{"suspended": true, "digitaloceanConfig": {"size": "bigger"}}`).Want(http.StatusOK)
+	b := w.tab(w.token(machineconfig.Editor, "*").Secret)
+	b.open(page(config))
+	b.follow(`[action$="/resume"] button`, http.StatusOK)
+	if b.wantText("main", "This replaces 3 machines"); !w.Get(config).Suspended {
+		t.Fatal("it was resumed without asking")
+	}
+	b.fill("confirm:prod", "prod")
+	b.follow("#submit", http.StatusOK)
+	w.awaitInRancher(config, "size", "bigger")
+}
+
 func TestAConfigIsRolledBackSuspendedReleasedAdoptedAndDeleted(t *testing.T) {
 	w := newWorld(t)
 	config := w.droplet("web")

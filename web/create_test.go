@@ -77,7 +77,7 @@ func TestTheFormMakesWhatTheAPIMakesForEveryDriver(t *testing.T) {
 	w := newWorld(t)
 	b := w.admin()
 	for _, driver := range w.drivers() {
-		request := "{generateName: other, examplecloudConfig: {region: north}}"
+		request := "{generateName: other, examplecloudConfig: {serverType: large, backups: true, networks: [b, a]}}"
 		if driver.Name != "examplecloud" {
 			request = example(t, driver.Name)
 		}
@@ -163,7 +163,7 @@ func TestAnErrorLosesNothingAndShowsNoSecret(t *testing.T) {
 		b.fill("digitaloceanConfig."+name+":choice", "replace")
 		b.fill("digitaloceanConfig."+name, text)
 	}
-	b.wantText("#as-yaml", "accessToken: (secret)")
+	b.wantText("#as-yaml", `accessToken: "(secret)"`)
 	for range 2 {
 		b.follow("#submit", http.StatusUnprocessableEntity)
 		b.wantNowhere(secret, "BEGIN KEY")

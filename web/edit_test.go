@@ -65,12 +65,10 @@ func TestAnUntouchedFormChangesNothingAndAnEditOneField(t *testing.T) {
 
 		edited := driver.Field("sshUser")
 		if edited == nil {
-			edited = driver.Field(map[string]string{"google": "username", "nutanix": "cluster", "examplecloud": "region"}[driver.Name])
+			edited = driver.Field(map[string]string{"google": "username", "nutanix": "cluster", "examplecloud": "serverType"}[driver.Name])
 		}
 		b.open(page(config) + "/edit")
 		b.fill(driver.Block+"."+edited.Name, "edited")
-		b.follow("#submit", http.StatusOK)
-		b.follow(`[value=check]`, http.StatusOK)
 		b.follow("#submit", http.StatusOK)
 		b.follow("#submit", http.StatusOK)
 		after := w.shown(b)
@@ -114,15 +112,15 @@ func TestASecretIsReplacedOrRemovedWithoutBeingShown(t *testing.T) {
 	b := w.admin()
 	b.open(page(config) + "/edit")
 	b.fill("vsphereConfig.password:choice", "replace")
-	b.fill("vsphereConfig.password", "new-password")
+	b.fill("vsphereConfig.password", "fresh-password")
 	b.fill("vsphereConfig.sshPassword:choice", "remove")
 	b.fill("vsphereConfig.vcenterPort:blank", "true")
 	for _, button := range []string{"#submit", "[value=check]", "#submit", "#submit"} {
 		b.follow(button, http.StatusOK)
-		b.wantNowhere("old-password", "old-ssh", "new-password")
+		b.wantNowhere("old-password", "old-ssh", "fresh-password")
 	}
 	after := w.shown(b)
-	if got := w.inRancher(after); got["password"] != "new-password" || got["vcenterPort"] != "" || after.Fields["sshPassword"].IsSet() {
+	if got := w.inRancher(after); got["password"] != "fresh-password" || got["vcenterPort"] != "" || after.Fields["sshPassword"].IsSet() {
 		t.Errorf("Rancher has %q, and Paddock %q", got, after.Fields)
 	}
 }

@@ -56,6 +56,22 @@ func (b *tab) inspectAt(name, path string) {
 	b.inspect(name)
 }
 
+func TestTheInspectionFindsFaults(t *testing.T) {
+	b := newWorld(t).admin()
+	eval[bool](b, `(() => {
+		document.querySelector("h1").style.color = "#999";
+		document.querySelector("main").append(Object.assign(document.createElement("input"), {id: "main"}), document.createElement("blink"));
+		document.querySelector("footer").style.minWidth = "200vw";
+		return true;
+	})()`)
+	found := strings.Join(eval[[]string](b, inspectScript), "\n")
+	for _, want := range []string{"has contrast 2.6", "no label", "used twice", "wider than the window", "became markup"} {
+		if !strings.Contains(found, want) {
+			t.Errorf("the inspection does not say %q:\n%s", want, found)
+		}
+	}
+}
+
 func allowLoopback(s *app.Settings) { s.WebhookAllowedNetworks = "127.0.0.1/32" }
 
 func TestConfigPagesAreAccessibleAndFreeOfErrors(t *testing.T) {

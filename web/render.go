@@ -74,6 +74,7 @@ var notices = map[string]string{
 	"rollback":    "The earlier values were saved as a new revision.",
 	"delete":      "The config is being deleted. It leaves this list once Rancher no longer has it.",
 	"release":     "The config is being released. It stays in Rancher.",
+	"resume":      "Paddock writes to Rancher again.",
 	"retry":       "Paddock is trying again.",
 	"applied":     "The import was applied.",
 	"adopted":     "Adopted, without changing a field.",

@@ -86,8 +86,7 @@ func (s *site) route(router chi.Router) {
 	get(config+"/history", configTab("history", fillHistory))
 	get(config+"/events", configTab("events", fillEvents))
 	page(config+"/edit", showEdit, submitEdit)
-	post(config+"/suspend", suspend(true))
-	post(config+"/resume", suspend(false))
+	post(config+"/suspend", suspend)
 	post(config+"/retry", retry)
 	for _, action := range actions {
 		page(config+"/"+action.slug, action.show, action.submit)

@@ -78,6 +78,8 @@ var inPageWords = strings.NewReplacer(
 	overrideHint, "(an operator may override it)",
 	"let go of the config with orphan=true", "release the config",
 	"Release it with orphan=true", "Release it",
+	"delete with orphan=true", "release it",
+	"Release this config with orphan=true", "Release this config",
 	"Use keepNames=true", "An operator can import with Keep names",
 	"Send allowRollout=true to consent.", "Review the plan again.",
 	"until suspended is false", "until it is resumed",

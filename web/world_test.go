@@ -15,7 +15,7 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// world is a Paddock with a simulated Rancher.
+// world is a Paddock with a simulated Rancher. A test that has one runs in parallel.
 type world struct {
 	*apptest.Server
 	t       *testing.T
@@ -24,6 +24,7 @@ type world struct {
 
 func newWorld(t *testing.T, adjust ...func(*app.Settings)) *world {
 	t.Helper()
+	t.Parallel()
 	rancher := sandboxtest.Memory(t)
 	settings := apptest.Settings(t, "", rancher)
 	for _, change := range adjust {

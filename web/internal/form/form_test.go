@@ -2,6 +2,7 @@ package form
 
 import (
 	"encoding/json"
+	"flag"
 	"net/url"
 	"slices"
 	"strconv"
@@ -12,6 +13,14 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 )
+
+// TestMain fixes the seed, which -rapid.seed still overrides.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func formOf(field drivers.Field, stored drivers.Value) (*Form, *Input) {
 	in := &Input{Field: field, Path: []string{"x"}}
