@@ -45,7 +45,10 @@ func Run(ctx context.Context, listen string, out io.Writer, log *slog.Logger) er
 	if err := seed(ctx, server, rancher); err != nil {
 		return errors.Join(fmt.Errorf("put in the examples: %w", err), server.Close())
 	}
-	link := server.URL
+	link, err := server.SignInLink(ctx, settings.AdminToken)
+	if err != nil {
+		return errors.Join(err, server.Close())
+	}
 	_, _ = fmt.Fprintf(out, welcome, server.URL, settings.AdminToken, link)
 	return server.Wait(ctx)
 }
@@ -60,7 +63,10 @@ Paddock is running before a SIMULATED Rancher. No machine is real, and nothing i
 
   Address  %[1]s
   Token    %[2]s
-  Sign in  %[3]s
+
+Open the console. This link signs in once, within 15 minutes; after that, use the token:
+
+  %[3]s
 
 Create a config:
 
