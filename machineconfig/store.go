@@ -23,6 +23,8 @@ type Store interface {
 type Reader interface {
 	// Configs leaves out the ids that it does not have.
 	Configs(ctx context.Context, ids ...ID) (map[ID]*Config, error)
+	// Heads is Configs without decrypting the records.
+	Heads(ctx context.Context, ids ...ID) (map[ID]Head, error)
 	// Find gives matching configs in order of id.
 	Find(ctx context.Context, query Query) ([]*Config, error)
 	// FindIDs is Find without reading the records.
@@ -35,6 +37,13 @@ type Reader interface {
 	Receipt(ctx context.Context, key string) (*Receipt, error)
 	// Resources gives the current snapshot, which stays the same pointer until one changes.
 	Resources(ctx context.Context) (*Resources, error)
+}
+
+// Head is enough of a config to tell whether it has changed or settled.
+type Head struct {
+	UID     string
+	Version int64
+	State   State
 }
 
 // Query selects configs. Every part that is set must match.

@@ -2,7 +2,6 @@ package machineconfig
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -12,45 +11,49 @@ import (
 const pollInterval = time.Second
 
 // settle brings an outcome's items up to date, waiting for each to settle. The write has been
-// committed, so nothing here may fail it: on any error the items stay as they last were.
+// committed, so nothing here may fail it: on any error the items stay as they were.
 func (s *Service) settle(ctx context.Context, caller Caller, outcome *Outcome, wait time.Duration, showUserData bool) {
-	waiting := map[ID]int{}
-	for i, item := range outcome.Items {
+	var ids []ID
+	for _, item := range outcome.Items {
 		if !item.Status.State.Settled() && caller.Can(Editor, item.FleetNamespace) {
-			waiting[item.ConfigID()] = i
+			ids = append(ids, item.ConfigID())
 		}
 	}
-	changes := s.watchConfigs(slices.Collect(maps.Keys(waiting)))
+	if len(ids) == 0 {
+		return
+	}
+	s.awaitSettled(ctx, ids, wait)
+	configs, err := s.store.Configs(ctx, ids...)
+	catalog, catalogErr := s.Catalog(ctx)
+	if err != nil || catalogErr != nil {
+		return
+	}
+	for i, item := range outcome.Items {
+		config := configs[item.ConfigID()]
+		if config != nil && config.CreatedAt.Equal(item.CreatedAt) && (!outcome.Replayed || config.Generation == item.Generation) {
+			outcome.Items[i] = newView(config, catalog.ByName(config.Driver), showUserData)
+			outcome.Items[i].Plan, outcome.Items[i].Warnings = item.Plan, item.Warnings
+		}
+	}
+}
+
+// awaitSettled returns once each config has settled or gone, or else when the time is up.
+func (s *Service) awaitSettled(ctx context.Context, ids []ID, wait time.Duration) {
+	changes := s.watchConfigs(ids)
 	defer changes.stop()
 	deadline, poll := time.After(wait), time.Tick(pollInterval)
-
-	for ids := changes.all; len(waiting) > 0; {
-		ids = slices.DeleteFunc(slices.Clone(ids), func(id ID) bool { _, wanted := waiting[id]; return !wanted })
-		configs, err := s.store.Configs(ctx, ids...)
-		catalog, catalogErr := s.Catalog(ctx)
-		if err != nil || catalogErr != nil {
-			ids = nil
-		}
-		for _, id := range ids {
-			config, item := configs[id], &outcome.Items[waiting[id]]
-			if config == nil || !config.CreatedAt.Equal((*item).CreatedAt) || outcome.Replayed && config.Generation != (*item).Generation {
-				delete(waiting, id)
-				continue
+	for {
+		if heads, err := s.store.Heads(ctx, ids...); err == nil {
+			settled := slices.DeleteFunc(slices.Clone(ids), func(id ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() })
+			if changes.forget(settled) == 0 {
+				return
 			}
-			view := newView(config, catalog.ByName(config.Driver), showUserData)
-			view.Plan, view.Warnings = (*item).Plan, (*item).Warnings
-			if *item = view; view.Status.State.Settled() {
-				delete(waiting, id)
-			}
-		}
-		if len(waiting) == 0 {
-			return
 		}
 		select {
 		case <-changes.ready:
-			ids = changes.take()
+			ids = changes.take(false)
 		case <-poll:
-			ids = changes.all
+			ids = changes.take(true)
 		case <-deadline:
 			return
 		case <-s.draining:
@@ -63,7 +66,6 @@ func (s *Service) settle(ctx context.Context, caller Caller, outcome *Outcome, w
 
 // configWatch gathers which of some configs have been saved.
 type configWatch struct {
-	all   []ID
 	ready chan struct{}
 	stop  func()
 
@@ -72,7 +74,7 @@ type configWatch struct {
 }
 
 func (s *Service) watchConfigs(ids []ID) *configWatch {
-	w := &configWatch{all: ids, ready: make(chan struct{}, 1), changed: make(map[ID]bool, len(ids))}
+	w := &configWatch{ready: make(chan struct{}, 1), changed: make(map[ID]bool, len(ids))}
 	for _, id := range ids {
 		w.changed[id] = false
 	}
@@ -92,12 +94,23 @@ func (s *Service) watchConfigs(ids []ID) *configWatch {
 	return w
 }
 
-func (w *configWatch) take() []ID {
+// forget stops watching some configs, and gives how many are left.
+func (w *configWatch) forget(ids []ID) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, id := range ids {
+		delete(w.changed, id)
+	}
+	return len(w.changed)
+}
+
+// take gives the configs that have been saved since it was last called, or all that are watched.
+func (w *configWatch) take(all bool) []ID {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var ids []ID
 	for id, changed := range w.changed {
-		if changed {
+		if changed || all {
 			ids, w.changed[id] = append(ids, id), false
 		}
 	}

@@ -80,17 +80,17 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 		t.notice.Unseen = append(t.notice.Unseen, config.ID)
 	}
 	waiting := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: !state.Settled() && !config.Spec.Suspended()}
-	const update = `UPDATE configs SET state = $2, unseen = $3, sealed = $4,
+	const update = `UPDATE configs SET state = $2, unseen = $3, sealed = $4, version = $6,
 		waiting_since = CASE WHEN CAST($5 AS BIGINT) IS NOT NULL THEN COALESCE(waiting_since, $5) END`
 	switch {
 	case config.Version == 1:
 		// A plain insert, so that a random name which is taken fails and is drawn again.
-		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed, waiting_since) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			id, config.ID.Namespace, config.Driver, string(state), unseen, index.Search, sealed, waiting)
+		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed, waiting_since, uid, version) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1)`,
+			id, config.ID.Namespace, config.Driver, string(state), unseen, index.Search, sealed, waiting, config.UID)
 	case index != nil:
-		t.queue(update+`, search = $6 WHERE id = $1`, id, string(state), unseen, sealed, waiting, index.Search)
+		t.queue(update+`, search = $7 WHERE id = $1`, id, string(state), unseen, sealed, waiting, config.Version, index.Search)
 	default:
-		t.queue(update+` WHERE id = $1`, id, string(state), unseen, sealed, waiting)
+		t.queue(update+` WHERE id = $1`, id, string(state), unseen, sealed, waiting, config.Version)
 		return
 	}
 	t.dropTerms(config.ID, index.Drop)

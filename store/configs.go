@@ -11,10 +11,32 @@ import (
 
 // Configs leaves out the ids that are not stored.
 func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+	found, err := byID(ctx, r, ids, "id, sealed", r.scanConfig)
+	configs := make(map[machineconfig.ID]*machineconfig.Config, len(found))
+	for _, config := range found {
+		configs[config.ID] = config
+	}
+	return configs, err
+}
+
+// Heads leaves out the ids that are not stored.
+func (r reader) Heads(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]machineconfig.Head, error) {
+	heads := make(map[machineconfig.ID]machineconfig.Head, len(ids))
+	_, err := byID(ctx, r, ids, "id, uid, version, state", func(rows *sql.Rows) (struct{}, error) {
+		var id string
+		var head machineconfig.Head
+		err := rows.Scan(&id, &head.UID, &head.Version, &head.State)
+		heads[parseID(id)] = head
+		return struct{}{}, err
+	})
+	return heads, err
+}
+
+func byID[T any](ctx context.Context, r reader, ids []machineconfig.ID, columns string, scan func(*sql.Rows) (T, error)) ([]T, error) {
 	var c conditions
 	switch len(ids) {
 	case 0:
-		return map[machineconfig.ID]*machineconfig.Config{}, nil
+		return nil, nil
 	case 1:
 		c.equal("id", ids[0].String())
 	default:
@@ -24,12 +46,12 @@ func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machi
 		}
 		c.add(r.dialect.among("id", c.arg(r.dialect.list(keys))))
 	}
-	found, err := collect(ctx, r.db, r.scanConfig, `SELECT id, sealed FROM configs`+c.where(), c.args...)
-	configs := make(map[machineconfig.ID]*machineconfig.Config, len(found))
-	for _, config := range found {
-		configs[config.ID] = config
-	}
-	return configs, err
+	return collect(ctx, r.db, scan, `SELECT `+columns+` FROM configs`+c.where(), c.args...)
+}
+
+func parseID(id string) machineconfig.ID {
+	namespace, name, _ := strings.Cut(id, "/")
+	return machineconfig.ID{Namespace: namespace, Name: name}
 }
 
 func (r reader) scanConfig(rows *sql.Rows) (*machineconfig.Config, error) {
@@ -52,8 +74,7 @@ func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]machi
 	from, order, args := r.selectConfigs(query)
 	return collect(ctx, r.db, func(rows *sql.Rows) (machineconfig.ID, error) {
 		id, err := scanOne[string](rows)
-		namespace, name, _ := strings.Cut(id, "/")
-		return machineconfig.ID{Namespace: namespace, Name: name}, err
+		return parseID(id), err
 	}, `SELECT c.id`+from+order, args...)
 }
 

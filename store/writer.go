@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -193,16 +194,21 @@ func (t *transaction) QueryContext(ctx context.Context, query string, args ...an
 	return t.tx.QueryContext(ctx, query, args...)
 }
 
-// Configs skips the flush when it can, since nearly every write begins by reading its own config.
-func (t *transaction) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
-	direct := t.reader
-	direct.db = t.tx
-	for _, id := range ids {
-		if t.unflushed[id] {
-			direct.db = t
-		}
+// readerOf skips the flush when it can, since nearly every write begins by reading its own config.
+func (t *transaction) readerOf(ids []machineconfig.ID) reader {
+	r := t.reader
+	if !slices.ContainsFunc(ids, func(id machineconfig.ID) bool { return t.unflushed[id] }) {
+		r.db = t.tx
 	}
-	return direct.Configs(ctx, ids...)
+	return r
+}
+
+func (t *transaction) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+	return t.readerOf(ids).Configs(ctx, ids...)
+}
+
+func (t *transaction) Heads(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]machineconfig.Head, error) {
+	return t.readerOf(ids).Heads(ctx, ids...)
 }
 
 // Resources needs no query while the version that the lock returned is the cached one.

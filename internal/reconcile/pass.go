@@ -300,8 +300,8 @@ func (p *pass) record(ctx context.Context, store machineconfig.Store, stored *ma
 
 // unchanged gives errOvertaken if the config has been saved since it was read.
 func unchanged(ctx context.Context, r machineconfig.Reader, stored *machineconfig.Config) error {
-	current, err := r.Configs(ctx, stored.ID)
-	if now := current[stored.ID]; err == nil && (now == nil || now.UID != stored.UID || now.Version != stored.Version) {
+	heads, err := r.Heads(ctx, stored.ID)
+	if now := heads[stored.ID]; err == nil && (now.UID != stored.UID || now.Version != stored.Version) {
 		return errOvertaken
 	}
 	return err

@@ -15,18 +15,22 @@ CREATE TABLE sealing_keys (
 );
 
 CREATE TABLE configs (
-    id        TEXT COLLATE "C" PRIMARY KEY, -- namespace/name
-    namespace TEXT    NOT NULL,
-    driver    TEXT    NOT NULL,
-    state     TEXT    NOT NULL,
-    unseen    BOOLEAN NOT NULL, -- the reconciler has yet to look at the last request
-    search    TEXT    NOT NULL, -- masked, lower case
-    sealed    BYTEA   NOT NULL
+    id            TEXT COLLATE "C" PRIMARY KEY, -- namespace/name
+    uid           TEXT    NOT NULL,
+    version       BIGINT  NOT NULL, -- counts every save
+    namespace     TEXT    NOT NULL,
+    driver        TEXT    NOT NULL,
+    state         TEXT    NOT NULL,
+    unseen        BOOLEAN NOT NULL, -- the reconciler has yet to look at the last request
+    waiting_since BIGINT,           -- null while nothing is to be written, or the config is suspended
+    search        TEXT    NOT NULL, -- masked, lower case
+    sealed        BYTEA   NOT NULL
 );
 CREATE INDEX configs_by_state ON configs (state, id);
 CREATE INDEX configs_by_driver ON configs (driver, id);
 CREATE INDEX configs_counted ON configs (namespace, driver, state);
 CREATE INDEX configs_unseen ON configs (id) WHERE unseen;
+CREATE INDEX configs_waiting ON configs (waiting_since) WHERE waiting_since IS NOT NULL;
 
 -- Hashes of each config's labels and masked values, for filters.
 CREATE TABLE config_terms (
@@ -79,3 +83,17 @@ CREATE TABLE leases (
     holder     TEXT NOT NULL,
     expires_at TIMESTAMPTZ NOT NULL
 );
+
+-- When each token was last used. It is apart from the token, which replicas cache until it changes.
+CREATE TABLE token_uses (
+    token_id TEXT PRIMARY KEY,
+    used_at  BIGINT NOT NULL
+);
+
+-- Browser sessions and one-time sign-in codes, under a hash of what the browser holds.
+CREATE TABLE sessions (
+    id         TEXT PRIMARY KEY,
+    expires_at BIGINT NOT NULL,
+    sealed     BYTEA  NOT NULL
+);
+CREATE INDEX sessions_by_expiry ON sessions (expires_at);
