@@ -35,6 +35,19 @@ func TestASessionBeginsAndEndsWithItsToken(t *testing.T) {
 	}
 }
 
+func TestAFormCanBeSentAgainAfterSigningInAgain(t *testing.T) {
+	w := newWorld(t)
+	v := signedInVisitor(t, w.Server, apptest.AdminToken)
+	form := url.Values{"csrf": {v.csrf}, "generateName": {"kept"}, "state": {hidden(v.want(http.StatusOK, "GET", "/new/digitalocean", nil), "state")}}
+	v.want(http.StatusSeeOther, "POST", "/sign-out", form)
+	v.want(http.StatusUnauthorized, "POST", "/new/digitalocean", form)
+	v.want(http.StatusSeeOther, "POST", "/sign-in", url.Values{"csrf": {v.csrf}, "token": {apptest.AdminToken}})
+	v.want(http.StatusSeeOther, "POST", "/new/digitalocean", form)
+	if configs := w.all(); len(configs) != 1 || configs[0].GenerateName != "kept" {
+		t.Errorf("the form made %v", configs)
+	}
+}
+
 func TestSingleSignOnLeadsBackToThePageThatWasAskedFor(t *testing.T) {
 	provider := oidctest.Start(t)
 	w := newWorld(t, func(s *app.Settings) {

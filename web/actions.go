@@ -143,8 +143,7 @@ func (a action) submit(v *visit) error {
 		return v.render(http.StatusConflict, "review", page)
 	case page.Idle:
 		return v.redirect(page.Config.Path)
-	case a.resumes && page.Consent == nil:
-		page.Consent.give(v, &options)
+	case a.resumes && page.Consent == nil: // there is nothing to ask
 	case a.resumes && v.field("seen") == "":
 		return v.render(http.StatusOK, "review", page)
 	case page.Seen != v.field("seen"):

@@ -126,8 +126,10 @@ func presetKind(presets *policy.Presets) *adminKind {
 		inputs: presetInputs, choose: choosePresetCloud,
 		save: func(v *visit, page *adminFormPage, name string, body *document.Node) error {
 			// A preset that sets no field still has its driver's block.
-			if block := page.Form.Groups()[1].Inputs[0].Path[:2]; body.Get(block[0]).Get(block[1]) == nil {
-				body = body.With(block, document.NewMap())
+			for _, in := range page.Form.Inputs {
+				if in.Rancher != "" && body.Get("config").Get(in.Path[1]) == nil {
+					body = body.With(in.Path[:2], document.NewMap())
+				}
 			}
 			preset, err := bind.Read[policy.Preset](body)
 			if err == nil {
@@ -148,8 +150,13 @@ func presetInputs(v *visit, stored *document.Node) ([]*form.Input, error) {
 	fields := configInputs(driver, nil, nil, true)
 	fields = append(fields, typedInput(drivers.TypeBoolean, newInput(settingsGroup, "suspended", "Start suspended", "Nothing is written to Rancher until the config is resumed.")))
 	var names []string
+	filled := driver.RequestDefaults(nil)
 	for _, in := range fields {
-		if in.Required, in.Path = false, append([]string{"config"}, in.Path...); in.Table != form.Map {
+		in.Required, in.Path = false, append([]string{"config"}, in.Path...)
+		if filled[in.Name].IsSet() {
+			in.Default = filled[in.Name]
+		}
+		if in.Table != form.Map {
 			names = append(names, in.Name)
 		}
 	}

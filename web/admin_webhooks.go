@@ -43,7 +43,7 @@ func receiverInputs(*visit, *document.Node) ([]*form.Input, error) {
 
 func secretInputs(group string) (secret, previous *form.Input) {
 	secret = required(newInput(group, "secret", "Secret", "Shared with the other side. For Standard Webhooks, whsec_ and the base64 of 16 or more bytes."))
-	previous = newInput(group, "previousSecret", "Previous secret", "A second secret that also counts, while you change over.")
+	previous = newInput(group, "previousSecret", "Previous secret", "A second secret that also counts while you change over. Beside a new secret, type (secret) for the one that it replaces.")
 	secret.Secret, previous.Secret = true, true
 	return secret, previous
 }

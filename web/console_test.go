@@ -90,6 +90,36 @@ func TestDriftIsRepairedOrAcceptedAsItWasShown(t *testing.T) {
 	}
 }
 
+func TestAConfigThatWaitsSaysWhyAndCanBeRetried(t *testing.T) {
+	w := newWorld(t)
+	b := w.admin()
+	w.rancher.SetFault(sandbox.Down)
+	b.open("/new/digitalocean")
+	b.fill("generateName", "patient")
+	b.follow("#submit", http.StatusOK)
+	b.wantText("#standing", "has yet to write it to Rancher", "server error")
+	b.follow(`[action$="/retry"] button`, http.StatusOK)
+	b.wantText("main", "Paddock is trying again")
+	w.rancher.SetFault(sandbox.Healthy)
+	b.wantText("#title", "Ready")
+}
+
+func TestAHeldChangeIsLetThroughByConsent(t *testing.T) {
+	w := newWorld(t)
+	config := w.droplet("web")
+	// The change is made while no pool uses the config, and written when one does.
+	w.Do("PATCH", "/machine-configs/"+config.ID, `{"suspended": true, "digitaloceanConfig": {"size": "bigger"}}`).Want(http.StatusOK)
+	w.Use(w.rancher, config, "prod", 3)
+	b := w.admin()
+	b.open(page(config))
+	b.follow(`[action$="/resume"] button`, http.StatusOK)
+	b.wantText("#standing", "waits for an operator's consent")
+	b.follow(`[href$="/rollout"]`, http.StatusOK)
+	b.fill("confirm:prod", "prod")
+	b.follow("#submit", http.StatusOK)
+	w.awaitInRancher(config, "size", "bigger")
+}
+
 func TestResumingAsksFirstIfItWouldReplaceMachines(t *testing.T) {
 	w := newWorld(t)
 	config := w.Use(w.rancher, w.droplet("web"), "prod", 3)

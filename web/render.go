@@ -106,8 +106,8 @@ func (v *visit) render(status int, name string, page framed) error {
 type errorPage struct {
 	frame
 	Detail, RequestID string
-	// SignedOut and Posted say how to go on without losing what was typed.
-	SignedOut, Posted bool
+	// These say how to go on without losing what was typed.
+	SignedOut, Passing, Posted bool
 }
 
 func (v *visit) showError(err error) {
@@ -115,6 +115,7 @@ func (v *visit) showError(err error) {
 	page := &errorPage{
 		frame: frame{Title: errorTitle(status)}, Detail: inPageWords(refusal.Summary()), RequestID: requests.ID(v.ctx),
 		SignedOut: status == http.StatusUnauthorized, Posted: v.r.Method == http.MethodPost,
+		Passing: status == http.StatusTooManyRequests || status >= http.StatusInternalServerError,
 	}
 	if err := v.render(status, "error", page); err != nil {
 		http.Error(v.w, requests.Refusal(v.ctx, err).Detail, http.StatusInternalServerError)
