@@ -141,7 +141,7 @@ func (in *Input) redact() {
 
 func (in *Input) widget() Widget {
 	switch {
-	case in.Field.Secret, in.UserData && in.stored.String() == drivers.Masked:
+	case in.Secret, in.UserData && in.stored.String() == drivers.Masked:
 		return Secret
 	case in.Type == drivers.TypeBoolean:
 		return Switch
