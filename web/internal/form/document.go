@@ -6,6 +6,7 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
 )
 
 // Patch gives the changes as a merge patch.
@@ -82,21 +83,12 @@ func valueOf(node *document.Node) drivers.Value {
 	}
 }
 
+// nodeOf gives null for an unset value, which a merge patch takes as a removal.
 func nodeOf(value drivers.Value) *document.Node {
-	switch value.Type() {
-	case drivers.TypeString:
-		return document.NewString(value.String())
-	case drivers.TypeBoolean:
-		return document.NewBool(value.Bool())
-	case drivers.TypeList:
-		var items []*document.Node
-		for _, item := range value.Items() {
-			items = append(items, document.NewString(item))
-		}
-		return document.NewList(items...)
-	default:
+	if !value.IsSet() {
 		return &document.Node{}
 	}
+	return machineconfig.NodeOf(value)
 }
 
 func mapNode(entries Values) *document.Node {
