@@ -25,7 +25,7 @@ func (f *Form) patch(masked bool) *document.Node {
 		case masked && in.Held():
 			patch = patch.With(in.Path, document.NewString(drivers.Masked))
 		default:
-			patch = patch.With(in.Path, nodeOf(in.value))
+			patch = patch.With(in.Path, machineconfig.NodeOf(in.value))
 		}
 	}
 	return patch
@@ -40,7 +40,7 @@ func (f *Form) Whole() *document.Node {
 		case in.Table == Map:
 			whole = whole.With(in.Path, mapNode(mapPatch(drivers.Value{}, in.value)))
 		default:
-			whole = whole.With(in.Path, nodeOf(in.value))
+			whole = whole.With(in.Path, machineconfig.NodeOf(in.value))
 		}
 	}
 	return whole
@@ -83,18 +83,10 @@ func valueOf(node *document.Node) drivers.Value {
 	}
 }
 
-// nodeOf gives null for an unset value, which a merge patch takes as a removal.
-func nodeOf(value drivers.Value) *document.Node {
-	if !value.IsSet() {
-		return &document.Node{}
-	}
-	return machineconfig.NodeOf(value)
-}
-
 func mapNode(entries Values) *document.Node {
 	var members []document.Member
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		members = append(members, document.Member{Key: key, Value: nodeOf(entries[key])})
+		members = append(members, document.Member{Key: key, Value: machineconfig.NodeOf(entries[key])})
 	}
 	return document.NewMap(members...)
 }
