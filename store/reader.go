@@ -7,12 +7,41 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/paddock/paddock/internal/seal"
 )
 
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// maxPrepared is above the number of shapes that everyday queries take. Pages are left out, as
+// each size of page is a shape of its own.
+const maxPrepared = 64
+
+// preparing keeps the first queries that it sees prepared. PostgreSQL's driver does that itself, but
+// SQLite's would parse each one again, which takes longer than reading a row.
+type preparing struct {
+	db *sql.DB
+
+	mu       sync.Mutex
+	prepared map[string]*sql.Stmt
+}
+
+func (p *preparing) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	p.mu.Lock()
+	stmt := p.prepared[query]
+	if stmt == nil && len(p.prepared) < maxPrepared && !strings.Contains(query, " LIMIT ") {
+		if stmt, _ = p.db.PrepareContext(ctx, query); stmt != nil { // running it unprepared gives the error
+			p.prepared[query] = stmt
+		}
+	}
+	p.mu.Unlock()
+	if stmt == nil {
+		return p.db.QueryContext(ctx, query, args...)
+	}
+	return stmt.QueryContext(ctx, args...)
 }
 
 // reader implements machineconfig.Reader, on the pool or inside a transaction.

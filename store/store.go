@@ -88,6 +88,9 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, err
 	}
 	s.reader = reader{db: s.reads, dialect: dialect, keys: options.Keys, cache: &resourceCache{}}
+	if options.URL == "" {
+		s.db = &preparing{db: s.reads, prepared: map[string]*sql.Stmt{}}
+	}
 	if err := s.prepare(ctx); err != nil {
 		return nil, errors.Join(err, dialect.close())
 	}

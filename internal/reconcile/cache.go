@@ -1,10 +1,12 @@
 package reconcile
 
 import (
+	"maps"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
+	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -15,14 +17,58 @@ type objectCache struct {
 
 	mu      sync.Mutex
 	entries map[string]entry
+	// common is the fields of the first object held. Objects of a kind differ in few of their dozens
+	// of fields, so each entry keeps only those.
+	common drivers.Values
 }
 
 type entry struct {
-	object *machineconfig.Object
+	// object lacks its Fields.
+	object      *machineconfig.Object
+	differences []difference
 	// deleted makes object the final state of one that the watch saw go.
 	deleted bool
 	// doubted means that a restore may have landed since, unseen.
 	doubted bool
+}
+
+// difference has an unset value for a field that the object lacks.
+type difference struct {
+	name  string
+	value drivers.Value
+}
+
+func (c *objectCache) pack(object *machineconfig.Object, deleted bool) entry {
+	if c.common == nil {
+		c.common = object.Fields
+	}
+	bare := *object
+	bare.Fields = nil
+	packed := entry{object: &bare, deleted: deleted}
+	for name, value := range object.Fields {
+		if !value.Equal(c.common[name]) {
+			packed.differences = append(packed.differences, difference{name, value})
+		}
+	}
+	for name := range c.common {
+		if !object.Fields[name].IsSet() {
+			packed.differences = append(packed.differences, difference{name: name})
+		}
+	}
+	return packed
+}
+
+func (c *objectCache) unpack(packed entry) *machineconfig.Object {
+	if packed.object == nil {
+		return nil
+	}
+	object := *packed.object
+	object.Fields = make(drivers.Values, len(c.common))
+	maps.Copy(object.Fields, c.common)
+	for _, d := range packed.differences {
+		machineconfig.Put(object.Fields, d.name, d.value)
+	}
+	return &object
 }
 
 func newObjectCache(installation string) *objectCache {
@@ -42,35 +88,36 @@ func older(version, than string) bool {
 func (c *objectCache) get(name string) (live, last *machineconfig.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if found := c.entries[name]; found.deleted {
-		return nil, found.object
+	found := c.entries[name]
+	if found.deleted {
+		return nil, c.unpack(found)
 	}
-	return c.entries[name].object, nil
+	return c.unpack(found), nil
 }
 
-// put gives what the cache held before, and whether the object was news.
+// put gives what the cache held before, less its fields, and whether the object was news.
 func (c *objectCache) put(object *machineconfig.Object) (before *machineconfig.Object, news bool) {
-	return c.store(entry{object: object})
+	return c.store(object, false)
 }
 
 func (c *objectCache) putDeleted(object *machineconfig.Object) {
-	c.store(entry{object: object, deleted: true})
+	c.store(object, true)
 }
 
 // store ignores what is stale: the watch and the replies to writes race each other.
-func (c *objectCache) store(next entry) (before *machineconfig.Object, news bool) {
+func (c *objectCache) store(object *machineconfig.Object, deleted bool) (before *machineconfig.Object, news bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	name := next.object.Name
+	name := object.Name
 	held := c.entries[name]
 	if held.object != nil {
-		order, err := resourceversion.CompareResourceVersion(next.object.ResourceVersion, held.object.ResourceVersion)
-		if err == nil && (order < 0 || order == 0 && !next.deleted) {
+		order, err := resourceversion.CompareResourceVersion(object.ResourceVersion, held.object.ResourceVersion)
+		if err == nil && (order < 0 || order == 0 && !deleted) {
 			return held.object, false
 		}
 	}
-	if next.object.Marks.Installation == c.installation {
-		c.entries[name] = next
+	if object.Marks.Installation == c.installation {
+		c.entries[name] = c.pack(object, deleted)
 	} else {
 		delete(c.entries, name)
 	}
@@ -91,7 +138,7 @@ func (c *objectCache) replace(objects []*machineconfig.Object) {
 	for _, object := range objects {
 		delete(entries, object.Name)
 		if object.Marks.Installation == c.installation {
-			entries[object.Name] = entry{object: object}
+			entries[object.Name] = c.pack(object, false)
 		}
 	}
 	c.entries = entries

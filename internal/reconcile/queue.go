@@ -20,6 +20,9 @@ const (
 	refusedRetryCap   = 10 * time.Minute
 	// repairGap is the least time between two repairs or restores of one config.
 	repairGap = time.Second
+
+	maxUnhurried   = 50000
+	unhurriedChunk = 32
 )
 
 // item is a config to reconcile or, with no name, a shelf whose configs all are.
@@ -36,6 +39,7 @@ type queue struct {
 	mu                 sync.Mutex
 	waiting, refused   map[item]int // failures in a row
 	repairedRecentlyAt map[item]time.Time
+	unhurried          []item
 }
 
 func newQueue() *queue {
@@ -50,6 +54,31 @@ func itemOf(id machineconfig.ID) item { return item{shelf{namespace: id.Namespac
 func (q *queue) add(id machineconfig.ID)                          { q.Add(itemOf(id)) }
 func (q *queue) addAfter(id machineconfig.ID, wait time.Duration) { q.AddAfter(itemOf(id), wait) }
 func (q *queue) sweep(at shelf)                                   { q.Add(item{shelf: at}) }
+
+// addWhenIdle keeps bookkeeping from competing with writes.
+func (q *queue) addWhenIdle(id machineconfig.ID) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.unhurried) == maxUnhurried {
+		q.add(id)
+	} else {
+		q.unhurried = append(q.unhurried, itemOf(id))
+	}
+}
+
+// releaseIfIdle hands out a little of that work at a time, so that new work never waits behind much.
+func (q *queue) releaseIfIdle() (more bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.Len() == 0 {
+		count := min(len(q.unhurried), unhurriedChunk)
+		for _, it := range q.unhurried[:count] {
+			q.Add(it)
+		}
+		q.unhurried = q.unhurried[count:]
+	}
+	return len(q.unhurried) > 0
+}
 
 // backoff doubles from first up to limit, less up to a third at random.
 func backoff(failures int, first, limit time.Duration) time.Duration {

@@ -18,9 +18,10 @@ import (
 
 const (
 	// pollInterval bounds the delay that a lost notice causes.
-	pollInterval   = time.Second
-	resyncInterval = 15 * time.Minute
-	surveyInterval = time.Minute
+	pollInterval      = time.Second
+	unhurriedInterval = 50 * time.Millisecond
+	resyncInterval    = 15 * time.Minute
+	surveyInterval    = time.Minute
 	// surveyRetry applies while Rancher does not answer, and surveyGap is the least between any two.
 	surveyRetry = 5 * time.Second
 	surveyGap   = time.Second
@@ -65,6 +66,7 @@ func Run(ctx context.Context, options Options) {
 	running.Go(func() { repeat(ctx, r.pollNow, r.poll) })
 	running.Go(func() { repeat(ctx, nil, r.tick) })
 	if r.Rancher != nil {
+		running.Go(func() { repeat(ctx, nil, r.releaseUnhurried) })
 		running.Go(func() { repeat(ctx, r.surveyNow, r.survey) })
 		running.Go(func() { repeat(ctx, nil, r.resync) })
 	}
@@ -112,6 +114,13 @@ func (r *runner) tick(ctx context.Context) time.Duration {
 		// A new survey may explain a failing watch, as by a driver or workspace that has gone.
 		r.lastCatalog = catalog
 		r.watches.sweepFailing()
+	}
+	return pollInterval
+}
+
+func (r *runner) releaseUnhurried(context.Context) time.Duration {
+	if r.queue.releaseIfIdle() {
+		return unhurriedInterval
 	}
 	return pollInterval
 }

@@ -3,16 +3,11 @@ package reconcile
 import (
 	"context"
 	"sync"
-	"time"
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
-
-// A change that touches nothing of ours only moves the recorded resourceVersion, so it can wait.
-// Rancher makes one after every creation.
-const idleChangeDelay = time.Second
 
 // shelf is one driver's configs in one namespace. With no driver it stands for the whole namespace.
 type shelf struct{ namespace, driver string }
@@ -151,7 +146,8 @@ func (ws *watches) followObjects(ctx context.Context, at shelf, w *watch, driver
 			switch before, news := w.cache.put(object); {
 			case !news:
 			case before != nil && before.UID == object.UID && before.Generation == object.Generation && before.Marks == object.Marks && object.Protected():
-				ws.queue.addAfter(id(object), idleChangeDelay)
+				// This only moves the recorded resourceVersion. Rancher makes such a change after every creation.
+				ws.queue.addWhenIdle(id(object))
 			default:
 				ws.queue.add(id(object))
 			}
