@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/paddock/paddock/internal/app/apptest"
@@ -105,6 +106,18 @@ func TestRequestsAreAcceptedDuringAFaultAndSayWhyTheyWait(t *testing.T) {
 			equal(t, "writes that reached Rancher", len(s.rancher.Journal()), 4)
 		})
 	}
+}
+
+func TestAConfigMadeDuringAKnownOutageSaysSoAtOnceAndRecovers(t *testing.T) {
+	s := start(t)
+	s.rancher.SetFault(sandbox.Down)
+	s.Restart()
+	s.AwaitState(s.Do("POST", "/machine-configs", ec2("first", nil)).Want(201).Config(), mc.Pending, "server error")
+	testenv.Eventually(t, "the outage to be known", func() bool { return strings.Contains(string(s.Do("GET", "/rancher", nil).Body), "server error") })
+	config := s.Do("POST", "/machine-configs", object{"generateName": "unwatched-kind", "linodeConfig": object{}}).Want(201).Config()
+	equal(t, "the reason in the first reply", config.Status.Conditions[0].Reason, mc.ReasonUnreachable)
+	s.rancher.SetFault(sandbox.Healthy)
+	s.AwaitState(config, mc.Ready, "")
 }
 
 func TestWithoutARancherRequestsAreKeptUntilThereIsOne(t *testing.T) {

@@ -84,7 +84,9 @@ type Notice struct {
 	Unknown bool `json:"unknown,omitempty"`
 	// Unseen are those of Configs that the reconciler has yet to look at.
 	Unseen []ID `json:"unseen,omitempty"`
-	Events bool `json:"events,omitempty"`
+	// Stalled takes the place of Unseen for a config that was made during a known outage of Rancher.
+	Stalled []ID `json:"stalled,omitempty"`
+	Events  bool `json:"events,omitempty"`
 }
 
 // Batch is all that one write commits.

@@ -76,7 +76,9 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 	id, state, unseen := config.ID.String(), config.State(), config.Unseen()
 	sealed := t.keys.Seal(t.encode(config), configContext(id))
 	t.touch(config.ID)
-	if unseen {
+	if unseen && config.Version == 1 && config.Observed.Obstacle != nil {
+		t.notice.Stalled = append(t.notice.Stalled, config.ID)
+	} else if unseen {
 		t.notice.Unseen = append(t.notice.Unseen, config.ID)
 	}
 	waiting := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: !state.Settled() && !config.Spec.Suspended()}

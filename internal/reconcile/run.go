@@ -93,6 +93,12 @@ func (r *runner) noticed(notice machineconfig.Notice) {
 	for _, id := range notice.Unseen {
 		r.queue.add(id)
 	}
+	for _, id := range notice.Stalled {
+		// A pass could only say what the config says already, and the watch will wake it when it recovers.
+		if r.Rancher != nil && !r.watches.unreachable(id.Namespace) {
+			r.queue.add(id)
+		}
+	}
 }
 
 // poll finds the requests whose notice never came.

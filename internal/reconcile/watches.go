@@ -111,6 +111,17 @@ func (ws *watches) resync(needed map[shelf]bool) {
 	}
 }
 
+// unreachable reports whether the watch on a namespace's clusters is getting no answer.
+func (ws *watches) unreachable(namespace string) bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	if w := ws.shelves[shelf{namespace: namespace}]; w != nil {
+		_, err := w.state()
+		return rancher.ReasonOf(err) == rancher.Unreachable
+	}
+	return false
+}
+
 func (ws *watches) sweepFailing() {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
