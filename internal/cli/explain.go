@@ -147,7 +147,7 @@ func explainField(out *screen, schema *drivers.JSONSchema, name string, row *dri
 		"One of", choices(property.Enum), "Such as", choices(property.Examples), "Notes", traits(schema, name),
 		"In Terraform", row.Terraform, "In Rancher", row.Rancher)
 	out.line("")
-	out.wrap("", property.Description)
+	out.wrap(property.Description)
 }
 
 func typeOf(property *drivers.JSONSchema) string {

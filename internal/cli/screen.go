@@ -91,20 +91,20 @@ func clip(text string, width int) string {
 }
 
 // wrap prints prose within the screen's width.
-func (s *screen) wrap(indent, text string) {
+func (s *screen) wrap(text string) {
 	width := 100
 	if s.width() > 0 {
 		width = min(width, s.width()-1)
 	}
-	line := indent
+	line := ""
 	for _, word := range strings.Fields(text) {
-		if line != indent && utf8.RuneCountInString(line+word) > width {
+		if line != "" && utf8.RuneCountInString(line+word) > width {
 			s.line("%s", strings.TrimRight(line, " "))
-			line = indent
+			line = ""
 		}
 		line += word + " "
 	}
-	if line != indent {
+	if line != "" {
 		s.line("%s", strings.TrimRight(line, " "))
 	}
 }
