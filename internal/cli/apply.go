@@ -42,6 +42,7 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
 	apply := change{request: author.on(post("/apply")).withFlag("keepNames", f.KeepNames).withBody(yamlType, body), locate: b.locate}
+	apply.planFirst = slices.ContainsFunc(b.sources, (*source).hasSettings)
 	if f.KeepNames {
 		apply.keptNames = b.names()
 	}

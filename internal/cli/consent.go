@@ -64,6 +64,12 @@ func (s *session) writeWithConsent(r request, flags consentFlags) ([]*machinecon
 	return s.sendChange(r)
 }
 
+// hasSettings reports whether a document names driftPolicy or suspended. The server refuses no change
+// to these, though one may replace machines.
+func (d *source) hasSettings() bool {
+	return slices.ContainsFunc(keysOf(d.Node), func(key string) bool { return sameSpelling(key, "driftPolicy") || sameSpelling(key, "suspended") })
+}
+
 func replacing(configs []*machineconfig.View) []*machineconfig.View {
 	return slices.DeleteFunc(slices.Clone(configs), func(config *machineconfig.View) bool { return len(config.Plan.Replaces) == 0 })
 }

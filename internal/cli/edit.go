@@ -48,7 +48,8 @@ func (c *patchCommand) Run(s *session) error {
 			contentType = applyPatchType
 		}
 		r := request{method: http.MethodPatch, path: configPath(id)}.withBody(contentType, body).withFlag("force", c.Force)
-		return change{request: c.on(r), locate: patch.locate}, err
+		// An apply patch also unsets the settings that it has stopped listing.
+		return change{request: c.on(r), locate: patch.locate, planFirst: c.Type == "apply" || patch.hasSettings()}, err
 	})
 }
 
@@ -116,7 +117,7 @@ type rolloutCommand struct {
 
 func (c *rolloutCommand) Run(s *session) error {
 	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
-		return change{request: post(configPath(id) + "/rollout"), isConsent: true}, nil
+		return change{request: post(configPath(id) + "/rollout"), planFirst: true}, nil
 	})
 }
 
@@ -159,9 +160,19 @@ type suspendCommand struct{ plainWrite }
 
 func (c *suspendCommand) Run(s *session) error { return c.send(s, suspension(true)) }
 
-type resumeCommand struct{ plainWrite }
+type resumeCommand struct {
+	someConfigs
+	consentFlags
+	writeFlags
+}
 
-func (c *resumeCommand) Run(s *session) error { return c.send(s, suspension(false)) }
+func (c *resumeCommand) Run(s *session) error {
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+		r := suspension(false)
+		r.path = configPath(id)
+		return change{request: r, planFirst: true}, nil
+	})
+}
 
 type deleteCommand struct {
 	Orphan bool `help:"Let go of the config and leave it in Rancher, in use or not. Takes an operator."`

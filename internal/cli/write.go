@@ -28,7 +28,7 @@ func (f dryRunFlag) say(s *session) {
 }
 
 type consentFlags struct {
-	AllowRollout bool `help:"Replace the machines in the plan without asking. Takes an operator."`
+	AllowRollout bool `help:"Replace the machines in the plan without asking. New consent takes an operator."`
 }
 
 // authorFlags are for the writes that make a revision.
@@ -45,8 +45,9 @@ func (f authorFlags) on(r request) request {
 type change struct {
 	request
 	locate locator
-	// isConsent marks a request that would replace machines without being refused first.
-	isConsent bool
+	// planFirst marks a request that could replace machines without being refused first: a
+	// rollout, or a change of settings that lets through what has consent or sets off a repair.
+	planFirst bool
 	// keptNames are the names that a create does not draw at random.
 	keptNames map[string]bool
 }
@@ -94,7 +95,7 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) (confi
 	switch {
 	case flags.DryRun:
 		configs, err = s.plan(c.request)
-	case c.isConsent:
+	case c.planFirst:
 		configs, err = s.writeWithConsent(r, consent)
 	default:
 		if configs, err = s.sendChange(r); refusedWith(err, machineconfig.RolloutRequired) {
