@@ -13,6 +13,7 @@ import (
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -45,6 +46,20 @@ func TestAFormCanBeSentAgainAfterSigningInAgain(t *testing.T) {
 	v.want(http.StatusSeeOther, "POST", "/new/digitalocean", form)
 	if configs := w.all(); len(configs) != 1 || configs[0].GenerateName != "kept" {
 		t.Errorf("the form made %v", configs)
+	}
+}
+
+func TestAPageCountsOnceAgainstTheRateLimit(t *testing.T) {
+	w := newWorld(t, func(s *app.Settings) { s.RateLimit = 1 })
+	v := signedInVisitor(t, w.Server, apptest.AdminToken)
+	// With one turn at a time, a page that took two would never be shown.
+	for _, status := range []int{http.StatusOK, http.StatusTooManyRequests} {
+		testenv.Eventually(t, "a page to answer "+http.StatusText(status), func() bool {
+			response, err := v.client.Get(w.URL + "/")
+			w.must(err)
+			defer response.Body.Close()
+			return response.StatusCode == status
+		})
 	}
 }
 

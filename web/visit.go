@@ -62,9 +62,6 @@ func signedIn(next handler) handler {
 			return err
 		}
 		v.caller = requests.Enter(v.ctx, caller, "web")
-		if err := v.Access.Limit(v.caller); err != nil {
-			return err
-		}
 		return next(v)
 	}
 }
