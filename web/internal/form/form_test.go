@@ -61,6 +61,34 @@ func TestWhatIsLeftAloneIsNoChange(t *testing.T) {
 	})
 }
 
+func TestAChangeThatIsUndoneAfterAReviewIsNoChange(t *testing.T) {
+	text, flag := drivers.Field{Type: drivers.TypeString}, drivers.Field{Type: drivers.TypeBoolean}
+	for _, c := range []struct {
+		field  drivers.Field
+		stored drivers.Value
+		typed  string
+	}{
+		{text, drivers.Text(""), "x"},
+		{text, drivers.Value{}, "x"},
+		{text, drivers.Text("a\r\nb\nc\r\n"), "x"},
+		{flag, drivers.Value{}, "true"},
+		{flag, drivers.Flag(false), "true"},
+		{drivers.Field{Type: drivers.TypeBoolean, Default: drivers.Flag(true)}, drivers.Value{}, ""},
+		{drivers.Field{Type: drivers.TypeList}, drivers.List(), "x"},
+		{drivers.Field{Type: drivers.TypeString, Control: drivers.ControlCommaList}, drivers.Text(""), "x"},
+	} {
+		first, in := formOf(c.field, c.stored)
+		asDrawn := untouched(in)
+		if first.Read(url.Values{"x": {c.typed}, "x:from": {"0"}, "x:0": {c.typed}}); !in.Changed() {
+			t.Fatalf("typing %q over %#v is no change", c.typed, c.stored)
+		}
+		in = &Input{Field: c.field, Path: in.Path}
+		if New([]*Input{in}, first.Folded()).Read(asDrawn); in.Changed() {
+			t.Errorf("%#v came back as %#v", c.stored, in.Value())
+		}
+	}
+}
+
 func TestLineEndsNeverChangeWhatWasTyped(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		stored, typed := texts.Draw(t, "stored"), asSent(texts.Draw(t, "typed"))

@@ -122,15 +122,23 @@ func (in *Input) show(stored, shown drivers.Value) {
 			in.Choice = Keep
 		}
 	case Switch:
-		if shown.Bool() || !shown.IsSet() && in.Default.Bool() {
+		if in.isOn(shown) {
 			in.Text = "true"
 		}
 	case Rows:
 		in.showRows()
 	default:
-		in.Text, in.Blank = asSent(shown.String()), in.MayBeBlank() && shown.Equal(drivers.Text(""))
+		in.Text, in.Blank = asSent(shown.String()), in.isBlank(shown)
 		in.redact()
 	}
+}
+
+func (in *Input) isOn(value drivers.Value) bool {
+	return value.Bool() || !value.IsSet() && in.Default.Bool()
+}
+
+func (in *Input) isBlank(value drivers.Value) bool {
+	return in.MayBeBlank() && value.Equal(drivers.Text(""))
 }
 
 func (in *Input) redact() {
@@ -167,9 +175,7 @@ func (in *Input) read(posted url.Values) {
 	case Secret:
 		in.readSecret(Choice(posted.Get(in.Key()+":choice")), text)
 	case Switch:
-		if text != in.Text {
-			in.Text, in.value = text, drivers.Flag(text != "")
-		}
+		in.readSwitch(text)
 	case Rows:
 		in.readRows(posted)
 	default:
@@ -182,6 +188,17 @@ func (in *Input) read(posted url.Values) {
 	}
 }
 
+// readSwitch, like readText, gives back the stored value itself once an earlier change is undone.
+func (in *Input) readSwitch(text string) {
+	if text == in.Text {
+		return
+	}
+	in.Text, in.value = text, drivers.Flag(text != "")
+	if in.value.Bool() == in.isOn(in.stored) {
+		in.value = in.stored
+	}
+}
+
 func (in *Input) readText(text string, blank bool) {
 	if text == in.Text && blank == in.Blank {
 		return
@@ -190,6 +207,8 @@ func (in *Input) readText(text string, blank bool) {
 	switch {
 	case blank && text != "":
 		in.refuse("Either give a value or take the cloud credential's, not both.")
+	case text == asSent(in.stored.String()) && blank == in.isBlank(in.stored):
+		in.value = in.stored
 	case text == "" && !blank:
 		in.value = drivers.Value{}
 	default:

@@ -105,7 +105,11 @@ func (in *Input) readRows(posted url.Values) {
 			}
 		}
 	}
-	if fault == "" && !slices.Equal(items, shown) {
+	switch stored, ok := in.Table.split(in.stored); {
+	case fault != "" || slices.Equal(items, shown):
+	case ok && slices.Equal(items, stored): // an earlier change is undone
+		in.value = in.stored
+	default:
 		in.value, fault = in.Table.join(items, in.shown)
 	}
 	if fault != "" {
