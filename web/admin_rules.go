@@ -147,7 +147,14 @@ func presetInputs(v *visit, stored *document.Node) ([]*form.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := configInputs(driver, nil, nil, true)
+	// A preset is saved whole, so a value that Rancher's driver has lost needs an input too.
+	kept := form.Values{}
+	if block := stored.Get("config").Get(driver.Block); block != nil {
+		for _, member := range block.Members {
+			kept[driver.Block+"."+member.Key] = drivers.Text(member.Value.Text)
+		}
+	}
+	fields := configInputs(driver, kept, nil, true)
 	fields = append(fields, typedInput(drivers.TypeBoolean, newInput(settingsGroup, "suspended", "Start suspended", "Nothing is written to Rancher until the config is resumed.")))
 	var names []string
 	filled := driver.RequestDefaults(nil)

@@ -3,10 +3,12 @@ package web_test
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/testenv"
 )
 
@@ -106,6 +108,23 @@ func TestPoliciesQuotasAndPresetsAreWrittenThroughTheirForms(t *testing.T) {
 	if got := w.inRancher(w.Create("{generateName: a, preset: small}")); got["region"] != "fra1" || got["accessToken"] != "presets-token" {
 		t.Errorf("the preset gives %q", got)
 	}
+}
+
+func TestSavingAPresetDoesNotDropAValueThatRancherHasLost(t *testing.T) {
+	w := newWorld(t)
+	w.put("/presets/small", `{config: {digitaloceanConfig: {region: ams3, tags: kept}}}`)
+	w.must(w.rancher.RemoveField("DigitaloceanConfig", "tags"))
+	w.must(w.App.Configs.Survey(t.Context()))
+
+	v, path := signedInVisitor(t, w.Server, apptest.AdminToken), "/admin/presets/small/edit"
+	form := url.Values{"csrf": {v.csrf}, "state": {hidden(v.want(http.StatusOK, "GET", path, nil), "state")}}
+	if !strings.Contains(v.want(http.StatusUnprocessableEntity, "POST", path, form), "tags does not exist in this Rancher") {
+		t.Error("the form does not say which value is in the way")
+	}
+	w.wantStored("/presets/small", `"tags":"kept"`)
+
+	form.Set("config.digitaloceanConfig.tags", "") // with no rows
+	v.want(http.StatusSeeOther, "POST", path, form)
 }
 
 func TestWebhooksAreSetUpTestedAndSentAgain(t *testing.T) {
