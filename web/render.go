@@ -88,7 +88,7 @@ func (v *visit) render(status int, name string, page framed) error {
 	f := page.surround()
 	f.Caller, f.MayEdit, f.MayOperate = v.caller, v.canSomewhere(machineconfig.Editor), v.canSomewhere(machineconfig.Operator)
 	f.CSRF, f.Theme, f.Here = v.csrfToken(), v.cookie("theme"), v.r.URL.RequestURI()
-	f.Notice = cmp.Or(f.Notice, notices[v.query("done")])
+	f.Notice = notices[v.query("done")]
 	if v.caller.ID != "" {
 		f.Simulated, f.Version = v.Simulated, v.Version
 		f.Rancher, _ = v.Configs.Rancher(v.ctx) // a page is worth showing without its banner

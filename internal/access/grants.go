@@ -49,10 +49,3 @@ func DescribeGrants(grants []machineconfig.Grant) string {
 func adminGrants() []machineconfig.Grant {
 	return []machineconfig.Grant{{Role: machineconfig.Admin, FleetNamespace: machineconfig.AllNamespaces}}
 }
-
-func refuse(faults []machineconfig.Fault) error {
-	if len(faults) == 0 {
-		return nil
-	}
-	return machineconfig.Refuse(machineconfig.Invalid, faults...)
-}

@@ -27,7 +27,7 @@ func newRules(store machineconfig.Store) *registry.Collection[BindingRule] {
 					Pointer: "/selector", Detail: fmt.Sprintf(`selector must be CEL such as "ops" in claims.groups: %v.`, err),
 				})
 			}
-			return refuse(append(faults, CheckGrants(rule.Grants)...))
+			return registry.Refusal(append(faults, CheckGrants(rule.Grants)...))
 		},
 		Describe: func(rule BindingRule) string {
 			return fmt.Sprintf("%s Selector: %.500s", DescribeGrants(rule.Grants), rule.Selector)

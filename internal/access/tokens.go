@@ -128,7 +128,7 @@ func (r TokenRequest) check() (ttl time.Duration, _ error) {
 			})
 		}
 	}
-	return ttl, refuse(faults)
+	return ttl, registry.Refusal(faults)
 }
 
 // mint gives a new token and the batch that stores it. A ttl of 0 never expires.

@@ -47,11 +47,3 @@ func (n Namespaces) describe() string {
 func fault(pointer, format string, args ...any) machineconfig.Fault {
 	return machineconfig.Fault{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}
 }
-
-// refusal gives nil for no faults.
-func refusal(faults []machineconfig.Fault) error {
-	if len(faults) == 0 {
-		return nil
-	}
-	return machineconfig.Refuse(machineconfig.Invalid, faults...)
-}

@@ -36,7 +36,7 @@ func checkPolicy(_ context.Context, _ string, next, _ *Policy) error {
 	if !slices.Contains([]machineconfig.Enforcement{machineconfig.Advisory, machineconfig.Soft, machineconfig.Hard}, next.Enforcement) {
 		faults = append(faults, fault("/enforcement", "enforcement must be advisory, soft or hard."))
 	}
-	return refusal(append(faults, next.FleetNamespaces.faults()...))
+	return registry.Refusal(append(faults, next.FleetNamespaces.faults()...))
 }
 
 func (p Policy) describe() string {

@@ -77,12 +77,12 @@ func (p *Presets) check(ctx context.Context, name string, next, old *storedPrese
 	preset, err := p.configs().ReadPreset(ctx, name, sent.Config, sent.Locked, old.preset(name))
 	if err != nil {
 		if refused := machineconfig.AsError(err); refused.Code == machineconfig.Invalid {
-			return refusal(append(refused.Faults, faults...))
+			return registry.Refusal(append(refused.Faults, faults...))
 		}
 		return err
 	}
 	*next = storedPreset{Driver: preset.Driver, Spec: preset.Spec, Locked: preset.Locked, FleetNamespaces: append(Namespaces{}, sent.FleetNamespaces...)}
-	return refusal(faults)
+	return registry.Refusal(faults)
 }
 
 // MayWrite refuses anyone but an admin.
@@ -156,22 +156,7 @@ func (p storedPreset) masked(driver *drivers.Driver) Preset {
 		if name, isField := path.Field(); isField {
 			value, keys[0] = driver.MaskValue(name, value), driver.Block
 		}
-		spec[path], config = value, config.With(keys, nodeOf(value))
+		spec[path], config = value, config.With(keys, machineconfig.NodeOf(value))
 	}
 	return Preset{Driver: p.Driver, Config: config, Locked: p.lockedNames(), Spec: spec}
-}
-
-func nodeOf(value drivers.Value) *document.Node {
-	switch value.Type() {
-	case drivers.TypeBoolean:
-		return document.NewBool(value.Bool())
-	case drivers.TypeList:
-		list := document.NewList()
-		for _, item := range value.Items() {
-			list.Items = append(list.Items, document.NewString(item))
-		}
-		return list
-	default:
-		return document.NewString(value.String())
-	}
 }

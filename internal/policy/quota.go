@@ -9,6 +9,7 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -45,7 +46,7 @@ func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) erro
 	}
 	perDriver, more := readPerDriver(catalog, next.MaxConfigsPerDriver)
 	next.MaxConfigsPerDriver = perDriver
-	return refusal(append(faults, more...))
+	return registry.Refusal(append(faults, more...))
 }
 
 // readPerDriver gives one number for every driver, or a map by Paddock's names, each in one spelling.

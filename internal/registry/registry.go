@@ -21,7 +21,7 @@ type Kind[T any] struct {
 	// Name is the Resource kind, and the prefix of the events <name>.created, .updated and .deleted.
 	Name string
 	// Check may complete next; old is nil for a new resource. It runs outside any transaction, and
-	// again if old changes meanwhile. It refuses with machineconfig.Refuse.
+	// again if old changes meanwhile. It refuses with Refusal.
 	Check func(ctx context.Context, name string, next, old *T) error
 	// Show masks secrets, in a copy of its own. Nil shows all.
 	Show func(T) T
@@ -58,6 +58,14 @@ func CheckName(name string) error {
 	return machineconfig.Refuse(machineconfig.Invalid, machineconfig.Fault{
 		Pointer: "/name", Detail: "name must be 1 to 63 letters, digits, dashes, dots or underscores, and begin with a letter or digit.",
 	})
+}
+
+// Refusal gives what a Check returns for its faults: nil if there are none.
+func Refusal(faults []machineconfig.Fault) error {
+	if len(faults) == 0 {
+		return nil
+	}
+	return machineconfig.Refuse(machineconfig.Invalid, faults...)
 }
 
 // RequireAdmin refuses anyone but an admin. what says what is refused, as in "Making a token".
