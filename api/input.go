@@ -93,7 +93,7 @@ type WriteParams struct {
 	DryRun         bool     `query:"dryRun" doc:"Check and plan, but store nothing."`
 	Wait           string   `query:"wait" example:"30s" doc:"Answer once the state has settled, or after this long. Up to 60s."`
 	AllowRollout   bool     `query:"allowRollout" doc:"Consent to replacing the machines in the plan. Takes an operator."`
-	ConsentPools   []string `query:"consentPools" doc:"Limits that consent to these pools, each written cluster/pool."`
+	ConsentPools   []string `query:"consentPools" doc:"Limits that consent to these pools, each written cluster/pool or fleetNamespace/cluster/pool."`
 	Override       bool     `query:"override" doc:"Set aside soft policies. Takes an operator."`
 	FieldManager   string   `query:"fieldManager" doc:"Who the changed fields belong to. The default is the caller."`
 	IfMatch        string   `header:"If-Match" doc:"The generation, as the ETag gave it, that the config must still have."`

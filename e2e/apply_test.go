@@ -67,7 +67,7 @@ func TestApplyCreatesThenUpdatesThenRests(t *testing.T) {
 		bigger := strings.ReplaceAll(chart, "vcpu", "0vcpu")
 		equal(t, "a dry run's machines", s.apply("&dryRun=true", bigger).Plan.Machines, 15)
 		equal(t, "the refused machines", s.Do("POST", "/apply", bigger).Refused(409, mc.RolloutRequired, "15 machines").Plan.Machines, 15)
-		equal(t, "the actions", actions(s.apply("&allowRollout=true", bigger)), []mc.Action{mc.ActionUpdate, mc.ActionUpdate})
+		equal(t, "the actions", actions(s.apply("&allowRollout=true&consentPools=fleet-default/prod/workers,test/workers", bigger)), []mc.Action{mc.ActionUpdate, mc.ActionUpdate})
 		equal(t, "the size", s.live(workers)["size"], "s-20vcpu-4gb")
 	})
 }

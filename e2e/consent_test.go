@@ -32,6 +32,7 @@ func TestAFieldChangeInUseNeedsConsent(t *testing.T) {
 		equal(t, "the refused plan", s.Do("PATCH", path, change).Refused(409, mc.RolloutRequired, "allowRollout").Plan.Replaces, prodWorkers)
 		equal(t, "a dry run's machines", s.patch(config, "&dryRun=true", change).Plan.Machines, 12)
 		s.Do("PATCH", path+"?allowRollout=true&consentPools=test/workers", change).Refused(409, mc.RolloutRequired, "more than you consented")
+		s.Do("PATCH", path+"?allowRollout=true&consentPools=team-a/prod/workers", change).Refused(409, mc.RolloutRequired, "more than you consented")
 		s.Do("DELETE", path+"?allowRollout=true", nil).Refused(409, mc.InUse, "workers", "prod")
 
 		harmless := s.patch(config, "", object{"labels": object{"a": "b"}, "amazonec2Config": object{"rootSize": 16, "kmsKey": "", "openPorts": []string{}}})

@@ -45,7 +45,12 @@ type PoolUse struct {
 }
 
 // Key names the pool as Options.ConsentPools does.
-func (p PoolUse) Key() string { return p.Cluster + "/" + p.Pool }
+func (p PoolUse) Key() string {
+	if p.FleetNamespace != "" {
+		return p.FleetNamespace + "/" + p.Cluster + "/" + p.Pool
+	}
+	return p.Cluster + "/" + p.Pool
+}
 
 func poolUses(pools []Pool) []PoolUse {
 	uses := make([]PoolUse, len(pools))

@@ -187,7 +187,8 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *Plan, given bool) er
 	advice := "Send allowRollout=true to consent."
 	for _, pool := range plan.Replaces {
 		consent.Pools = append(consent.Pools, pool.Key())
-		if limit := w.options.ConsentPools; given && len(limit) > 0 && !slices.Contains(limit, pool.Key()) {
+		if limit := w.options.ConsentPools; given && len(limit) > 0 &&
+			!slices.Contains(limit, pool.Key()) && !slices.Contains(limit, next.ID.Namespace+"/"+pool.Key()) {
 			given, advice = false, "That is more than you consented to. Review the plan again."
 		}
 	}

@@ -48,7 +48,8 @@ type Options struct {
 	Wait time.Duration
 	// AllowRollout consents to replacing the machines in the plan.
 	AllowRollout bool
-	// ConsentPools, unless empty, limits that consent to these pools, each written cluster/pool.
+	// ConsentPools, unless empty, limits that consent to these pools, each written cluster/pool
+	// or fleetNamespace/cluster/pool.
 	ConsentPools []string
 	// Override sets aside soft policies.
 	Override bool

@@ -21,7 +21,7 @@ const soundTokenLength = 20
 
 // AccessSettings say who may call.
 type AccessSettings struct {
-	AdminToken        string        `placeholder:"TOKEN" help:"A token with every right. Unset, one is generated at first start and printed once."`
+	AdminToken        string        `placeholder:"TOKEN" help:"A token with every right. Without it, the first start makes one and shows it that one time."`
 	AdminTokenFile    string        `placeholder:"FILE" help:"A file that holds the admin token."`
 	RateLimit         int           `default:"1000" help:"Requests a second for each caller. 0 turns the limit off."`
 	FailedSignInLimit int           `default:"30" help:"Failed sign-ins a minute for each client address. 0 turns the limit off."`

@@ -9,7 +9,7 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-var errNoRancher = errors.New(machineconfig.NoRancher)
+var errNoRancher = machineconfig.Errorf(machineconfig.Unavailable, machineconfig.NoRancher)
 
 var obstacleReasons = map[rancher.Reason]string{
 	rancher.Unreachable:      machineconfig.ReasonUnreachable,

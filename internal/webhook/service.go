@@ -77,9 +77,4 @@ func (f *faults) add(field, format string, args ...any) {
 	*f = append(*f, machineconfig.Fault{Pointer: "/" + field, Detail: fmt.Sprintf(format, args...)})
 }
 
-func (f faults) err() error {
-	if len(f) == 0 {
-		return nil
-	}
-	return machineconfig.Refuse(machineconfig.Invalid, f...)
-}
+func (f faults) err() error { return registry.Refusal(f) }
