@@ -120,7 +120,7 @@ func ec2Placement(c *checker) {
 	}
 	s := c.field("zone")
 	if full := ec2FullZone.FindStringSubmatch(zone); full != nil {
-		s.fault("takes just the letter, since the driver puts the region before it: write %s", s.quote(full[1]))
+		s.fault("must leave out the region, which the driver puts before it: write %s", s.quote(full[1]))
 	} else if zone != "" && !ec2ZoneSuffix.MatchString(zone) {
 		s.fault("is appended to region, so it must be a lower-case letter such as b, not %s", s.quote(zone))
 	}

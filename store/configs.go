@@ -127,7 +127,12 @@ func (r reader) selectConfigs(query machineconfig.Query) (from, order string, ar
 		c.add(id + " > " + c.arg(query.After))
 	}
 	c.equal("c.driver", query.Driver)
-	c.equal("c.state", string(query.State))
+	if slices.Contains(machineconfig.States(), query.State) {
+		// States are far from equally common, and PostgreSQL would keep one plan for a parameter.
+		c.add("c.state = '" + string(query.State) + "'")
+	} else {
+		c.equal("c.state", string(query.State))
+	}
 	if query.Unseen {
 		c.add("c.unseen")
 	}

@@ -95,7 +95,7 @@ func openRecord[T any](r reader, sealed []byte, context string) (*T, error) {
 	return &record, nil
 }
 
-// conditions builds a WHERE clause. Values only ever enter it as parameters.
+// conditions builds a WHERE clause. A caller's text only ever enters it as a parameter.
 type conditions struct {
 	parts []string
 	args  []any

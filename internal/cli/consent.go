@@ -28,6 +28,7 @@ func (s *session) writeWithConsent(r request, flags consentFlags) ([]*machinecon
 	var pools []string
 	for _, config := range rolling {
 		for _, pool := range config.Plan.Replaces {
+			pool.FleetNamespace = config.FleetNamespace
 			pools = append(pools, pool.Key())
 		}
 	}
