@@ -1,0 +1,99 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+var reconciler = machineconfig.Actor{Name: "paddock", Entrance: "reconciler"}
+
+// batch gives all that the pass has to record, or nil.
+func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig.Batch {
+	config, driver := p.config.Clone(), p.world.driver
+	var batch machineconfig.Batch
+	emit := func(kind machineconfig.EventType, changes []machineconfig.Change) {
+		event := config.Event(kind, driver, reconciler, now)
+		event.Changes = changes
+		batch.Events = append(batch.Events, event)
+	}
+	if p.forgotten {
+		kind := machineconfig.EventDeleted
+		if config.Removal.Orphan {
+			kind = machineconfig.EventReleased
+		}
+		batch.Removed = append(batch.Removed, config)
+		batch.Events = append(batch.Events, config.Event(kind, driver, config.Removal.By, now))
+		return &batch
+	}
+	if sameRecord(stored, config) && len(p.repaired) == 0 {
+		return nil
+	}
+
+	batch.Save(config, now)
+	if p.restored(stored) {
+		emit(machineconfig.EventRestored, nil)
+	}
+	if len(p.drifted) > 0 {
+		emit(machineconfig.EventDrifted, p.drifted)
+	}
+	if len(p.repaired) > 0 {
+		emit(machineconfig.EventRepaired, p.repaired)
+	}
+	if kind, worthTelling := stateEvents[config.State()]; worthTelling && config.State() != stored.State() {
+		emit(kind, nil)
+	}
+	return &batch
+}
+
+func (p *pass) restored(stored *machineconfig.Config) bool {
+	return stored.Observed.Exists() && stored.Observed.ObjectUID != p.config.Observed.ObjectUID
+}
+
+var stateEvents = map[machineconfig.State]machineconfig.EventType{
+	machineconfig.Ready: machineconfig.EventReady, machineconfig.Held: machineconfig.EventHeld, machineconfig.Failed: machineconfig.EventFailed,
+}
+
+// sameRecord compares all that a pass may change.
+func sameRecord(a, b *machineconfig.Config) bool {
+	x, y := &a.Observed, &b.Observed
+	return a.Serial == b.Serial && len(a.Due) == len(b.Due) && (a.Consent == nil) == (b.Consent == nil) &&
+		x.Serial == y.Serial && x.Generation == y.Generation && x.Written == y.Written && x.Rewound == y.Rewound &&
+		x.ObjectUID == y.ObjectUID && x.ResourceVersion == y.ResourceVersion && x.ObjectGeneration == y.ObjectGeneration &&
+		maps.EqualFunc(x.Baseline, y.Baseline, drivers.Value.Equal) && maps.EqualFunc(x.Drift, y.Drift, drivers.Value.Equal) &&
+		samePools(x.Pools, y.Pools) && (x.Obstacle == y.Obstacle || x.Obstacle != nil && y.Obstacle != nil && *x.Obstacle == *y.Obstacle)
+}
+
+func samePools(a, b []machineconfig.Pool) bool {
+	return slices.EqualFunc(a, b, func(x, y machineconfig.Pool) bool {
+		return x.Cluster == y.Cluster && x.Name == y.Name && x.Machines == y.Machines && slices.Equal(x.Schema, y.Schema)
+	})
+}
+
+var errOvertaken = errors.New("the config changed during the pass")
+
+// record commits the pass, unless a caller has changed the config meanwhile. Nothing is lost then:
+// to the next pass it looks like a lost reply, which the marks let it recover from.
+func (p *pass) record(ctx context.Context, store machineconfig.Store, stored *machineconfig.Config) (*machineconfig.Batch, error) {
+	batch := p.batch(stored, machineconfig.Now())
+	if batch == nil {
+		return nil, nil
+	}
+	return batch, store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		return batch, unchanged(ctx, r, stored)
+	})
+}
+
+// unchanged gives errOvertaken if the config has been saved since it was read.
+func unchanged(ctx context.Context, r machineconfig.Reader, stored *machineconfig.Config) error {
+	heads, err := r.Heads(ctx, stored.ID)
+	if now := heads[stored.ID]; err == nil && (now.UID != stored.UID || now.Version != stored.Version) {
+		return errOvertaken
+	}
+	return err
+}
