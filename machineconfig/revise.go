@@ -1,7 +1,6 @@
 package machineconfig
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +8,7 @@ import (
 
 // create stores a new config. With a name, it takes the pools that already refer to that name.
 func (w *writing) create(req *request, name string, pools []Pool) error {
-	namespace := cmp.Or(req.namespace.text, DefaultNamespace)
+	namespace := req.fleetNamespace()
 	if err := w.mayEdit(namespace, nil); err != nil && ValidNamespace(namespace) {
 		return err
 	}
