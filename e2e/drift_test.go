@@ -114,17 +114,16 @@ func TestSuspendedStopsEveryWrite(t *testing.T) {
 func TestOthersMetadataIsLeftAloneAndOursIsPutBack(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, s *stack) {
 		config := s.createInUse("a")
-		s.rancher.Settle()
 		cluster := object{"apiVersion": "provisioning.cattle.io/v1", "kind": "Cluster", "name": "prod", "uid": "u-1", "controller": true}
 		s.outsideEdit(config, object{"metadata": object{
-			"labels": object{"theirs": "1", mc.InstallationLabel: nil}, "annotations": object{mc.UIDAnnotation: nil}, "ownerReferences": []object{cluster},
+			"labels": object{"theirs": "1", mc.InstallationLabel: nil}, "annotations": object{"theirs": "2", mc.UIDAnnotation: nil}, "ownerReferences": []object{cluster},
 		}})
 		s.patch(config, "", object{"labels": object{"ours": "1"}})
 		s.Do("PUT", apptest.Path(config)+"?wait=60s", ec2("a", nil)).Want(200)
 
 		live := s.live(config)
 		equal(t, "the labels", metadata(live, "labels"), object{"theirs": "1", mc.InstallationLabel: s.App.Store.Installation()})
-		equal(t, "Rancher's annotation", metadata(live, "annotations")["ownerBindingsCreated"], "true")
+		equal(t, "their annotation", metadata(live, "annotations")["theirs"], "2")
 		owners := live["metadata"].(object)["ownerReferences"].([]any)
 		equal(t, "the first owner", owners[0], any(cluster))
 		equal(t, "the second owner", []any{owners[1].(object)["kind"], owners[1].(object)["controller"]}, []any{"Namespace", nil})

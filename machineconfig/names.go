@@ -47,8 +47,8 @@ func (id ID) valid() bool { return ValidNamespace(id.Namespace) && validName(id.
 
 // reservedKeys belong to Rancher, or would copy a secret or grant access.
 var reservedKeys = map[string]bool{
-	"field.cattle.io/creatorId":                        true,
-	"field.cattle.io/no-creator-rbac":                  true,
+	CreatorAnnotation:                                  true,
+	NoCreatorAnnotation:                                true,
 	"ownerBindingsCreated":                             true,
 	"cluster.x-k8s.io/cluster-name":                    true,
 	"kubectl.kubernetes.io/last-applied-configuration": true,

@@ -75,6 +75,13 @@ const (
 	SerialAnnotation  = MarkPrefix + "serial"
 )
 
+// Rancher stamps each new object with its creator and then makes that user a Role and a RoleBinding
+// for it, unless the object opts out.
+const (
+	CreatorAnnotation   = "field.cattle.io/creatorId"
+	NoCreatorAnnotation = "field.cattle.io/no-creator-rbac"
+)
+
 // Pool is a machine pool that refers to a config.
 type Pool struct {
 	Cluster  string `json:"cluster"`

@@ -55,6 +55,8 @@ func decide(config *machineconfig.Config, w world) step {
 		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
 		return step{}
+	case owned && optOutIgnored(config, w.live):
+		return step{action: update, patch: rancher.Patch{Annotations: map[string]*string{machineconfig.NoCreatorAnnotation: nil}}}
 	case config.Removal != nil && config.Removal.Orphan:
 		return decideRelease(config, w)
 	case w.live == nil && config.Removal != nil && !w.owns(config, w.last):
@@ -99,9 +101,13 @@ func decideCreate(config *machineconfig.Config, w world) step {
 	if !w.verified || w.namespaceUID == "" {
 		return step{action: verify, needsOwner: true}
 	}
+	annotations := config.Spec.Annotations()
+	if takesOptOut(w.rancherVersion) {
+		annotations[machineconfig.NoCreatorAnnotation] = "true"
+	}
 	return step{action: create, object: &machineconfig.Object{
 		Namespace: config.ID.Namespace, Name: config.ID.Name, GenerateName: strings.TrimSuffix(machineconfig.NamePrefix(config.GenerateName), "."),
-		Fields: fields, Labels: config.Spec.Labels(), Annotations: config.Spec.Annotations(),
+		Fields: fields, Labels: config.Spec.Labels(), Annotations: annotations,
 		Owners: []machineconfig.Owner{namespaceOwner(config, w)},
 		Marks:  machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: serial},
 	}}

@@ -10,7 +10,9 @@ import (
 // world is what is known of Rancher for one config.
 type world struct {
 	installation string
-	driver       *drivers.Driver
+	// rancherVersion is as Rancher last gave it.
+	rancherVersion string
+	driver         *drivers.Driver
 	// live is the object that has the config's name, or nil if there is none.
 	live *machineconfig.Object
 	// last is how that object ended, if the watch saw it go.

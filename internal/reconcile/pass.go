@@ -194,8 +194,11 @@ func (p *pass) readBack(done step, result *machineconfig.Object) {
 		rebase(&config.Observed, name, result.Fields[name])
 	}
 	maps.DeleteFunc(config.Due, func(path machineconfig.Path, _ machineconfig.Due) bool {
-		_, isField := path.Field()
-		return !isField
+		label, isLabel := path.Label()
+		annotation, isAnnotation := path.Annotation()
+		_, wroteLabel := done.patch.Labels[label]
+		_, wroteAnnotation := done.patch.Annotations[annotation]
+		return isLabel && wroteLabel || isAnnotation && wroteAnnotation
 	})
 }
 

@@ -243,7 +243,10 @@ func (r *runner) reconcile(ctx context.Context, it item, stored *machineconfig.C
 			}
 			return err
 		},
-		world: world{installation: r.Store.Installation(), driver: catalog.ByName(stored.Driver), pools: stored.Observed.Pools, resting: r.queue.resting(it)},
+		world: world{
+			installation: r.Store.Installation(), rancherVersion: known.Version, driver: catalog.ByName(stored.Driver),
+			pools: stored.Observed.Pools, resting: r.queue.resting(it),
+		},
 	}
 	ran, trouble := r.attempt(ctx, p)
 	if cause, ok := errors.AsType[abandoned](trouble); ok || ctx.Err() != nil {

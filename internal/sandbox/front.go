@@ -54,7 +54,7 @@ func (r *Rancher) front() http.Handler {
 	}
 	routes.HandleFunc("GET /cacerts", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(r.CA) })
 	routes.HandleFunc("GET /rancherversion", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, Object{"Version": Version, "GitCommit": "simulator", "RancherPrime": "false"})
+		writeJSON(w, http.StatusOK, Object{"Version": locked(r, &r.release).Version, "GitCommit": "simulator", "RancherPrime": "false"})
 	})
 	return r.receive(r.applyFault(routes))
 }

@@ -144,6 +144,6 @@ func (r *Rancher) fleetWorkspaces() []Object {
 func (r *Rancher) settings() []Object {
 	return []Object{
 		{"id": "cacerts", "name": "cacerts", "value": string(r.CA)},
-		{"id": "server-version", "name": "server-version", "value": Version},
+		{"id": "server-version", "name": "server-version", "value": locked(r, &r.release).Version},
 	}
 }

@@ -18,8 +18,15 @@ import (
 	"time"
 )
 
-// Version is the release of Rancher that the simulator claims to be.
+// Version is the release of Rancher that the simulator claims to be at first.
 const Version = "v2.15.0"
+
+// Release is what differs between releases of Rancher.
+type Release struct {
+	Version string
+	// StampsAll ignores the annotation that opts out of a creator, as the webhook did before 2.10.
+	StampsAll bool
+}
 
 // Options choose what Start makes. The zero value is the in-memory engine over plain HTTP.
 type Options struct {
@@ -50,6 +57,7 @@ type Rancher struct {
 	reshaping sync.Mutex
 
 	mu           sync.Mutex
+	release      Release
 	token        string
 	user         string
 	fault        Fault
@@ -72,6 +80,7 @@ var standardWorkspaces = []string{"fleet-default", "fleet-local", "team-a", "tea
 func Start(ctx context.Context, options Options) (*Rancher, error) {
 	r := &Rancher{
 		engine:       newEngine(options.Kube),
+		release:      Release{Version: Version},
 		token:        "token-sandbox:" + strings.ToLower(rand.Text()),
 		faultChanged: make(chan struct{}),
 		pageSize:     defaultPageSize,
@@ -126,6 +135,9 @@ func (r *Rancher) Token() string { return locked(r, &r.token) }
 
 // SetToken replaces the token, as a rotation would. Open watches go on.
 func (r *Rancher) SetToken(token string) { store(r, &r.token, token) }
+
+// SetRelease upgrades or downgrades the simulator.
+func (r *Rancher) SetRelease(release Release) { store(r, &r.release, release) }
 
 // Impersonate makes the front act as a Kubernetes user, whose roles then bind every caller. Only
 // a real engine checks them. The empty name is the administrator again.

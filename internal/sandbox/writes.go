@@ -92,7 +92,7 @@ func (r *Rancher) proxyWrite(w http.ResponseWriter, req *http.Request, write Wri
 }
 
 func (r *Rancher) create(req *http.Request, sent Object, body []byte) (reply answer, name string) {
-	if _, optedOut := annotation(sent, noCreatorAnnotation); !optedOut {
+	if _, optedOut := annotation(sent, noCreatorAnnotation); !optedOut || locked(r, &r.release).StampsAll {
 		body = withCreator(body)
 	}
 	reply = r.exchange(r.alive, req, body)
