@@ -95,17 +95,13 @@ func (c *objectCache) get(name string) (live, last *machineconfig.Object) {
 	return c.unpack(found), nil
 }
 
-// put gives what the cache held before, less its fields, and whether the object was news.
-func (c *objectCache) put(object *machineconfig.Object) (before *machineconfig.Object, news bool) {
-	return c.store(object, false)
-}
+// put reports whether the object was news.
+func (c *objectCache) put(object *machineconfig.Object) bool { return c.store(object, false) }
 
-func (c *objectCache) putDeleted(object *machineconfig.Object) {
-	c.store(object, true)
-}
+func (c *objectCache) putDeleted(object *machineconfig.Object) { c.store(object, true) }
 
 // store ignores what is stale: the watch and the replies to writes race each other.
-func (c *objectCache) store(object *machineconfig.Object, deleted bool) (before *machineconfig.Object, news bool) {
+func (c *objectCache) store(object *machineconfig.Object, deleted bool) (news bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	name := object.Name
@@ -113,7 +109,7 @@ func (c *objectCache) store(object *machineconfig.Object, deleted bool) (before 
 	if held.object != nil {
 		order, err := resourceversion.CompareResourceVersion(object.ResourceVersion, held.object.ResourceVersion)
 		if err == nil && (order < 0 || order == 0 && !deleted) {
-			return held.object, false
+			return false
 		}
 	}
 	if object.Marks.Installation == c.installation {
@@ -121,7 +117,7 @@ func (c *objectCache) store(object *machineconfig.Object, deleted bool) (before 
 	} else {
 		delete(c.entries, name)
 	}
-	return held.object, true
+	return true
 }
 
 // replace takes a new list. An object that it lacks was deleted unseen, so nothing is kept of it.

@@ -379,8 +379,9 @@ func (m *model) pass() {
 	if err != nil {
 		p.fail(err, mc.RancherStatus{})
 	}
-	if _, err := p.record(m.t.Context(), m.db, stored); err != nil && !errors.Is(err, errOvertaken) {
-		m.t.Fatal(err)
+	finished := &turn{stored: stored, batch: p.batch(stored, mc.Now())}
+	if record(m.t.Context(), m.db, []*turn{finished}); finished.err != nil && !errors.Is(finished.err, errOvertaken) {
+		m.t.Fatal(finished.err)
 	}
 	now := m.stored()
 	m.note("  %s, due %v, drift %v", now.State(), now.Due, now.Observed.Drift)

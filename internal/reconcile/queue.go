@@ -20,9 +20,6 @@ const (
 	refusedRetryCap   = 10 * time.Minute
 	// repairGap is the least time between two repairs or restores of one config.
 	repairGap = time.Second
-
-	maxUnhurried   = 50000
-	unhurriedChunk = 32
 )
 
 // item is a config to reconcile or, with no name, a shelf whose configs all are.
@@ -39,45 +36,63 @@ type queue struct {
 	mu                 sync.Mutex
 	waiting, refused   map[item]int // failures in a row
 	repairedRecentlyAt map[item]time.Time
-	unhurried          []item
+	// taken has a key for each item that is being worked on, and the last version that the watch has
+	// reported of its object since.
+	taken map[item]string
 }
 
 func newQueue() *queue {
 	return &queue{
 		TypedDelayingInterface: workqueue.NewTypedDelayingQueue[item](),
-		waiting:                map[item]int{}, refused: map[item]int{}, repairedRecentlyAt: map[item]time.Time{},
+		waiting:                map[item]int{}, refused: map[item]int{}, repairedRecentlyAt: map[item]time.Time{}, taken: map[item]string{},
 	}
 }
 
 func itemOf(id machineconfig.ID) item { return item{shelf{namespace: id.Namespace}, id.Name} }
 
+func (it item) id() machineconfig.ID { return machineconfig.ID{Namespace: it.namespace, Name: it.name} }
+
 func (q *queue) add(id machineconfig.ID)                          { q.Add(itemOf(id)) }
 func (q *queue) addAfter(id machineconfig.ID, wait time.Duration) { q.AddAfter(itemOf(id), wait) }
 func (q *queue) sweep(at shelf)                                   { q.Add(item{shelf: at}) }
 
-// addWhenIdle keeps bookkeeping from competing with writes.
-func (q *queue) addWhenIdle(id machineconfig.ID) {
+// take waits for an item, and gives it with as many more as are ready, up to limit. It gives none once
+// the queue is shut down. Only one goroutine may call it.
+func (q *queue) take(limit int) (items []item) {
+	for len(items) == 0 || len(items) < limit && q.Len() > 0 {
+		it, closed := q.Get()
+		if closed {
+			break
+		}
+		q.mu.Lock()
+		q.taken[it] = ""
+		q.mu.Unlock()
+		items = append(items, it)
+	}
+	return items
+}
+
+// objectChanged asks for a pass, unless one is under way that turns out to have seen the version. The
+// watch reports Paddock's own writes too, often before their replies arrive.
+func (q *queue) objectChanged(id machineconfig.ID, version string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.unhurried) == maxUnhurried {
-		q.add(id)
+	if _, taken := q.taken[itemOf(id)]; taken {
+		q.taken[itemOf(id)] = version
 	} else {
-		q.unhurried = append(q.unhurried, itemOf(id))
+		q.add(id)
 	}
 }
 
-// releaseIfIdle hands out a little of that work at a time, so that new work never waits behind much.
-func (q *queue) releaseIfIdle() (more bool) {
+// done ends the work on an item, which saw the given version of its object.
+func (q *queue) done(it item, seen string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.Len() == 0 {
-		count := min(len(q.unhurried), unhurriedChunk)
-		for _, it := range q.unhurried[:count] {
-			q.Add(it)
-		}
-		q.unhurried = q.unhurried[count:]
+	if reported := q.taken[it]; reported != "" && reported != seen {
+		q.Add(it)
 	}
-	return len(q.unhurried) > 0
+	delete(q.taken, it)
+	q.Done(it)
 }
 
 // backoff doubles from first up to limit, less up to a third at random.

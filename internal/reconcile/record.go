@@ -77,22 +77,49 @@ func samePools(a, b []machineconfig.Pool) bool {
 
 var errOvertaken = errors.New("the config changed during the pass")
 
-// record commits the pass, unless a caller has changed the config meanwhile. Nothing is lost then:
-// to the next pass it looks like a lost reply, which the marks let it recover from.
-func (p *pass) record(ctx context.Context, store machineconfig.Store, stored *machineconfig.Config) (*machineconfig.Batch, error) {
-	batch := p.batch(stored, machineconfig.Now())
-	if batch == nil {
-		return nil, nil
+// record commits the turns' batches together, and sets the err of each that was not stored. One whose
+// config a caller has changed meanwhile is left out. Nothing is lost then: to the next pass it looks
+// like a lost reply, which the marks let it recover from.
+func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
+	turns = slices.DeleteFunc(slices.Clone(turns), func(t *turn) bool { return t.err != nil || t.batch == nil })
+	if len(turns) == 0 {
+		return
 	}
-	return batch, store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		return batch, unchanged(ctx, r, stored)
+	ids := make([]machineconfig.ID, len(turns))
+	for i, t := range turns {
+		ids[i] = t.stored.ID
+	}
+	var heads map[machineconfig.ID]machineconfig.Head
+	err := store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (_ *machineconfig.Batch, err error) {
+		if heads, err = r.Heads(ctx, ids...); err != nil {
+			return nil, err
+		}
+		var all machineconfig.Batch
+		for _, t := range turns {
+			if isCurrent(t.stored, heads) {
+				all.Saved = append(all.Saved, t.batch.Saved...)
+				all.Removed = append(all.Removed, t.batch.Removed...)
+				all.Events = append(all.Events, t.batch.Events...)
+			}
+		}
+		return &all, nil
 	})
+	for _, t := range turns {
+		if t.err = err; err == nil && !isCurrent(t.stored, heads) {
+			t.err = errOvertaken
+		}
+	}
+}
+
+func isCurrent(stored *machineconfig.Config, heads map[machineconfig.ID]machineconfig.Head) bool {
+	head := heads[stored.ID]
+	return head.UID == stored.UID && head.Version == stored.Version
 }
 
 // unchanged gives errOvertaken if the config has been saved since it was read.
 func unchanged(ctx context.Context, r machineconfig.Reader, stored *machineconfig.Config) error {
 	heads, err := r.Heads(ctx, stored.ID)
-	if now := heads[stored.ID]; err == nil && (now.UID != stored.UID || now.Version != stored.Version) {
+	if err == nil && !isCurrent(stored, heads) {
 		return errOvertaken
 	}
 	return err

@@ -4,10 +4,7 @@ package reconcile
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -18,10 +15,9 @@ import (
 
 const (
 	// pollInterval bounds the delay that a lost notice causes.
-	pollInterval      = time.Second
-	unhurriedInterval = 50 * time.Millisecond
-	resyncInterval    = 15 * time.Minute
-	surveyInterval    = time.Minute
+	pollInterval   = time.Second
+	resyncInterval = 15 * time.Minute
+	surveyInterval = time.Minute
 	// surveyRetry applies while Rancher does not answer, and surveyGap is the least between any two.
 	surveyRetry = 5 * time.Second
 	surveyGap   = time.Second
@@ -60,13 +56,10 @@ func Run(ctx context.Context, options Options) {
 	defer r.Store.Subscribe(r.noticed)()
 
 	var running sync.WaitGroup
-	for range r.Workers {
-		running.Go(func() { r.work(ctx) })
-	}
+	running.Go(func() { r.runPipeline(ctx) })
 	running.Go(func() { repeat(ctx, r.pollNow, r.poll) })
 	running.Go(func() { repeat(ctx, nil, r.tick) })
 	if r.Rancher != nil {
-		running.Go(func() { repeat(ctx, nil, r.releaseUnhurried) })
 		running.Go(func() { repeat(ctx, r.surveyNow, r.survey) })
 		running.Go(func() { repeat(ctx, nil, r.resync) })
 	}
@@ -124,13 +117,6 @@ func (r *runner) tick(ctx context.Context) time.Duration {
 	return pollInterval
 }
 
-func (r *runner) releaseUnhurried(context.Context) time.Duration {
-	if r.queue.releaseIfIdle() {
-		return unhurriedInterval
-	}
-	return pollInterval
-}
-
 func (r *runner) enqueue(ctx context.Context, query machineconfig.Query) error {
 	ids, err := r.Store.FindIDs(ctx, query)
 	for _, id := range ids {
@@ -179,151 +165,5 @@ func (r *runner) watchTroubled(at shelf, err error) {
 		r.Log.Warn("cannot watch Rancher", "fleetNamespace", at.namespace, "watch", what, "cause", err.Error())
 	} else {
 		r.Log.Info("watching Rancher again", "fleetNamespace", at.namespace, "watch", what)
-	}
-}
-
-func (r *runner) work(ctx context.Context) {
-	for {
-		it, closed := r.queue.Get()
-		if closed || ctx.Err() != nil {
-			return
-		}
-		err := r.handle(ctx, it)
-		switch {
-		case err == nil || ctx.Err() != nil:
-		case errors.Is(err, errOvertaken):
-			r.queue.Add(it)
-		default:
-			r.Log.Warn("cannot reconcile", "fleetNamespace", it.namespace, "name", it.name, "cause", err.Error())
-			r.queue.retry(it)
-		}
-		r.queue.Done(it)
-	}
-}
-
-// handle gives only Paddock's own errors. Rancher's go into the config's status.
-func (r *runner) handle(ctx context.Context, it item) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	if it.name == "" {
-		if err := r.enqueue(ctx, machineconfig.Query{Scope: machineconfig.Scope{Namespaces: []string{it.namespace}}, Driver: it.driver}); err != nil {
-			return err
-		}
-		r.queue.succeeded(it)
-		return nil
-	}
-	id := machineconfig.ID{Namespace: it.namespace, Name: it.name}
-	configs, err := r.Store.Configs(ctx, id)
-	if err != nil {
-		return err
-	}
-	if configs[id] == nil {
-		r.watches.dropDeleted(id)
-		r.queue.parked(it)
-		return nil
-	}
-	return r.reconcile(ctx, it, configs[id])
-}
-
-func (r *runner) reconcile(ctx context.Context, it item, stored *machineconfig.Config) error {
-	known, catalog, err := r.Configs.Known(ctx)
-	if err != nil {
-		return err
-	}
-	p := &pass{
-		remote: r.remote, decide: decide, config: stored.Clone(),
-		// Reading the clusters may have been slow, and a suspension or release since then must hold.
-		mayWrite: func(ctx context.Context) error {
-			err := unchanged(ctx, r.Store, stored)
-			if err == nil && !r.Leading() {
-				return errNotLeading
-			}
-			return err
-		},
-		world: world{
-			installation: r.Store.Installation(), rancherVersion: known.Version, driver: catalog.ByName(stored.Driver),
-			pools: stored.Observed.Pools, resting: r.queue.resting(it),
-		},
-	}
-	ran, trouble := r.attempt(ctx, p)
-	if cause, ok := errors.AsType[abandoned](trouble); ok || ctx.Err() != nil {
-		return cause.error
-	}
-	if !ran && trouble == nil {
-		return nil // the watch's first list will wake it
-	}
-	if trouble != nil {
-		p.fail(trouble, known)
-	}
-	batch, err := p.record(ctx, r.Store, stored)
-	if err != nil {
-		return err
-	}
-	r.logOutcome(stored, p, batch)
-
-	switch {
-	case p.forgotten:
-		r.watches.dropDeleted(stored.ID)
-		r.queue.succeeded(it)
-	case !ran:
-		r.queue.parked(it)
-	case rancher.ReasonOf(trouble) == rancher.Refused:
-		r.queue.retryRefused(it)
-	case trouble != nil:
-		r.queue.retry(it)
-		if known.Trouble == "" && batch != nil {
-			machineconfig.Signal(r.surveyNow)
-		}
-	default:
-		r.queue.succeeded(it)
-	}
-	if len(p.repaired) > 0 || p.restored(stored) {
-		r.queue.repaired(it)
-	}
-	return nil
-}
-
-// attempt runs the pass if the config's watch is working. While it is not, the watch's own retries
-// stand in for those of every config on its shelf, so an outage costs Rancher next to nothing.
-func (r *runner) attempt(ctx context.Context, p *pass) (ran bool, trouble error) {
-	if r.Rancher == nil {
-		return false, errNoRancher
-	}
-	id, driver := p.config.ID, p.world.driver
-	objects, clusters := r.watches.of(id.Namespace, driver)
-	p.cache = objects.cache
-	if pools, followed := clusters.pools(machineconfig.Ref{Kind: driver.Kind, Name: id.Name}); followed {
-		p.world.pools = pools
-	}
-	if listed, err := objects.state(); !listed {
-		_, last := p.cache.get(id.Name)
-		p.noteLast(last)
-		return false, err
-	}
-	watched := p.world.pools
-	trouble = p.run(ctx)
-	if !samePools(watched, p.world.pools) {
-		// The watch is behind Rancher, and might never report a pool that comes and goes in a gap.
-		r.queue.addAfter(id, retryCap)
-	}
-	return true, trouble
-}
-
-func (r *runner) logOutcome(stored *machineconfig.Config, p *pass, batch *machineconfig.Batch) {
-	if batch == nil {
-		return
-	}
-	for _, event := range batch.Events {
-		level := slog.LevelInfo
-		if event.Type == machineconfig.EventReady {
-			level = slog.LevelDebug
-		}
-		r.Log.Log(context.Background(), level, string(event.Type), "id", stored.ID.String(), "generation", event.Generation, "message", event.Message)
-	}
-	if obstacle := p.config.Observed.Obstacle; obstacle != nil && obstacle.State == machineconfig.Pending {
-		r.Log.Debug("waiting", "id", stored.ID.String(), "reason", obstacle.Reason, "message", obstacle.Message)
 	}
 }

@@ -154,13 +154,8 @@ func (ws *watches) followObjects(ctx context.Context, at shelf, w *watch, driver
 			ws.queue.sweep(at)
 		},
 		Changed: func(object *machineconfig.Object) {
-			switch before, news := w.cache.put(object); {
-			case !news:
-			case before != nil && before.UID == object.UID && before.Generation == object.Generation && before.Marks == object.Marks && object.Protected():
-				// This only moves the recorded resourceVersion. Rancher makes such a change after every creation.
-				ws.queue.addWhenIdle(id(object))
-			default:
-				ws.queue.add(id(object))
+			if w.cache.put(object) {
+				ws.queue.objectChanged(id(object), object.ResourceVersion)
 			}
 		},
 		Deleted: func(object *machineconfig.Object) {
