@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -30,6 +31,7 @@ func humaConfig(version string) huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[drivers.Value](), reflect.TypeFor[fieldValue]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[drivers.JSONSchema](), reflect.TypeFor[anyObject]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[document.Node](), reflect.TypeFor[anyObject]())
+	replies := huma.Format{Marshal: fastjson.Write} // bodies are read by the handlers
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0",
@@ -44,7 +46,7 @@ func humaConfig(version string) huma.Config {
 			Security: []map[string][]string{{"bearer": {}}},
 		},
 		OpenAPIPath:   "/openapi",
-		Formats:       huma.DefaultFormats,
+		Formats:       map[string]huma.Format{"application/json": replies, "json": replies},
 		DefaultFormat: "application/json",
 	}
 }

@@ -1,8 +1,6 @@
 package drivers
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,44 +99,4 @@ func (v Value) Native() any {
 	default:
 		return nil
 	}
-}
-
-// MarshalJSON writes an unset value as null.
-func (v Value) MarshalJSON() ([]byte, error) {
-	if v.typ == TypeString && needsNoEscape(v.text) {
-		quoted := append(make([]byte, 0, len(v.text)+2), '"')
-		return append(append(quoted, v.text...), '"'), nil
-	}
-	return json.Marshal(v.Native())
-}
-
-// needsNoEscape is true of nearly every value, which spares a nested encoder or decoder for each.
-func needsNoEscape(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			return false
-		}
-	}
-	return true
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote. It is not for users' input, which needs a Field's type.
-func (v *Value) UnmarshalJSON(data []byte) error {
-	var err error
-	switch data[0] {
-	case 'n':
-		*v = Value{}
-	case 't', 'f':
-		*v = Flag(data[0] == 't')
-	case '"':
-		if *v = Text(string(data[1 : len(data)-1])); !needsNoEscape(v.text) {
-			err = json.Unmarshal(data, &v.text)
-		}
-	case '[':
-		*v = List()
-		err = json.Unmarshal(data, &v.items)
-	default:
-		err = fmt.Errorf("a field value cannot start with %q", data[0])
-	}
-	return err
 }

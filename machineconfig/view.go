@@ -1,13 +1,18 @@
 package machineconfig
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 // View is a config as callers see it. It never holds a secret.
@@ -139,18 +144,19 @@ func standingWarnings(spec Spec, driver *drivers.Driver) []Fault {
 
 type plainView View
 
-// MarshalJSON puts the block under its driver's key.
+// MarshalJSONTo puts the block under its driver's key.
+func (v *View) MarshalJSONTo(encoder *jsontext.Encoder) error {
+	return jsonv2.MarshalEncode(encoder, struct {
+		*plainView
+		Keyed map[string]drivers.Values `json:",embed"`
+	}{(*plainView)(v), map[string]drivers.Values{v.Block: v.Fields}})
+}
+
+// MarshalJSON is MarshalJSONTo for encoding/json.
 func (v View) MarshalJSON() ([]byte, error) {
-	head, err := json.Marshal(plainView(v))
-	if err != nil {
-		return nil, err
-	}
-	block, err := json.Marshal(map[string]drivers.Values{v.Block: v.Fields})
-	if err != nil {
-		return nil, err
-	}
-	head[len(head)-1] = ','
-	return append(head, block[1:]...), nil
+	var encoded bytes.Buffer
+	err := fastjson.Write(&encoded, &v)
+	return encoded.Bytes(), err
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.

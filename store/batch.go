@@ -2,12 +2,12 @@ package store
 
 import (
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -60,7 +60,7 @@ func (t *transaction) requireKey() {
 }
 
 func (t *transaction) encode(record any) []byte {
-	encoded, err := json.Marshal(record)
+	encoded, err := fastjson.Marshal(record)
 	if err != nil {
 		t.failure = fmt.Errorf("encode a %T: %w", record, err)
 	}

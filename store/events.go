@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"slices"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -51,6 +51,6 @@ func (r reader) Events(ctx context.Context, query machineconfig.EventQuery) ([]*
 			return nil, err
 		}
 		var event machineconfig.Event
-		return &event, json.Unmarshal(body, &event)
+		return &event, fastjson.Unmarshal(body, &event)
 	}, `SELECT body FROM events`+c.where()+order+limitClause(query.Limit), c.args...)
 }

@@ -3,12 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/seal"
 )
 
@@ -89,7 +89,7 @@ func openRecord[T any](r reader, sealed []byte, context string) (*T, error) {
 		return nil, err
 	}
 	var record T
-	if err := json.Unmarshal(plain, &record); err != nil {
+	if err := fastjson.Unmarshal(plain, &record); err != nil {
 		return nil, fmt.Errorf("decode %s: %w", context, err)
 	}
 	return &record, nil
