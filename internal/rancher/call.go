@@ -3,6 +3,7 @@ package rancher
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -28,6 +29,11 @@ const (
 	verbPatch  = "patch"
 	verbDelete = "delete"
 )
+
+var methods = map[string]string{
+	verbGet: http.MethodGet, verbList: http.MethodGet, verbWatch: http.MethodGet,
+	verbCreate: http.MethodPost, verbPatch: http.MethodPatch, verbDelete: http.MethodDelete,
+}
 
 // call says what a request is about. It travels in the request's context, because what a
 // reply means depends on what was asked.
@@ -79,6 +85,18 @@ func (c call) check() error {
 		return failure(Refused, "%q cannot be the name of a machine config. Use lower-case letters, digits, dashes and dots.", c.name)
 	}
 	return nil
+}
+
+// path is that of a call on the Kubernetes route that has passed check.
+func (c call) path() string {
+	if c.resource == namespaceResource {
+		return "/api/v1/namespaces/" + c.name
+	}
+	collection := "/apis/" + c.resource.GroupVersion().String() + "/namespaces/" + c.namespace + "/" + c.resource.Resource
+	if c.name == "" || c.verb == verbCreate {
+		return collection
+	}
+	return collection + "/" + c.name
 }
 
 // subject names what the call acts on, for messages.

@@ -13,15 +13,17 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/client-go/dynamic"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
 	defaultTimeout  = 15 * time.Second
 	kubernetesRoute = "/k8s/clusters/local"
+	fieldManager    = "paddock"
 )
 
 // Config says where Rancher is and how to sign in to it.
@@ -43,7 +45,7 @@ type Config struct {
 type Client struct {
 	base      *url.URL
 	transport *transport
-	kube      *dynamic.DynamicClient
+	kube      *rest.RESTClient
 	timeout   time.Duration
 }
 
@@ -59,7 +61,9 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	kube, err := dynamic.NewForConfigAndClient(&rest.Config{
+	kube, err := rest.UnversionedRESTClientForConfigAndClient(&rest.Config{
+		// Replies are taken as bytes. The dynamic client would parse each several times, managedFields and all.
+		ContentConfig:             rest.ContentConfig{NegotiatedSerializer: runtime.NewSimpleNegotiatedSerializer(runtime.SerializerInfo{})},
 		Host:                      base.String() + kubernetesRoute,
 		QPS:                       -1, // callers bound their own concurrency
 		WarningHandlerWithContext: rest.NoWarnings{},
@@ -88,6 +92,31 @@ func parseURL(raw string) (*url.URL, error) {
 		}
 	}
 	return &url.URL{Scheme: base.Scheme, Host: base.Host, Path: path}, nil
+}
+
+// request starts a request to the Kubernetes route.
+func (c *Client) request(about call) *rest.Request {
+	request := c.kube.Verb(methods[about.verb]).AbsPath(about.path())
+	if about.verb == verbCreate || about.verb == verbPatch {
+		request.Param("fieldManager", fieldManager)
+	}
+	return request
+}
+
+// fetch sends a request to the Kubernetes route, with what complete adds to it, and decodes the reply.
+func fetch[T any](ctx context.Context, c *Client, about call, complete func(*rest.Request)) (reply T, err error) {
+	err = c.do(ctx, about, func(ctx context.Context) error {
+		request := c.request(about)
+		if complete != nil {
+			complete(request)
+		}
+		body, err := request.DoRaw(ctx)
+		if err != nil {
+			return err
+		}
+		return fastjson.Unmarshal(body, &reply)
+	})
+	return reply, err
 }
 
 // do runs one request under the time limit, and turns whatever goes wrong into an *Error.

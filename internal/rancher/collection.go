@@ -1,10 +1,11 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
+	"strconv"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 type collection[T any] struct {
 	client *Client
 	about  call
-	decode func(call, *unstructured.Unstructured) (T, error)
+	decode func(call, *item) (T, error)
 }
 
 // list gives every item and the version from which to watch, or an error: never a part. It
@@ -31,32 +32,41 @@ func (c collection[T]) list(ctx context.Context) (items []T, version string, err
 	return items, version, err
 }
 
+type listPage struct {
+	Kind     string `json:"kind"`
+	Metadata struct {
+		ResourceVersion string `json:"resourceVersion"`
+		Continue        string `json:"continue"`
+	} `json:"metadata"`
+	Items []item `json:"items"`
+}
+
 // readPages decodes page by page, so that only one page is ever held in its bulky raw form.
 func (c collection[T]) readPages(ctx context.Context) ([]T, string, error) {
 	var items []T
-	options := metav1.ListOptions{Limit: pageSize}
-	for seen := map[string]bool{}; !seen[options.Continue]; {
-		seen[options.Continue] = true
-		var page *unstructured.UnstructuredList
-		err := c.client.do(ctx, c.about, func(ctx context.Context) (err error) {
-			page, err = c.client.route(c.about).List(ctx, options)
-			return err
+	for next, seen := "", map[string]bool{}; !seen[next]; {
+		seen[next] = true
+		page, err := fetch[listPage](ctx, c.client, c.about, func(request *rest.Request) {
+			if request.Param("limit", strconv.Itoa(pageSize)); next != "" {
+				request.Param("continue", next)
+			}
 		})
 		if err != nil {
 			return nil, "", err
 		}
-		if page.GetKind() != c.about.kind+"List" || page.GetResourceVersion() == "" {
+		if page.Kind != c.about.kind+"List" || page.Metadata.ResourceVersion == "" {
 			break
 		}
-		for i := range page.Items {
-			item, err := c.decode(c.about, &page.Items[i])
+		for _, raw := range page.Items {
+			raw.Kind = cmp.Or(raw.Kind, c.about.kind) // a list need not repeat it
+			decoded, err := c.decode(c.about, &raw)
 			if err != nil {
 				return nil, "", err
 			}
-			items = append(items, item)
+			items = append(items, decoded)
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return items, page.GetResourceVersion(), nil
+		if next = page.Metadata.Continue; next == "" {
+			return items, page.Metadata.ResourceVersion, nil
 		}
 	}
 	return nil, "", notUnderstood()

@@ -1,13 +1,15 @@
 package rancher
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strconv"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -20,30 +22,22 @@ var (
 	objectCopies = []string{"kubectl.kubernetes.io/last-applied-configuration", "objectset.rio.cattle.io/applied"}
 )
 
-// checkItem makes sure that a reply is a stored object of the kind that was asked for.
-func checkItem(about call, item *unstructured.Unstructured) error {
-	if item.GetKind() != about.kind || item.GetName() == "" || item.GetUID() == "" || item.GetResourceVersion() == "" ||
-		about.name != "" && item.GetName() != about.name {
-		return notUnderstood()
-	}
-	return nil
-}
-
-func decodeObject(about call, item *unstructured.Unstructured) (*machineconfig.Object, error) {
-	if err := checkItem(about, item); err != nil {
+func decodeObject(about call, raw *item) (*machineconfig.Object, error) {
+	if err := raw.check(about); err != nil {
 		return nil, err
 	}
-	labels, annotations := item.GetLabels(), item.GetAnnotations()
+	meta := &raw.Metadata
+	labels, annotations := meta.Labels, meta.Annotations
 	serial, _ := strconv.ParseInt(annotations[machineconfig.SerialAnnotation], 10, 64) // a damaged mark counts as none
 	object := &machineconfig.Object{
 		Namespace:       about.namespace,
-		Name:            item.GetName(),
-		GenerateName:    item.GetGenerateName(),
-		UID:             string(item.GetUID()),
-		ResourceVersion: item.GetResourceVersion(),
-		Generation:      item.GetGeneration(),
-		Terminating:     item.GetDeletionTimestamp() != nil,
-		Fields:          decodeFields(about.driver, item.Object),
+		Name:            meta.Name,
+		GenerateName:    meta.GenerateName,
+		UID:             meta.UID,
+		ResourceVersion: meta.ResourceVersion,
+		Generation:      meta.Generation,
+		Terminating:     meta.DeletionTimestamp != nil,
+		Fields:          decodeFields(about.driver, raw.Rest),
 		Marks: machineconfig.Marks{
 			Installation: labels[machineconfig.InstallationLabel],
 			UID:          annotations[machineconfig.UIDAnnotation],
@@ -52,7 +46,7 @@ func decodeObject(about call, item *unstructured.Unstructured) (*machineconfig.O
 	}
 	object.Labels = without(labels, machineconfig.InstallationLabel)
 	object.Annotations = without(without(annotations, objectCopies...), machineconfig.UIDAnnotation, machineconfig.SerialAnnotation)
-	for _, owner := range item.GetOwnerReferences() {
+	for _, owner := range meta.Owners {
 		object.Owners = append(object.Owners, machineconfig.Owner{
 			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID),
 			Controller: owner.Controller, BlockOwnerDeletion: owner.BlockOwnerDeletion,
@@ -70,8 +64,8 @@ func without(entries map[string]string, keys ...string) map[string]string {
 	return entries
 }
 
-func decodeFields(driver *drivers.Driver, stored map[string]any) drivers.Values {
-	fields := drivers.Values{}
+func decodeFields(driver *drivers.Driver, stored map[string]jsontext.Value) drivers.Values {
+	fields := make(drivers.Values, len(stored))
 	for key, raw := range stored {
 		name, field := paddockField(driver, key)
 		if slices.Contains(envelope, key) || field == nil && slices.Contains(steveKeys, key) {
@@ -95,25 +89,29 @@ func paddockField(driver *drivers.Driver, rancherName string) (string, *drivers.
 	return rancherName, nil
 }
 
-// decodeValue is unset for a nested object, which no driver's flag can be.
-func decodeValue(raw any, field *drivers.Field) drivers.Value {
-	switch raw := raw.(type) {
-	case nil:
+// decodeValue is unset for a nested object, which no driver's flag can be. raw is valid JSON.
+func decodeValue(raw jsontext.Value, field *drivers.Field) drivers.Value {
+	switch raw.Kind() {
+	case 'n':
 		if field == nil {
 			return drivers.Text("")
 		}
 		return drivers.Empty(field.Type)
-	case string:
-		return drivers.Text(raw)
-	case bool:
-		return drivers.Flag(raw)
-	case int64:
-		return drivers.Text(strconv.FormatInt(raw, 10))
-	case float64:
-		return drivers.Text(strconv.FormatFloat(raw, 'f', -1, 64))
-	case []any:
-		items := make([]string, len(raw))
-		for i, item := range raw {
+	case '"':
+		text, _ := jsontext.AppendUnquote(make([]byte, 0, 64), raw) // it replaces any bad UTF-8
+		return drivers.Text(string(text))
+	case 't', 'f':
+		return drivers.Flag(raw.Kind() == 't')
+	case '0':
+		if number, err := strconv.ParseFloat(string(raw), 64); err == nil && bytes.ContainsAny(raw, ".eE") {
+			return drivers.Text(strconv.FormatFloat(number, 'f', -1, 64))
+		}
+		return drivers.Text(string(raw))
+	case '[':
+		var list []jsontext.Value
+		_ = fastjson.Unmarshal(raw, &list)
+		items := make([]string, len(list))
+		for i, item := range list {
 			items[i] = decodeValue(item, nil).String()
 		}
 		return drivers.List(items...)

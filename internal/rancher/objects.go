@@ -2,18 +2,15 @@ package rancher
 
 import (
 	"context"
-	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
-
-const fieldManager = "paddock"
 
 // Objects lists one driver's machine configs in a namespace.
 func (c *Client) Objects(ctx context.Context, driver *drivers.Driver, namespace string) ([]*machineconfig.Object, error) {
@@ -41,10 +38,7 @@ func (c *Client) WatchObjects(ctx context.Context, driver *drivers.Driver, names
 
 // Get reads one machine config.
 func (c *Client) Get(ctx context.Context, driver *drivers.Driver, namespace, name string) (*machineconfig.Object, error) {
-	about := configCall(verbGet, driver, namespace, name)
-	return c.exchange(ctx, about, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		return c.route(about).Get(ctx, name, metav1.GetOptions{})
-	})
+	return c.exchange(ctx, configCall(verbGet, driver, namespace, name), nil)
 }
 
 // Create makes the object under its Name; GenerateName is only recorded. Rancher silently drops
@@ -52,10 +46,7 @@ func (c *Client) Get(ctx context.Context, driver *drivers.Driver, namespace, nam
 func (c *Client) Create(ctx context.Context, driver *drivers.Driver, object *machineconfig.Object) (*machineconfig.Object, error) {
 	about := configCall(verbCreate, driver, object.Namespace, object.Name)
 	about.secrets = sensitiveValues(driver, object.Fields)
-	return c.exchange(ctx, about, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		body := &unstructured.Unstructured{Object: encodeObject(driver, object)}
-		return c.route(about).Create(ctx, body, metav1.CreateOptions{FieldManager: fieldManager})
-	})
+	return c.exchange(ctx, about, withBody(jsonType, encodeObject(driver, object)))
 }
 
 // Update patches the object, and fails with Conflict unless Rancher still holds exactly live.
@@ -65,13 +56,7 @@ func (c *Client) Update(ctx context.Context, driver *drivers.Driver, live *machi
 	if live.UID == "" || live.ResourceVersion == "" {
 		return nil, conflict(about) // the patch would be unguarded
 	}
-	return c.exchange(ctx, about, func(ctx context.Context) (*unstructured.Unstructured, error) {
-		body, err := json.Marshal(encode(driver, metadata{UID: live.UID, ResourceVersion: live.ResourceVersion}, patch))
-		if err != nil {
-			return nil, err
-		}
-		return c.route(about).Patch(ctx, live.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: fieldManager})
-	})
+	return c.exchange(ctx, about, withBody(string(types.MergePatchType), encode(driver, metadata{UID: live.UID, ResourceVersion: live.ResourceVersion}, patch)))
 }
 
 // Delete removes the object, and fails with Conflict if another has taken its name. An object
@@ -79,48 +64,42 @@ func (c *Client) Update(ctx context.Context, driver *drivers.Driver, live *machi
 func (c *Client) Delete(ctx context.Context, driver *drivers.Driver, live *machineconfig.Object) error {
 	about := configCall(verbDelete, driver, live.Namespace, live.Name)
 	about.secrets = sensitiveValues(driver, live.Fields)
-	return c.do(ctx, about, func(ctx context.Context) error {
-		return c.route(about).Delete(ctx, live.Name, *metav1.NewPreconditionDeleteOptions(live.UID))
-	})
+	options := metav1.NewPreconditionDeleteOptions(live.UID)
+	options.APIVersion, options.Kind = "v1", "DeleteOptions"
+	_, err := fetch[struct{}](ctx, c, about, withBody(jsonType, options))
+	return err
 }
 
 // NamespaceUID reads the UID for an owner reference. It is never cached: Kubernetes deletes an
 // object whose only owner has a stale UID.
 func (c *Client) NamespaceUID(ctx context.Context, namespace string) (string, error) {
 	about := call{verb: verbGet, resource: namespaceResource, kind: "Namespace", namespace: namespace, name: namespace}
-	var uid string
-	err := c.do(ctx, about, func(ctx context.Context) error {
-		item, err := c.kube.Resource(namespaceResource).Get(ctx, namespace, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		if err := checkItem(about, item); err != nil {
-			return err
-		}
-		if item.GetDeletionTimestamp() != nil {
-			return namespaceTerminating(namespace)
-		}
-		uid = string(item.GetUID())
-		return nil
-	})
-	return uid, err
+	reply, err := fetch[item](ctx, c, about, nil)
+	if err == nil {
+		err = reply.check(about)
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case reply.Metadata.DeletionTimestamp != nil:
+		return "", namespaceTerminating(namespace)
+	default:
+		return reply.Metadata.UID, nil
+	}
 }
 
 // exchange runs a request whose reply is one machine config.
-func (c *Client) exchange(ctx context.Context, about call, send func(context.Context) (*unstructured.Unstructured, error)) (*machineconfig.Object, error) {
-	var object *machineconfig.Object
-	err := c.do(ctx, about, func(ctx context.Context) error {
-		item, err := send(ctx)
-		if err == nil {
-			object, err = decodeObject(about, item)
-		}
-		return err
-	})
-	return object, err
+func (c *Client) exchange(ctx context.Context, about call, complete func(*rest.Request)) (*machineconfig.Object, error) {
+	reply, err := fetch[item](ctx, c, about, complete)
+	if err != nil {
+		return nil, err
+	}
+	return decodeObject(about, &reply)
 }
 
-func (c *Client) route(about call) dynamic.ResourceInterface {
-	return c.kube.Resource(about.resource).Namespace(about.namespace)
+func withBody(contentType string, body any) func(*rest.Request) {
+	encoded, _ := fastjson.Marshal(body) // strings, booleans and lists always encode
+	return func(request *rest.Request) { request.SetHeader("Content-Type", contentType).Body(encoded) }
 }
 
 func (c *Client) configs(driver *drivers.Driver, namespace string) collection[*machineconfig.Object] {

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/internal/testenv"
@@ -48,9 +47,9 @@ func TestShippedRoleAllowsEveryCallInItsWorkspaceAndNoOther(t *testing.T) {
 	check(t, client.Delete(t.Context(), ocean, live))
 	for _, about := range []call{client.configs(ocean, granted).about, client.clusters(granted).about} {
 		testenv.Eventually(t, "a watch of "+about.subject(), func() bool {
-			stream, err := client.route(about).Watch(about.attach(t.Context()), metav1.ListOptions{})
+			stream, err := client.request(about).Param("watch", "true").Stream(about.attach(t.Context()))
 			if err == nil {
-				stream.Stop()
+				_ = stream.Close()
 			}
 			return err == nil
 		})

@@ -17,6 +17,8 @@ import (
 )
 
 const (
+	jsonType = "application/json"
+
 	// idleConnections leaves room for every worker where Rancher's ingress speaks only HTTP/1.
 	idleConnections = 64
 	// maxErrorBody fits a refusal that quotes the largest object, escaped.
@@ -85,7 +87,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if isRedirect(resp.StatusCode) && req.Method == http.MethodGet && resp.Header.Get("Location") != "" {
 		return resp, nil
 	}
-	if resp.StatusCode/100 == 2 && hasType(resp, "application/json") {
+	if resp.StatusCode/100 == 2 && hasType(resp, jsonType) {
 		return resp, nil
 	}
 
@@ -145,7 +147,7 @@ func (t *transport) send(req *http.Request, body io.ReadCloser, token string) (*
 	req = req.Clone(req.Context())
 	req.Body = body
 	req.Header.Set("Authorization", "Bearer "+token)
-	req.Header.Set("Accept", "application/json")
+	req.Header.Set("Accept", jsonType)
 	req.Header.Set("User-Agent", t.userAgent)
 
 	start := time.Now()

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -83,15 +82,15 @@ type machinePool struct {
 	} `json:"machineConfigRef"`
 }
 
-func decodeCluster(about call, item *unstructured.Unstructured) (cluster, error) {
-	if err := checkItem(about, item); err != nil {
+func decodeCluster(about call, raw *item) (cluster, error) {
+	if err := raw.check(about); err != nil {
 		return cluster{}, err
 	}
 	var spec clusterSpec
-	if raw, err := json.Marshal(item.Object["spec"]); err != nil || json.Unmarshal(raw, &spec) != nil {
-		return cluster{}, failure(Unreachable, "Paddock cannot read the machine pools of the cluster %s/%s, so it cannot tell which configs are in use. Check that cluster's spec.", about.namespace, item.GetName())
+	if text, found := raw.Rest["spec"]; found && fastjson.Unmarshal(text, &spec) != nil {
+		return cluster{}, failure(Unreachable, "Paddock cannot read the machine pools of the cluster %s/%s, so it cannot tell which configs are in use. Check that cluster's spec.", about.namespace, raw.Metadata.Name)
 	}
-	decoded := cluster{name: item.GetName()}
+	decoded := cluster{name: raw.Metadata.Name}
 	for _, pool := range spec.RKEConfig.MachinePools {
 		group, _, _ := strings.Cut(pool.Config.APIVersion, "/")
 		if pool.Config.Name == "" || group != "" && group != configVersion.Group {

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"strconv"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 const (
@@ -84,49 +85,55 @@ func (c collection[T]) watch(ctx context.Context, version string, on events[T]) 
 	ctx, cancel := context.WithTimeout(about.attach(ctx), term+c.client.timeout)
 	defer cancel()
 
-	stream, err := c.client.route(about).Watch(ctx, metav1.ListOptions{
-		ResourceVersion: version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(term.Seconds())),
-	})
+	stream, err := c.client.request(about).Param("watch", "true").Param("resourceVersion", version).
+		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(int(term.Seconds()))).Stream(ctx)
 	if err != nil {
 		return version, asError(ctx, err)
 	}
-	defer stream.Stop()
-	for event := range stream.ResultChan() {
-		if ctx.Err() != nil {
-			break
+	defer stream.Close()
+	for next := fastjson.Stream(stream); ; {
+		var event watchEvent
+		err := next(&event)
+		switch {
+		case ctx.Err() != nil:
+			return version, interrupted(ctx.Err())
+		case fastjson.IsMalformed(err):
+			return version, notUnderstood()
+		case err != nil:
+			return version, nil // however the stream ended, the next watch tells whether anything is wrong
 		}
-		if version, err = c.deliver(about, event, on); err != nil {
+		if err := c.deliver(about, event, on); err != nil {
 			return version, err
 		}
+		version = event.Object.Metadata.ResourceVersion
 	}
-	if ctx.Err() != nil {
-		return version, interrupted(ctx.Err())
-	}
-	return version, nil
 }
 
-// deliver hands one event to its callback, and gives its version.
-func (c collection[T]) deliver(about call, event watch.Event, on events[T]) (string, error) {
-	if status, ok := event.Object.(*metav1.Status); ok {
-		return "", classifyStatus(about, *status)
+type watchEvent struct {
+	Type   watch.EventType `json:"type"`
+	Object item            `json:"object"`
+}
+
+// deliver hands one event to its callback.
+func (c collection[T]) deliver(about call, event watchEvent, on events[T]) error {
+	callback := on.Changed
+	switch {
+	case event.Object.Kind == "Status":
+		return classifyStatus(about, event.Object.status())
+	case event.Object.Metadata.ResourceVersion == "":
+		return notUnderstood()
+	case event.Type == watch.Bookmark:
+		return nil
+	case event.Type == watch.Deleted:
+		callback = on.Deleted
+	case event.Type != watch.Added && event.Type != watch.Modified:
+		return notUnderstood()
 	}
-	raw, ok := event.Object.(*unstructured.Unstructured)
-	if !ok || event.Type == watch.Error || raw.GetResourceVersion() == "" {
-		return "", notUnderstood()
+	decoded, err := c.decode(about, &event.Object)
+	if err == nil {
+		notify(callback, decoded)
 	}
-	if event.Type == watch.Bookmark {
-		return raw.GetResourceVersion(), nil
-	}
-	item, err := c.decode(about, raw)
-	if err != nil {
-		return "", err
-	}
-	if event.Type == watch.Deleted {
-		notify(on.Deleted, item)
-	} else {
-		notify(on.Changed, item)
-	}
-	return raw.GetResourceVersion(), nil
+	return err
 }
 
 // backoff gives growing, jittered pauses between minBackoff and maxBackoff.
