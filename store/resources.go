@@ -7,13 +7,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/coalesce"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // resourceCache holds the last snapshot. Its version is checked on every use, so that a revoked
 // token or a new policy holds at once on every replica.
 type resourceCache struct {
-	last atomic.Pointer[resourceSnapshot]
+	last     atomic.Pointer[resourceSnapshot]
+	versions coalesce.Reads[int64]
 }
 
 type resourceSnapshot struct {
@@ -21,16 +23,34 @@ type resourceSnapshot struct {
 	resources *machineconfig.Resources
 }
 
-// Resources gives the current snapshot.
-func (r reader) Resources(ctx context.Context) (*machineconfig.Resources, error) {
-	versions, err := collect(ctx, r.db, scanOne[int64], `SELECT resources_version FROM installation`)
+// versionTimeout bounds a read that many requests share, and that none of them may cancel.
+const versionTimeout = 10 * time.Second
+
+// Resources gives the current snapshot. Nearly every request asks, so those that ask together share a query.
+func (s *Store) Resources(ctx context.Context) (*machineconfig.Resources, error) {
+	version := s.cache.versions.Join("", s.readResourcesVersion)
+	select {
+	case <-ctx.Done():
+		return nil, unavailable(ctx.Err())
+	case <-version.Done:
+	}
+	if version.Err != nil {
+		return nil, version.Err
+	}
+	return s.resourcesAt(ctx, version.Value)
+}
+
+func (s *Store) readResourcesVersion() (int64, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
+	defer cancel()
+	versions, err := collect(ctx, s.db, scanOne[int64], `SELECT resources_version FROM installation`)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	if len(versions) == 0 {
-		return nil, unavailable(errors.New("the installation table is empty"))
+		return 0, unavailable(errors.New("the installation table is empty"))
 	}
-	return r.resourcesAt(ctx, versions[0])
+	return versions[0], nil
 }
 
 // resourcesAt may read resources later than the version, which the next call then reads again.
