@@ -7,7 +7,7 @@
 //	go test ./bench -run '^$' -bench Drift/sqlite -benchtime 1x
 //
 // PADDOCK_BENCH_SIZE replaces the 1,000 that every size is a multiple of, and PADDOCK_BENCH_ROUNDS
-// the 3 rounds that medians are taken from.
+// the 5 rounds that medians are taken from.
 //
 // PADDOCK_BENCH_PROFILE names a file for a CPU profile, which begins at the first measurement. The
 // server then runs inside the benchmark, so the CPU and memory figures include the clients and the
@@ -35,7 +35,7 @@ const clients = 16
 
 var (
 	size        = setting("PADDOCK_BENCH_SIZE", 1000, 50)
-	rounds      = setting("PADDOCK_BENCH_ROUNDS", 3, 1)
+	rounds      = setting("PADDOCK_BENCH_ROUNDS", 5, 1)
 	profilePath = os.Getenv("PADDOCK_BENCH_PROFILE")
 )
 
@@ -86,8 +86,13 @@ func (s samples) percentile(unit string, percent int) float64 {
 
 func (s samples) median(unit string) float64 { return s.percentile(unit, 50) }
 
-// ratio adds the median of one unit over the median of another.
-func (s samples) ratio(name, unit, base string) { s.add(name, s.median(unit)/s.median(base)) }
+// ratio adds the ratio of each sample of a unit to the base's sample that was taken beside it. A shared
+// machine's speed drifts, so that is steadier than a ratio of medians.
+func (s samples) ratio(name, unit, base string) {
+	for i, value := range s[unit] {
+		s.add(name, value/s[base][i])
+	}
+}
 
 // report gives every median, in place of a time that would include the set-up.
 func (s samples) report(b *testing.B) {
@@ -172,6 +177,14 @@ amazonec2Config:
   encryptEbsVolume: true
   httpTokens: required
 `, r.name, r.namespace, r.suspended, r.team, r.ami, r.instanceType)
+}
+
+// json is the same request as a portal sends it.
+func (r request) json() string {
+	return fmt.Sprintf(`{"generateName": %q, "fleetNamespace": %q, "suspended": %t, "labels": {"team": %q, "env": "prod"},
+"amazonec2Config": {"region": "eu-west-1", "zone": "b", "ami": %q, "instanceType": %q, "vpcId": "vpc-0123456789abcdef0",
+"subnetId": "subnet-0123456789abcdef0", "securityGroups": ["nodes"], "rootSize": "80", "volumeType": "gp3",
+"encryptEbsVolume": true, "httpTokens": "required"}}`, r.name, r.namespace, r.suspended, r.team, r.ami, r.instanceType)
 }
 
 func fileOf(requests []request) string {

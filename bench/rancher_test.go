@@ -65,7 +65,7 @@ func BenchmarkCreateWithWait(b *testing.B) {
 		create := func(into samples, requests []request) {
 			for _, request := range requests {
 				writes := s.writesDuring("one create", 1, func() {
-					into.add("ms", 1000*seconds(func() { s.Create(request.yaml()) }))
+					into.add("ms", 1000*seconds(func() { s.Create(request.json()) }))
 				})
 				for _, base := range baselines {
 					into.add(base.name+"-ms", 1000*base.repeat(writes))

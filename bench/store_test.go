@@ -58,7 +58,7 @@ func BenchmarkAcceptedCreates(b *testing.B) {
 }
 
 func (s *server) accept(r request) error {
-	reply, err := s.Try("POST", "/machine-configs", r.yaml())
+	reply, err := s.Try("POST", "/machine-configs", r.json())
 	if err == nil && reply.Status != http.StatusCreated {
 		return fmt.Errorf("a create answered %d: %s", reply.Status, reply.Body)
 	}
