@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -34,7 +33,7 @@ func (t *transaction) add(batch *machineconfig.Batch) {
 		t.dropTerms(config.ID, config.Terms)
 	}
 	for _, revision := range batch.Revisions {
-		t.queue(`INSERT INTO revisions (config_uid, generation, sealed) VALUES ($1, $2, $3)`, revision.ConfigUID, revision.Generation,
+		t.insert(newRevisions, revision.ConfigUID, revision.Generation,
 			t.keys.Seal(t.encode(revision), revisionContext(revision.ConfigUID, revision.Generation)))
 	}
 	for _, event := range batch.Events {
@@ -68,6 +67,9 @@ func (t *transaction) encode(record any) []byte {
 }
 
 func (t *transaction) touch(id machineconfig.ID) {
+	if t.unflushed[id] {
+		t.queueRows() // this statement may need the config's rows
+	}
 	t.unflushed[id] = true
 	t.notice.Configs = append(t.notice.Configs, id)
 }
@@ -81,14 +83,16 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 	} else if unseen {
 		t.notice.Unseen = append(t.notice.Unseen, config.ID)
 	}
-	waiting := sql.NullInt64{Int64: time.Now().UnixMilli(), Valid: !state.Settled() && !config.Spec.Suspended()}
+	var waiting any
+	if !state.Settled() && !config.Spec.Suspended() {
+		waiting = time.Now().UnixMilli()
+	}
 	const update = `UPDATE configs SET state = $2, unseen = $3, sealed = $4, version = $6,
 		waiting_since = CASE WHEN CAST($5 AS BIGINT) IS NOT NULL THEN COALESCE(waiting_since, $5) END`
 	switch {
 	case config.Version == 1:
 		// A plain insert, so that a random name which is taken fails and is drawn again.
-		t.queue(`INSERT INTO configs (id, namespace, driver, state, unseen, search, sealed, waiting_since, uid, version) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 1)`,
-			id, config.ID.Namespace, config.Driver, string(state), unseen, index.Search, sealed, waiting, config.UID)
+		t.insert(newConfigs, id, config.UID, config.Version, config.ID.Namespace, config.Driver, string(state), unseen, waiting, index.Search, sealed)
 	case index != nil:
 		t.queue(update+`, search = $7 WHERE id = $1`, id, string(state), unseen, sealed, waiting, config.Version, index.Search)
 	default:
@@ -96,8 +100,8 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 		return
 	}
 	t.dropTerms(config.ID, index.Drop)
-	if len(index.Add) > 0 {
-		t.queue(`INSERT INTO config_terms (term, config_id) SELECT value, $1 FROM `+t.dialect.rowsOf("$2"), id, t.termList(index.Add))
+	for _, term := range index.Add {
+		t.insert(newTerms, int64(term), id)
 	}
 }
 
@@ -111,8 +115,7 @@ func (t *transaction) addEvent(event *machineconfig.Event) {
 	t.lastEvent++
 	event.Sequence = t.lastEvent
 	t.events, t.notice.Events = append(t.events, event), true
-	t.queue(`INSERT INTO events (sequence, time, type, namespace, name, actor, entrance, request_id, body) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
+	t.insert(newEvents, event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
 		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(t.encode(event)))
 }
 

@@ -76,10 +76,6 @@ func (*postgres) lockClause() string {
 
 func (*postgres) among(column, parameter string) string { return column + " = ANY(" + parameter + ")" }
 
-func (*postgres) rowsOf(parameter string) string {
-	return "unnest(" + parameter + "::bigint[]) AS value"
-}
-
 func (*postgres) list(items any) any { return items }
 
 // execAll sends the statements in one round trip, on the connection that holds the transaction.

@@ -57,8 +57,8 @@ type dialect interface {
 	lockClause() string
 	// among gives the condition that a column is in the list held by a parameter.
 	among(column, parameter string) string
-	// rowsOf gives a table, with the column "value", of the integers held by a parameter.
-	rowsOf(parameter string) string
+	// insertRows gives the statements that insert rows, whose values follow one another.
+	insertRows(set *rowSet, values []any) []statement
 	// list makes a parameter of a []string or []int64.
 	list(items any) any
 	// execAll runs statements in order, as quickly as the database allows.

@@ -120,7 +120,7 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit there is nothing to roll back
 
-	t := &transaction{ctx: ctx, conn: conn, tx: tx, unflushed: map[machineconfig.ID]bool{}}
+	t := &transaction{ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{}, unflushed: map[machineconfig.ID]bool{}}
 	t.reader = s.reader
 	t.db = t
 	lock := `SELECT resources_version, last_event FROM installation` + s.dialect.lockClause()
@@ -150,6 +150,7 @@ type transaction struct {
 	resourcesVersion, lastEvent int64
 
 	statements  []statement
+	rows        map[*rowSet][]any
 	unflushed   map[machineconfig.ID]bool
 	events      []*machineconfig.Event
 	notice      machineconfig.Notice
@@ -178,7 +179,7 @@ func (t *transaction) run(j *job) {
 }
 
 func (t *transaction) flush() error {
-	if len(t.statements) > 0 && t.failure == nil {
+	if t.queueRows(); len(t.statements) > 0 && t.failure == nil {
 		t.failure = t.dialect.execAll(t.ctx, t.conn, t.tx, t.statements)
 		t.statements = nil
 		clear(t.unflushed)

@@ -25,7 +25,7 @@ CREATE TABLE configs (
     waiting_since BIGINT,           -- null while nothing is to be written, or the config is suspended
     search        TEXT    NOT NULL, -- masked, lower case
     sealed        BYTEA   NOT NULL
-);
+) WITH (toast_tuple_target = 8160); -- encrypted records do not compress, and most fit in a page
 CREATE INDEX configs_by_state ON configs (state, id);
 CREATE INDEX configs_by_driver ON configs (driver, id);
 CREATE INDEX configs_counted ON configs (namespace, driver, state);

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// rowSet is the columns of a table that new rows are given. Rows are held back and inserted together,
+// because PostgreSQL takes longer to start a statement than to insert a row.
+type rowSet struct {
+	table   string
+	columns []column
+}
+
+// column has its type as PostgreSQL names it.
+type column struct{ name, kind string }
+
+var (
+	newConfigs = &rowSet{"configs", []column{
+		{"id", "text"}, {"uid", "text"}, {"version", "bigint"}, {"namespace", "text"}, {"driver", "text"}, {"state", "text"},
+		{"unseen", "boolean"}, {"waiting_since", "bigint"}, {"search", "text"}, {"sealed", "bytea"},
+	}}
+	newTerms     = &rowSet{"config_terms", []column{{"term", "bigint"}, {"config_id", "text"}}}
+	newRevisions = &rowSet{"revisions", []column{{"config_uid", "text"}, {"generation", "bigint"}, {"sealed", "bytea"}}}
+	newEvents    = &rowSet{"events", []column{
+		{"sequence", "bigint"}, {"time", "bigint"}, {"type", "text"}, {"namespace", "text"}, {"name", "text"},
+		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"},
+	}}
+
+	rowSets = []*rowSet{newConfigs, newTerms, newRevisions, newEvents}
+)
+
+// insert holds back a row, whose values are in the order of the set's columns.
+func (t *transaction) insert(set *rowSet, values ...any) {
+	t.rows[set] = append(t.rows[set], values...)
+	t.changed = true
+}
+
+// queueRows puts the rows that were held back behind the statements so far.
+func (t *transaction) queueRows() {
+	for _, set := range rowSets {
+		if values := t.rows[set]; len(values) > 0 {
+			t.statements = append(t.statements, t.dialect.insertRows(set, values)...)
+		}
+	}
+	clear(t.rows)
+}
+
+// insertSQL gives an INSERT whose source has a parameter for each column, each as spell writes it.
+func (set *rowSet) insertSQL(source string, spell func(parameter string, c column) string) string {
+	names, parameters := make([]string, len(set.columns)), make([]string, len(set.columns))
+	for i, c := range set.columns {
+		names[i], parameters[i] = c.name, spell("$"+strconv.Itoa(i+1), c)
+	}
+	return "INSERT INTO " + set.table + " (" + strings.Join(names, ", ") + ") " + source + "(" + strings.Join(parameters, ", ") + ")"
+}
+
+func (*sqlite) insertRows(set *rowSet, values []any) (statements []statement) {
+	sql := set.insertSQL("VALUES ", func(parameter string, _ column) string { return parameter })
+	for row := range slices.Chunk(values, len(set.columns)) {
+		statements = append(statements, statement{sql, row})
+	}
+	return statements
+}
+
+// maxInsertedRows keeps a statement of the largest configs well below PostgreSQL's limit of 1 GB.
+const maxInsertedRows = 256
+
+func (*postgres) insertRows(set *rowSet, values []any) (statements []statement) {
+	sql := set.insertSQL("SELECT * FROM unnest", func(parameter string, c column) string { return parameter + "::" + c.kind + "[]" })
+	width := len(set.columns)
+	for rows := range slices.Chunk(values, maxInsertedRows*width) {
+		arrays := make([]any, width)
+		for i := range arrays {
+			array := make([]any, len(rows)/width)
+			for j := range array {
+				array[j] = rows[j*width+i]
+			}
+			arrays[i] = array
+		}
+		statements = append(statements, statement{sql, arrays})
+	}
+	return statements
+}
