@@ -35,6 +35,7 @@ var parserOptions = []kong.Option{kong.Description("Paddock, the front door to R
 func main() {
 	var line commandLine
 	command := kong.Parse(&line, parserOptions...)
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// Once the first signal has begun a shutdown, a second ends the process at once.
 	context.AfterFunc(ctx, stop)
