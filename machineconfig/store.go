@@ -103,7 +103,8 @@ type Batch struct {
 // Saved is a config to store. It is new if its Version is 1.
 type Saved struct {
 	Config *Config
-	// Index is nil when the config's Spec has not changed.
+	// Index is nil when the config's Spec has not changed. Otherwise the batch must hold an event
+	// about the config, from which every replica's search learns of the change.
 	Index *Index
 }
 

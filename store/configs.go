@@ -65,13 +65,19 @@ func (r reader) scanConfig(rows *sql.Rows) (*machineconfig.Config, error) {
 
 // Find gives matching configs in order of id.
 func (r reader) Find(ctx context.Context, query machineconfig.Query) ([]*machineconfig.Config, error) {
-	from, order, args := r.selectConfigs(query)
+	from, order, args, err := r.selectConfigs(ctx, query)
+	if err != nil {
+		return nil, err
+	}
 	return collect(ctx, r.db, r.scanConfig, `SELECT c.id, c.sealed`+from+order, args...)
 }
 
 // FindIDs gives the ids of matching configs, in order.
 func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]machineconfig.ID, error) {
-	from, order, args := r.selectConfigs(query)
+	from, order, args, err := r.selectConfigs(ctx, query)
+	if err != nil {
+		return nil, err
+	}
 	return collect(ctx, r.db, func(rows *sql.Rows) (machineconfig.ID, error) {
 		id, err := scanOne[string](rows)
 		return parseID(id), err
@@ -80,7 +86,10 @@ func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]machi
 
 // Count counts matching configs by namespace, driver and state.
 func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machineconfig.Count, error) {
-	from, _, args := r.selectConfigs(query)
+	from, _, args, err := r.selectConfigs(ctx, query)
+	if err != nil {
+		return nil, err
+	}
 	return collect(ctx, r.db, func(rows *sql.Rows) (count machineconfig.Count, err error) {
 		err = rows.Scan(&count.FleetNamespace, &count.Driver, &count.State, &count.Configs)
 		return count, err
@@ -90,7 +99,7 @@ func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machine
 var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 
 // selectConfigs gives a query's FROM and WHERE, and apart from them its ORDER BY and LIMIT.
-func (r reader) selectConfigs(query machineconfig.Query) (from, order string, args []any) {
+func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (from, order string, args []any, err error) {
 	var c conditions
 	from, id := ` FROM configs c`, "c.id"
 	// Walking one term's entries gives configs in order of id, so a page costs the same at any size.
@@ -139,7 +148,14 @@ func (r reader) selectConfigs(query machineconfig.Query) (from, order string, ar
 	if query.Search != "" {
 		c.add("c.search LIKE " + c.arg("%"+likeEscaper.Replace(query.Search)+"%") + ` ESCAPE '\'`)
 	}
-	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args
+	if query.Search != "" && r.search != nil {
+		var ids []string
+		var few bool
+		if ids, few, err = r.search.candidates(ctx, r, query); few {
+			c.add(r.dialect.among(id, c.arg(r.dialect.list(append([]string{}, ids...)))))
+		}
+	}
+	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args, err
 }
 
 func (r reader) termList(terms []machineconfig.Term) any {

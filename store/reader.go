@@ -50,6 +50,8 @@ type reader struct {
 	dialect dialect
 	keys    *seal.Keyring
 	cache   *resourceCache
+	// search is nil inside a transaction, whose rows may never be committed.
+	search *searchIndex
 }
 
 // collect reads every row of a query.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +47,7 @@ func (s *Store) readResourcesVersion() (int64, error) {
 		return 0, err
 	}
 	if len(versions) == 0 {
-		return 0, unavailable(errors.New("the installation table is empty"))
+		return 0, errNoInstallation
 	}
 	return versions[0], nil
 }

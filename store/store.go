@@ -87,7 +87,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.reader = reader{db: s.reads, dialect: dialect, keys: options.Keys, cache: &resourceCache{}}
+	s.reader = reader{db: s.reads, dialect: dialect, keys: options.Keys, cache: &resourceCache{}, search: &searchIndex{turn: make(chan struct{}, 1)}}
 	if options.URL == "" {
 		s.db = &preparing{db: s.reads, prepared: map[string]*sql.Stmt{}}
 	}
@@ -177,6 +177,8 @@ func (s *Store) Ping(ctx context.Context) error {
 	_, err := collect(ctx, s.reads, scanOne[string], `SELECT id FROM installation`)
 	return err
 }
+
+var errNoInstallation = unavailable(errors.New("the installation table is empty"))
 
 // unavailable is what callers learn of a database that fails. The cause is for the log.
 func unavailable(cause error) error {

@@ -122,7 +122,7 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 
 	t := &transaction{ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{}, unflushed: map[machineconfig.ID]bool{}}
 	t.reader = s.reader
-	t.db = t
+	t.db, t.search = t, nil
 	lock := `SELECT resources_version, last_event FROM installation` + s.dialect.lockClause()
 	if err := tx.QueryRowContext(ctx, lock).Scan(&t.resourcesVersion, &t.lastEvent); err != nil {
 		return err

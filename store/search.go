@@ -1,0 +1,110 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/paddock/paddock/machineconfig"
+)
+
+const (
+	// With this many matches, reading the table in order soon fills a page.
+	maxCandidates = 1000
+	// Further behind than this, reading every text again is about as quick as catching up.
+	maxSearchLag = 20000
+)
+
+// searchIndex narrows a search to the configs that match it. A substring index in the database would
+// slow every write, so each replica keeps the texts in memory from its first search on, and before
+// each search reads again those of the configs that new events are about.
+type searchIndex struct {
+	// turn is a lock that a request can stop waiting for.
+	turn  chan struct{}
+	texts *searchTexts
+	asOf  logPosition
+}
+
+// logPosition is the last event of the log. Its time tells it from another of the same number in a
+// database that has been restored, and is 0 if the event has been pruned.
+type logPosition struct{ sequence, time int64 }
+
+// candidates gives the ids of all the configs that hold the query's text, or false if they are many.
+func (x *searchIndex) candidates(ctx context.Context, r reader, query machineconfig.Query) (ids []string, few bool, err error) {
+	select {
+	case x.turn <- struct{}{}:
+		defer func() { <-x.turn }()
+	case <-ctx.Done():
+		return nil, false, unavailable(ctx.Err())
+	}
+	if err := x.refresh(ctx, r); err != nil {
+		return nil, false, err
+	}
+	ids = x.texts.find(query.Search, query.After, maxCandidates)
+	return ids, len(ids) < maxCandidates, nil
+}
+
+// refresh reads the log's position first, so the texts are never older than it.
+func (x *searchIndex) refresh(ctx context.Context, r reader) error {
+	now, err := r.logPosition(ctx)
+	if err != nil || x.texts != nil && now == x.asOf {
+		return err
+	}
+	changed, complete, err := x.changedUntil(ctx, r, now)
+	if err != nil {
+		return err
+	}
+	texts, c := x.texts, conditions{}
+	if complete {
+		c.add(r.dialect.among("id", c.arg(r.dialect.list(changed))))
+	} else {
+		texts = &searchTexts{}
+	}
+	found, err := collect(ctx, r.db, func(rows *sql.Rows) (entry searchEntry, err error) {
+		err = rows.Scan(&entry.id, &entry.text)
+		return entry, err
+	}, `SELECT id, search FROM configs`+c.where(), c.args...)
+	if err != nil {
+		return err
+	}
+	for _, id := range changed {
+		texts.remove(id)
+	}
+	for _, entry := range found {
+		texts.put(entry.id, entry.text)
+	}
+	x.texts, x.asOf = texts, now
+	return nil
+}
+
+// changedUntil gives the ids that events have been about since the last refresh, if the log still tells.
+func (x *searchIndex) changedUntil(ctx context.Context, r reader, now logPosition) (ids []string, complete bool, err error) {
+	lag := now.sequence - x.asOf.sequence
+	if x.texts == nil || lag <= 0 || lag > maxSearchLag {
+		return nil, false, nil
+	}
+	times, err := collect(ctx, r.db, func(rows *sql.Rows) (time int64, err error) {
+		var namespace, name string
+		err = rows.Scan(&time, &namespace, &name)
+		ids = append(ids, namespace+"/"+name)
+		return time, err
+	}, `SELECT time, namespace, name FROM events WHERE sequence BETWEEN $1 AND $2 ORDER BY sequence`, x.asOf.sequence, now.sequence)
+	if err != nil || int64(len(times)) != lag+1 || times[0] != x.asOf.time {
+		return nil, false, err
+	}
+	ids = ids[1:]
+	slices.Sort(ids)
+	return slices.Compact(ids), true, nil
+}
+
+func (r reader) logPosition(ctx context.Context) (logPosition, error) {
+	positions, err := collect(ctx, r.db, func(rows *sql.Rows) (at logPosition, err error) {
+		err = rows.Scan(&at.sequence, &at.time)
+		return at, err
+	}, `SELECT last_event, COALESCE((SELECT time FROM events WHERE sequence = last_event), 0) FROM installation`)
+	if len(positions) == 0 {
+		return logPosition{}, cmp.Or(err, errNoInstallation)
+	}
+	return positions[0], err
+}
