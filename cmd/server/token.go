@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/store"
 )
 
 type tokenCommands struct {
@@ -21,11 +18,7 @@ type adminTokenCommand struct {
 }
 
 func (c *adminTokenCommand) Run(ctx context.Context, log *slog.Logger) error {
-	// Opening would make a new database, whose token no server takes.
-	if _, err := os.Stat(filepath.Join(c.DataDir, store.SQLiteFile)); err != nil && c.DatabaseURL == "" && c.DatabaseURLFile == "" {
-		return fmt.Errorf("give the same PADDOCK_DATA_DIR or PADDOCK_DATABASE_URL as the server: %w", err)
-	}
-	db, err := c.Open(ctx, log)
+	db, err := openExisting(ctx, c.StoreSettings, log)
 	if err != nil {
 		return err
 	}
