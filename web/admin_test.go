@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/testenv"
 )
@@ -38,7 +40,9 @@ func TestATokenIsShownOnceAndRevoked(t *testing.T) {
 	w.As(secret).Do("GET", "/machine-configs", nil).Want(http.StatusOK)
 	w.wantStored("/tokens", `{"role":"editor","fleetNamespace":"team-a"}`, "expiresAt")
 
-	b.open("/admin/tokens")
+	if status := b.load("reload", chromedp.Reload()); status != http.StatusOK || b.path() != "/admin/tokens" {
+		t.Fatalf("a reload led to %s with status %d, want the list", b.path(), status)
+	}
 	b.wantNowhere(secret)
 	b.follow(`[aria-label="Revoke ci"]`, http.StatusOK)
 	b.follow("#submit", http.StatusOK)

@@ -264,5 +264,8 @@ if (address.searchParams.has("done")) {
   address.searchParams.delete("done");
   history.replaceState(null, "", address);
 }
+// Reloading the answer to a form would send the form again, and so make a second token.
+const instead = document.querySelector("[data-on-reload]")?.getAttribute("href");
+if (instead) history.replaceState(null, "", instead);
 for (const form of document.forms) if (form.hasAttribute("data-check")) checkAsYouGo(form);
 if (document.querySelector("[data-poll]")) setTimeout(poll, POLL_INTERVAL_MS);
