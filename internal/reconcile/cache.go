@@ -26,11 +26,13 @@ type entry struct {
 	// object lacks its Fields.
 	object      *machineconfig.Object
 	differences []difference
-	// deleted makes object the final state of one that the watch saw go.
-	deleted bool
+	from        source
 	// doubted means that a restore may have landed since, unseen.
 	doubted bool
 }
+
+// deleted reports whether object is the final state of one that the watch saw go.
+func (e entry) deleted() bool { return e.from == fromDeletion }
 
 // difference has an unset value for a field that the object lacks.
 type difference struct {
@@ -38,13 +40,13 @@ type difference struct {
 	value drivers.Value
 }
 
-func (c *objectCache) pack(object *machineconfig.Object, deleted bool) entry {
+func (c *objectCache) pack(object *machineconfig.Object, from source) entry {
 	if c.common == nil {
 		c.common = object.Fields
 	}
 	bare := *object
 	bare.Fields = nil
-	packed := entry{object: &bare, deleted: deleted}
+	packed := entry{object: &bare, from: from}
 	for name, value := range object.Fields {
 		if !value.Equal(c.common[name]) {
 			packed.differences = append(packed.differences, difference{name, value})
@@ -89,31 +91,37 @@ func (c *objectCache) get(name string) (live, last *machineconfig.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	found := c.entries[name]
-	if found.deleted {
+	if found.deleted() {
 		return nil, c.unpack(found)
 	}
 	return c.unpack(found), nil
 }
 
-// put reports whether the object was news.
-func (c *objectCache) put(object *machineconfig.Object) bool { return c.store(object, false) }
+// source is where a copy of an object comes from. Of two copies of one version, the later source wins:
+// for some seconds after a driver's upgrade, a watch still prunes objects by the old schema.
+type source int
 
-func (c *objectCache) putDeleted(object *machineconfig.Object) { c.store(object, true) }
+const (
+	fromWatch source = iota
+	fromReply
+	fromDeletion
+)
 
-// store ignores what is stale: the watch and the replies to writes race each other.
-func (c *objectCache) store(object *machineconfig.Object, deleted bool) (news bool) {
+// put ignores what is stale, since the watch and the replies to writes race each other. It reports
+// whether the object was news.
+func (c *objectCache) put(object *machineconfig.Object, from source) (news bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	name := object.Name
 	held := c.entries[name]
 	if held.object != nil {
 		order, err := resourceversion.CompareResourceVersion(object.ResourceVersion, held.object.ResourceVersion)
-		if err == nil && (order < 0 || order == 0 && !deleted) {
+		if err == nil && (order < 0 || order == 0 && from <= held.from) {
 			return false
 		}
 	}
 	if object.Marks.Installation == c.installation {
-		c.entries[name] = c.pack(object, deleted)
+		c.entries[name] = c.pack(object, from)
 	} else {
 		delete(c.entries, name)
 	}
@@ -127,14 +135,14 @@ func (c *objectCache) replace(objects []*machineconfig.Object) {
 	defer c.mu.Unlock()
 	entries := make(map[string]entry, len(objects))
 	for name, held := range c.entries {
-		if held.deleted && !held.doubted {
+		if held.deleted() && !held.doubted {
 			entries[name] = held
 		}
 	}
 	for _, object := range objects {
 		delete(entries, object.Name)
 		if object.Marks.Installation == c.installation {
-			entries[object.Name] = c.pack(object, false)
+			entries[object.Name] = c.pack(object, fromReply)
 		}
 	}
 	c.entries = entries
@@ -145,7 +153,7 @@ func (c *objectCache) replace(objects []*machineconfig.Object) {
 func (c *objectCache) doubt(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if held := c.entries[name]; held.deleted {
+	if held := c.entries[name]; held.deleted() {
 		held.doubted = true
 		c.entries[name] = held
 	}
@@ -155,7 +163,7 @@ func (c *objectCache) doubt(name string) {
 func (c *objectCache) dropDeleted(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.entries[name].deleted {
+	if c.entries[name].deleted() {
 		delete(c.entries, name)
 	}
 }

@@ -303,9 +303,9 @@ func (m *model) deliver() {
 	m.note("the watch delivers %d of %d", count, len(r.backlog))
 	for _, event := range r.backlog[:count] {
 		if event.deleted {
-			m.cache.putDeleted(event.object)
+			m.cache.put(event.object, fromDeletion)
 		} else {
-			m.cache.put(event.object)
+			m.cache.put(event.object, fromWatch)
 		}
 	}
 	r.backlog = r.backlog[count:]

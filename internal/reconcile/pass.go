@@ -136,7 +136,7 @@ func (p *pass) fetch(ctx context.Context) error {
 
 func (p *pass) see(live *machineconfig.Object) {
 	if live != nil {
-		p.cache.put(live)
+		p.cache.put(live, fromReply)
 	}
 	_, last := p.cache.get(p.config.ID.Name)
 	p.noteLast(last)

@@ -154,12 +154,12 @@ func (ws *watches) followObjects(ctx context.Context, at shelf, w *watch, driver
 			ws.queue.sweep(at)
 		},
 		Changed: func(object *machineconfig.Object) {
-			if w.cache.put(object) {
+			if w.cache.put(object, fromWatch) {
 				ws.queue.objectChanged(id(object), object.ResourceVersion)
 			}
 		},
 		Deleted: func(object *machineconfig.Object) {
-			w.cache.putDeleted(object)
+			w.cache.put(object, fromDeletion)
 			ws.queue.add(id(object))
 		},
 		Failed: func(err error) {
