@@ -241,8 +241,11 @@ func TestAValueThatRancherDropsFailsTheConfig(t *testing.T) {
 		}), 0)
 
 		s.ok(s.rancher.AddField(ec2Kind, sandbox.Field{Name: "httpTokens"}))
+		before := len(s.events(config))
 		wantState(t, s.act(config, "sync"), mc.Ready)
 		equal(t, "httpTokens", s.live(config)["httpTokens"], "required")
+		s.act(config, "sync")
+		equal(t, "the events of both syncs", s.events(config)[before:], []mc.EventType{mc.EventUpdated, mc.EventReady, mc.EventReady})
 	})
 }
 

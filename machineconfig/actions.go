@@ -1,6 +1,9 @@
 package machineconfig
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // Rollout is consent to write the desired values now: it lifts a hold and repairs drift. It takes
 // an operator if the config is in use, and otherwise an editor.
@@ -48,10 +51,15 @@ func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Opt
 func (s *Service) Sync(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
 	return s.writeOne(ctx, caller, options, []any{"sync", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
-		if err == nil {
-			w.retry(old.Clone())
+		if err != nil {
+			return err
 		}
-		return err
+		next := old.Clone()
+		w.retry(next)
+		if dropped := old.Dropped(); len(dropped) > 0 {
+			w.emit(next, EventUpdated).Message = "Asked to write " + strings.Join(dropped, ", ") + " again, which Rancher had dropped."
+		}
+		return nil
 	})
 }
 
