@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -22,9 +23,19 @@ func (t *transaction) queue(sql string, args ...any) {
 
 // add turns a batch into statements.
 func (t *transaction) add(batch *machineconfig.Batch) {
+	configs, configsErr := mapInParallel(batch.Saved, func(saved machineconfig.Saved) ([]byte, error) {
+		return t.sealRecord(saved.Config, configContext(saved.Config.ID.String()))
+	})
+	revisions, revisionsErr := mapInParallel(batch.Revisions, func(revision *machineconfig.Revision) ([]byte, error) {
+		return t.sealRecord(revision, revisionContext(revision.ConfigUID, revision.Generation))
+	})
+	if t.failure = cmp.Or(t.failure, configsErr, revisionsErr); t.failure != nil {
+		return
+	}
+
 	t.requireKey()
-	for _, saved := range batch.Saved {
-		t.save(saved.Config, saved.Index)
+	for i, saved := range batch.Saved {
+		t.save(saved.Config, saved.Index, configs[i])
 	}
 	for _, config := range batch.Removed {
 		t.touch(config.ID)
@@ -32,9 +43,8 @@ func (t *transaction) add(batch *machineconfig.Batch) {
 		t.queue(`DELETE FROM revisions WHERE config_uid = $1`, config.UID)
 		t.dropTerms(config.ID, config.Terms)
 	}
-	for _, revision := range batch.Revisions {
-		t.insert(newRevisions, revision.ConfigUID, revision.Generation,
-			t.keys.Seal(t.encode(revision), revisionContext(revision.ConfigUID, revision.Generation)))
+	for i, revision := range batch.Revisions {
+		t.insert(newRevisions, revision.ConfigUID, revision.Generation, revisions[i])
 	}
 	for _, event := range batch.Events {
 		t.addEvent(event)
@@ -58,14 +68,6 @@ func (t *transaction) requireKey() {
 	}
 }
 
-func (t *transaction) encode(record any) []byte {
-	encoded, err := fastjson.Marshal(record)
-	if err != nil {
-		t.failure = fmt.Errorf("encode a %T: %w", record, err)
-	}
-	return encoded
-}
-
 func (t *transaction) touch(id machineconfig.ID) {
 	if t.unflushed[id] {
 		t.queueRows() // this statement may need the config's rows
@@ -74,9 +76,8 @@ func (t *transaction) touch(id machineconfig.ID) {
 	t.notice.Configs = append(t.notice.Configs, id)
 }
 
-func (t *transaction) save(config *machineconfig.Config, index *machineconfig.Index) {
+func (t *transaction) save(config *machineconfig.Config, index *machineconfig.Index, sealed []byte) {
 	id, state, unseen := config.ID.String(), config.State(), config.Unseen()
-	sealed := t.keys.Seal(t.encode(config), configContext(id))
 	t.touch(config.ID)
 	if unseen && config.Version == 1 && config.Observed.Obstacle != nil {
 		t.notice.Stalled = append(t.notice.Stalled, config.ID)
@@ -87,18 +88,14 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 	if !state.Settled() && !config.Spec.Suspended() {
 		waiting = time.Now().UnixMilli()
 	}
-	const update = `UPDATE configs SET state = $2, unseen = $3, sealed = $4, version = $6,
-		waiting_since = CASE WHEN CAST($5 AS BIGINT) IS NOT NULL THEN COALESCE(waiting_since, $5) END`
-	switch {
-	case config.Version == 1:
-		// A plain insert, so that a random name which is taken fails and is drawn again.
-		t.insert(newConfigs, id, config.UID, config.Version, config.ID.Namespace, config.Driver, string(state), unseen, waiting, index.Search, sealed)
-	case index != nil:
-		t.queue(update+`, search = $7 WHERE id = $1`, id, string(state), unseen, sealed, waiting, config.Version, index.Search)
-	default:
-		t.queue(update+` WHERE id = $1`, id, string(state), unseen, sealed, waiting, config.Version)
-		return
+	rows := changedConfigs
+	if config.Version == 1 {
+		rows = newConfigs
 	}
+	if index == nil {
+		index = &machineconfig.Index{}
+	}
+	t.insert(rows, id, config.UID, config.Version, config.ID.Namespace, config.Driver, string(state), unseen, waiting, index.Search, sealed)
 	t.dropTerms(config.ID, index.Drop)
 	for _, term := range index.Add {
 		t.insert(newTerms, int64(term), id)
@@ -115,8 +112,10 @@ func (t *transaction) addEvent(event *machineconfig.Event) {
 	t.lastEvent++
 	event.Sequence = t.lastEvent
 	t.events, t.notice.Events = append(t.events, event), true
+	body, err := fastjson.Marshal(event)
+	t.failure = cmp.Or(t.failure, err)
 	t.insert(newEvents, event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
-		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(t.encode(event)))
+		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body))
 }
 
 func (t *transaction) putResource(resource machineconfig.Resource) {

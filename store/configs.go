@@ -11,7 +11,11 @@ import (
 
 // Configs leaves out the ids that are not stored.
 func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
-	found, err := byID(ctx, r, ids, "id, sealed", r.scanConfig)
+	rows, err := byID(ctx, r, ids, "id, sealed", scanSealedConfig)
+	if err != nil {
+		return nil, err
+	}
+	found, err := r.openConfigs(rows)
 	configs := make(map[machineconfig.ID]*machineconfig.Config, len(found))
 	for _, config := range found {
 		configs[config.ID] = config
@@ -54,13 +58,20 @@ func parseID(id string) machineconfig.ID {
 	return machineconfig.ID{Namespace: namespace, Name: name}
 }
 
-func (r reader) scanConfig(rows *sql.Rows) (*machineconfig.Config, error) {
-	var id string
-	var sealed sql.RawBytes
-	if err := rows.Scan(&id, &sealed); err != nil {
-		return nil, unavailable(err)
-	}
-	return openRecord[machineconfig.Config](r, sealed, configContext(id))
+type sealedConfig struct {
+	id     string
+	sealed []byte
+}
+
+func scanSealedConfig(rows *sql.Rows) (row sealedConfig, err error) {
+	err = rows.Scan(&row.id, &row.sealed)
+	return row, unavailable(err)
+}
+
+func (r reader) openConfigs(rows []sealedConfig) ([]*machineconfig.Config, error) {
+	return mapInParallel(rows, func(row sealedConfig) (*machineconfig.Config, error) {
+		return openRecord[machineconfig.Config](r, row.sealed, configContext(row.id))
+	})
 }
 
 // Find gives matching configs in order of id.
@@ -69,7 +80,11 @@ func (r reader) Find(ctx context.Context, query machineconfig.Query) ([]*machine
 	if err != nil {
 		return nil, err
 	}
-	return collect(ctx, r.db, r.scanConfig, `SELECT c.id, c.sealed`+from+order, args...)
+	rows, err := collect(ctx, r.db, scanSealedConfig, `SELECT c.id, c.sealed`+from+order, args...)
+	if err != nil {
+		return nil, err
+	}
+	return r.openConfigs(rows)
 }
 
 // FindIDs gives the ids of matching configs, in order.

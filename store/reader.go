@@ -85,6 +85,14 @@ func (r reader) open(sealed []byte, context string) ([]byte, error) {
 	return plain, nil
 }
 
+func (r reader) sealRecord(record any, context string) ([]byte, error) {
+	plain, err := fastjson.Marshal(record)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", context, err)
+	}
+	return r.keys.Seal(plain, context), nil
+}
+
 func openRecord[T any](r reader, sealed []byte, context string) (*T, error) {
 	plain, err := r.open(sealed, context)
 	if err != nil {

@@ -6,29 +6,38 @@ import (
 	"strings"
 )
 
-// rowSet is the columns of a table that new rows are given. Rows are held back and inserted together,
+// rowSet is one way of writing rows to a table. Rows are held back and inserted together,
 // because PostgreSQL takes longer to start a statement than to insert a row.
 type rowSet struct {
 	table   string
 	columns []column
+	// onConflict makes the rows updates. Unlike a join, that cannot be given a bad plan.
+	onConflict string
 }
 
 // column has its type as PostgreSQL names it.
 type column struct{ name, kind string }
 
 var (
-	newConfigs = &rowSet{"configs", []column{
+	configColumns = []column{
 		{"id", "text"}, {"uid", "text"}, {"version", "bigint"}, {"namespace", "text"}, {"driver", "text"}, {"state", "text"},
 		{"unseen", "boolean"}, {"waiting_since", "bigint"}, {"search", "text"}, {"sealed", "bytea"},
-	}}
-	newTerms     = &rowSet{"config_terms", []column{{"term", "bigint"}, {"config_id", "text"}}}
-	newRevisions = &rowSet{"revisions", []column{{"config_uid", "text"}, {"generation", "bigint"}, {"sealed", "bytea"}}}
-	newEvents    = &rowSet{"events", []column{
+	}
+	// A random name that is taken fails, and is drawn again.
+	newConfigs = &rowSet{table: "configs", columns: configColumns}
+	// A wait keeps its start, and an empty search keeps the stored one.
+	changedConfigs = &rowSet{table: "configs", columns: configColumns, onConflict: `
+		ON CONFLICT (id) DO UPDATE SET version = excluded.version, state = excluded.state, unseen = excluded.unseen, sealed = excluded.sealed,
+		waiting_since = CASE WHEN excluded.waiting_since IS NOT NULL THEN COALESCE(configs.waiting_since, excluded.waiting_since) END,
+		search = COALESCE(NULLIF(excluded.search, ''), configs.search)`}
+	newTerms     = &rowSet{table: "config_terms", columns: []column{{"term", "bigint"}, {"config_id", "text"}}}
+	newRevisions = &rowSet{table: "revisions", columns: []column{{"config_uid", "text"}, {"generation", "bigint"}, {"sealed", "bytea"}}}
+	newEvents    = &rowSet{table: "events", columns: []column{
 		{"sequence", "bigint"}, {"time", "bigint"}, {"type", "text"}, {"namespace", "text"}, {"name", "text"},
 		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"},
 	}}
 
-	rowSets = []*rowSet{newConfigs, newTerms, newRevisions, newEvents}
+	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents}
 )
 
 // insert holds back a row, whose values are in the order of the set's columns.
@@ -53,7 +62,7 @@ func (set *rowSet) insertSQL(source string, spell func(parameter string, c colum
 	for i, c := range set.columns {
 		names[i], parameters[i] = c.name, spell("$"+strconv.Itoa(i+1), c)
 	}
-	return "INSERT INTO " + set.table + " (" + strings.Join(names, ", ") + ") " + source + "(" + strings.Join(parameters, ", ") + ")"
+	return "INSERT INTO " + set.table + " (" + strings.Join(names, ", ") + ") " + source + "(" + strings.Join(parameters, ", ") + ")" + set.onConflict
 }
 
 func (*sqlite) insertRows(set *rowSet, values []any) (statements []statement) {
