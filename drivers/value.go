@@ -17,61 +17,85 @@ const (
 )
 
 // Value is the content of one field. The zero Value is unset. Values never change once made.
+// It is kept small, since every config is several maps of dozens of them.
 type Value struct {
-	typ   Type
+	_     [0]func() // == would compare lists by address
+	shape shape
 	text  string
-	items []string
+	list  *[]string
 }
+
+type shape uint8
+
+const (
+	shapeUnset shape = iota
+	shapeString
+	shapeBoolean
+	shapeList
+)
+
+var typeByShape = [...]Type{shapeString: TypeString, shapeBoolean: TypeBoolean, shapeList: TypeList}
 
 // Values is a driver block, keyed by Field.Name.
 type Values map[string]Value
 
 // Text makes a string value.
-func Text(text string) Value { return Value{typ: TypeString, text: text} }
+func Text(text string) Value { return Value{shape: shapeString, text: text} }
 
 // Flag makes a boolean value.
 func Flag(on bool) Value {
 	if on {
-		return Value{typ: TypeBoolean, text: "true"}
+		return Value{shape: shapeBoolean, text: "true"}
 	}
-	return Value{typ: TypeBoolean}
+	return Value{shape: shapeBoolean}
 }
 
 // List makes a list value.
 func List(items ...string) Value {
-	return Value{typ: TypeList, items: append([]string{}, items...)}
+	return Value{shape: shapeList, list: new(append([]string{}, items...))}
 }
 
 // Empty makes the value of a type that gives the driver no argument: "", false or [].
 func Empty(t Type) Value {
-	if t == TypeList {
+	switch t {
+	case TypeString:
+		return Text("")
+	case TypeBoolean:
+		return Flag(false)
+	case TypeList:
 		return List()
+	default:
+		return Value{}
 	}
-	return Value{typ: t}
 }
 
 // Type is empty for an unset value.
-func (v Value) Type() Type { return v.typ }
+func (v Value) Type() Type { return typeByShape[v.shape] }
 
 // IsSet is false only for the zero Value.
-func (v Value) IsSet() bool { return v.typ != "" }
+func (v Value) IsSet() bool { return v.shape != shapeUnset }
 
 // IsEmpty reports whether the value is unset, "", false or [].
-func (v Value) IsEmpty() bool { return v.text == "" && len(v.items) == 0 }
+func (v Value) IsEmpty() bool { return v.text == "" && len(v.Items()) == 0 }
 
 // Bool is true only for a true boolean.
-func (v Value) Bool() bool { return v.typ == TypeBoolean && v.text != "" }
+func (v Value) Bool() bool { return v.shape == shapeBoolean && v.text != "" }
 
 // Items gives a list's items, which the caller must not change.
-func (v Value) Items() []string { return v.items }
+func (v Value) Items() []string {
+	if v.list == nil {
+		return nil
+	}
+	return *v.list
+}
 
 // String gives a string as it is, and any other value as people read it.
 func (v Value) String() string {
-	switch v.typ {
+	switch v.Type() {
 	case TypeBoolean:
 		return strconv.FormatBool(v.Bool())
 	case TypeList:
-		return strings.Join(v.items, ", ")
+		return strings.Join(v.Items(), ", ")
 	default:
 		return v.text
 	}
@@ -79,7 +103,7 @@ func (v Value) String() string {
 
 // Equal tells "" from unset.
 func (v Value) Equal(other Value) bool {
-	return v.typ == other.typ && v.text == other.text && slices.Equal(v.items, other.items)
+	return v.shape == other.shape && v.text == other.text && slices.Equal(v.Items(), other.Items())
 }
 
 // Equivalent reports whether two stored values make the same machine. All empty values do.
@@ -89,13 +113,13 @@ func (v Value) Equivalent(other Value) bool {
 
 // Native gives nil, a string, a bool or a []string, for encoders and expressions.
 func (v Value) Native() any {
-	switch v.typ {
+	switch v.Type() {
 	case TypeString:
 		return v.text
 	case TypeBoolean:
 		return v.Bool()
 	case TypeList:
-		return v.items
+		return v.Items()
 	default:
 		return nil
 	}

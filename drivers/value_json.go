@@ -10,7 +10,7 @@ import (
 
 // MarshalJSONTo writes an unset value as null.
 func (v Value) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	switch v.typ {
+	switch v.Type() {
 	case TypeString:
 		return encoder.WriteToken(jsontext.String(v.text))
 	case TypeBoolean:
@@ -24,7 +24,7 @@ func (v Value) MarshalJSONTo(encoder *jsontext.Encoder) error {
 func (v *Value) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if decoder.PeekKind() == '[' {
 		*v = List()
-		return jsonv2.UnmarshalDecode(decoder, &v.items)
+		return jsonv2.UnmarshalDecode(decoder, v.list)
 	}
 	token, err := decoder.ReadToken()
 	if err != nil {
