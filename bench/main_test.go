@@ -26,6 +26,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/paddock/paddock/internal/testenv"
@@ -106,6 +107,21 @@ func seconds(work func()) float64 {
 	began := time.Now()
 	work()
 	return time.Since(began).Seconds()
+}
+
+// machineCPU gives the seconds for which all processes together kept the processors busy during the work.
+func machineCPU(b *testing.B, work func()) float64 {
+	busy := func() float64 {
+		proc, err := procfs.NewDefaultFS()
+		check(b, err)
+		stat, err := proc.Stat()
+		check(b, err)
+		cpu := stat.CPUTotal
+		return cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ
+	}
+	before := busy()
+	work()
+	return busy() - before
 }
 
 // inParallel shares the numbers below count among the clients.

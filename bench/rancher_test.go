@@ -27,14 +27,17 @@ func BenchmarkApplyUntilReady(b *testing.B) {
 			file, work := fileOf(requests), string(action)
 			var reply *apptest.Reply
 			writes := s.writesDuring(work, len(requests), func() {
-				wall, cpu := s.measure(func() { reply = s.applyAndWait(file) })
+				wall, cpu := s.measure(func() {
+					into.add(work+"-machine-cpu-s", machineCPU(b, func() { reply = s.applyAndWait(file) }))
+				})
 				into.add(work+"-s", wall)
 				into.add(work+"-cpu-s", cpu)
 			})
 			s.wantPlans(reply, action, len(requests))
 			s.wantStored(machineconfig.Ready, stored)
 			for _, base := range baselines {
-				into.add(work+"-"+base.name+"-s", base.repeat(writes))
+				unit := work + "-" + base.name
+				into.add(unit+"-machine-cpu-s", machineCPU(b, func() { into.add(unit+"-s", base.repeat(writes)) }))
 			}
 		}
 		round := func(into samples, requests []request) {

@@ -35,7 +35,8 @@ func BenchmarkAcceptedCreates(b *testing.B) {
 		stored := 0
 		round := func(into samples, requests []request) {
 			count := float64(len(requests))
-			wall, cpu := s.measure(func() { inParallel(b, len(requests), func(i int) error { return s.accept(requests[i]) }) })
+			create := func() { inParallel(b, len(requests), func(i int) error { return s.accept(requests[i]) }) }
+			wall, cpu := s.measure(func() { into.add("machine-cpu-ms", 1000*machineCPU(b, create)/count) })
 			into.add("creates/s", count/wall)
 			into.add("cpu-ms", 1000*cpu/count)
 			stored += len(requests)
@@ -44,7 +45,8 @@ func BenchmarkAcceptedCreates(b *testing.B) {
 			var rowBytes float64
 			check(b, db.QueryRow(`SELECT avg(length(sealed) + length(search)) FROM configs`).Scan(&rowBytes))
 			into.add("row-bytes", rowBytes)
-			into.add("inserts/s", count/insertBare(b, db, requests, int(rowBytes)))
+			insert := func() { into.add("inserts/s", count/insertBare(b, db, requests, int(rowBytes))) }
+			into.add("insert-machine-cpu-ms", 1000*machineCPU(b, insert)/count)
 		}
 
 		round(samples{}, newRequests("warm-up", size/2))
