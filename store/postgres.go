@@ -78,13 +78,42 @@ func (*postgres) among(column, parameter string) string { return column + " = AN
 
 func (*postgres) list(items any) any { return items }
 
-// execAll sends the statements in one round trip, on the connection that holds the transaction.
+// maxSentBytes bounds one round trip, which the driver copies several times over as its buffer grows.
+const maxSentBytes = 256 << 10
+
+// execAll sends the statements in few round trips, mostly one, on the connection that holds the transaction.
 func (*postgres) execAll(ctx context.Context, conn *sql.Conn, _ *sql.Tx, statements []statement) error {
-	var batch pgx.Batch
-	for _, statement := range statements {
-		batch.Queue(statement.sql, statement.args...)
+	return conn.Raw(func(raw any) error {
+		batch, size := &pgx.Batch{}, 0
+		for i, statement := range statements {
+			batch.Queue(statement.sql, statement.args...)
+			if size += sizeOf(statement.args); size < maxSentBytes && i < len(statements)-1 {
+				continue
+			}
+			if err := raw.(*stdlib.Conn).Conn().SendBatch(ctx, batch).Close(); err != nil {
+				return err
+			}
+			batch, size = &pgx.Batch{}, 0
+		}
+		return nil
+	})
+}
+
+// sizeOf is about how many bytes a parameter takes.
+func sizeOf(parameter any) (size int) {
+	switch parameter := parameter.(type) {
+	case string:
+		return len(parameter)
+	case []byte:
+		return len(parameter)
+	case []any:
+		for _, item := range parameter {
+			size += sizeOf(item)
+		}
+		return size
+	default:
+		return 8
 	}
-	return conn.Raw(func(raw any) error { return raw.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
 }
 
 type announcement struct {
