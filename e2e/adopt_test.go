@@ -8,6 +8,7 @@ import (
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/internal/testenv"
 	mc "github.com/paddock/paddock/machineconfig"
 )
 
@@ -131,8 +132,11 @@ func TestFieldsFollowTheLiveRancher(t *testing.T) {
 	s.ok(s.rancher.RemoveField(ec2Kind, "placementGroup"))
 	s.Restart()
 	s.AwaitState(config, mc.Failed, "placementGroup")
+	testenv.Eventually(t, "the field to be unknown", func() bool { return s.Get(config).Fields["placementGroup"].String() == drivers.Masked })
 	path := apptest.Path(config)
 	s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200)
+	equal(t, "the first request again", s.Do("PUT", path, ec2("a", object{"placementGroup": "spread"})).Want(200).Config().Plan.Action, mc.ActionNone)
+	s.Do("PUT", path, ec2("a", object{"placementGroup": "cluster"})).Refused(422, mc.Invalid, "placementGroup")
 	wantState(t, s.patch(config, "", ec2Patch(object{"placementGroup": nil})), mc.Ready)
 }
 

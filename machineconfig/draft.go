@@ -178,10 +178,12 @@ func (d *draft) overlay() {
 	for _, stray := range d.req.strays {
 		path := FieldPath(stray.key)
 		text, _ := stray.node.Scalar()
-		switch stored := d.oldSpec()[path]; {
+		stored := d.oldSpec()[path]
+		sent, _ := valueOf(stored.Type(), stray.node)
+		switch {
 		case stored.IsSet() && stray.node.IsNull():
 			delete(d.spec, path)
-		case stored.IsSet() && (text == drivers.Masked || stored.IsEmpty()):
+		case stored.IsSet() && (text == drivers.Masked || stored.IsEmpty() || sent.Equal(stored)):
 			d.keepMasked(path, stray.at)
 		default:
 			d.refuse(stray.at, "%s", unknownField(d.driver, stray.key))
