@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,6 +146,9 @@ func TestCreatingANameThatAPoolRefersToNeedsConsent(t *testing.T) {
 	s.rancher.SetFault(sandbox.Healthy)
 	s.AwaitState(config, mc.Held, "already refers")
 	equal(t, "the object exists", s.exists(config), false)
+	planned := s.patch(config, "&dryRun=true", object{"digitaloceanConfig": object{"size": "s-4vcpu-8gb"}})
+	equal(t, "a warning that consent covers the whole object",
+		slices.ContainsFunc(planned.Warnings, func(warning mc.Fault) bool { return strings.Contains(warning.Detail, "all its values") }), true)
 	wantState(t, s.act(config, "rollout"), mc.Ready)
 }
 

@@ -178,6 +178,10 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *Plan, given bool) er
 		return nil
 	}
 	pools := DescribePools(next.Observed.Pools)
+	if d.old != nil && !next.Observed.Exists() {
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt,
+			"Paddock has yet to see this config in Rancher, so consent is to creating it with all its values, and not only to the changes."))
+	}
 	if !given && w.options.DryRun {
 		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, "This replaces every machine of %s, so it needs an operator's allowRollout=true.", pools))
 		return nil

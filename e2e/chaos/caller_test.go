@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -165,7 +166,7 @@ func (c *caller) apply(andCreate bool) {
 func (c *caller) rollOut(r *record) {
 	asked := time.Now()
 	if view := new(machineconfig.View); c.write(call{"rollout", "POST", r.path() + "/rollout", nil, false, ""}, view) {
-		r.noteConsent(view.Plan, asked, true)
+		r.noteConsent(view, asked, true)
 	}
 }
 
@@ -189,13 +190,16 @@ func (c *caller) noteRevision(r *record, view *machineconfig.View, next revision
 		c.t.Errorf("write %d of %s was acknowledged as generation %d of %s", len(r.revisions), r.id, view.Generation, view.ID)
 	}
 	if allowed {
-		r.noteConsent(view.Plan, next.asked, false)
+		r.noteConsent(view, next.asked, false)
 	}
 }
 
-func (r *record) noteConsent(plan *machineconfig.Plan, asked time.Time, rollout bool) {
-	given := consent{asked: asked, rollout: rollout, changes: valuesOf(plan.Changes)}
-	for _, pool := range plan.Replaces {
+func (r *record) noteConsent(view *machineconfig.View, asked time.Time, rollout bool) {
+	warned := slices.ContainsFunc(view.Warnings, func(warning machineconfig.Fault) bool {
+		return strings.Contains(warning.Detail, "consent is to creating it")
+	})
+	given := consent{asked: asked, toCreate: rollout || warned, changes: valuesOf(view.Plan.Changes)}
+	for _, pool := range view.Plan.Replaces {
 		given.pools = append(given.pools, pool.Cluster)
 	}
 	if len(given.pools) > 0 {

@@ -139,7 +139,7 @@ func (j *judge) spend(next write, changes values, users []string) bool {
 	for i, given := range j.record.consents {
 		needed := slices.Collect(maps.Keys(changes))
 		// A plan cannot list what a new object differs in, where there was none or Paddock did not see its end.
-		creates := next.method == http.MethodPost && (j.last == nil || given.rollout)
+		creates := next.method == http.MethodPost && (j.last == nil || given.toCreate)
 		if creates {
 			needed = []string{"the object"}
 		}

@@ -38,10 +38,11 @@ type revision struct {
 
 // consent is a plan that replaces machines, from the reply to a write that allowed it.
 type consent struct {
-	asked   time.Time
-	rollout bool
-	changes values
-	pools   []string
+	asked time.Time
+	// toCreate is set for a rollout, and where the reply warned that the whole object is meant.
+	toCreate bool
+	changes  values
+	pools    []string
 }
 
 func (r *record) path() string { return "/machine-configs/" + r.id.String() }
