@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"database/sql"
 	"encoding/json"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/internal/testenv"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/store"
 )
 
 func TestConfigsOutliveTheCleanUpAndTheGarbageCollector(t *testing.T) {
@@ -297,4 +299,23 @@ func TestADeletionWaitsForFinalizers(t *testing.T) {
 	s.AwaitState(config, mc.Deleting, "finalizers")
 	s.outsideEdit(config, object{"metadata": object{"finalizers": nil}})
 	s.awaitGone(config)
+}
+
+func TestADamagedRecordHoldsUpNoOtherConfig(t *testing.T) {
+	s := start(t)
+	s.rancher.SetFault(sandbox.Down)
+	var configs []*mc.View
+	for _, name := range []string{"a", "b", "c"} {
+		configs = append(configs, s.Do("POST", "/machine-configs", ec2(name, nil)).Want(201).Config())
+	}
+	s.Stop()
+	db, err := sql.Open("sqlite", filepath.Join(s.Settings.DataDir, store.SQLiteFile))
+	s.ok(err)
+	s.must(db.Exec(`UPDATE configs SET sealed = 'damaged' WHERE id = $1`, configs[1].ID))
+	s.ok(db.Close())
+
+	s.rancher.SetFault(sandbox.Healthy)
+	s.Restart()
+	s.AwaitState(configs[0], mc.Ready, "")
+	s.AwaitState(configs[2], mc.Ready, "")
 }

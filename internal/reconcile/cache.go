@@ -97,8 +97,8 @@ func (c *objectCache) get(name string) (live, last *machineconfig.Object) {
 	return c.unpack(found), nil
 }
 
-// source is where a copy of an object comes from. Of two copies of one version, the later source wins:
-// for some seconds after a driver's upgrade, a watch still prunes objects by the old schema.
+// source is where a copy of an object comes from; a list counts as a reply. Of two copies of one version
+// the higher source wins: for some seconds after a driver's upgrade, a watch still prunes by the old schema.
 type source int
 
 const (

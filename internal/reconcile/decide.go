@@ -55,7 +55,7 @@ func decide(config *machineconfig.Config, w world) step {
 		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
 		return step{}
-	case owned && optOutIgnored(config, w.live):
+	case owned && optOutIgnored(config, w.live) && (config.Removal == nil || config.Removal.Orphan):
 		return step{action: update, patch: rancher.Patch{Annotations: map[string]*string{machineconfig.NoCreatorAnnotation: nil}}}
 	case config.Removal != nil && config.Removal.Orphan:
 		return decideRelease(config, w)

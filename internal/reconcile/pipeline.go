@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ const (
 	// While more work is queued, a finished pass waits this long for others to share its commit.
 	recordLinger = 100 * time.Millisecond
 	maxRecorded  = 128
+	// A leader that is stopping has this long to record the passes that had finished.
+	recordGrace = 2 * time.Second
 )
 
 // runPipeline takes each queued config through three stages until ctx ends. Loading and recording
@@ -39,9 +42,18 @@ func (r *runner) runPipeline(ctx context.Context) {
 		workers.Wait()
 		close(finished)
 	}()
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopRecording()
+	context.AfterFunc(ctx, func() {
+		if r.Leading() {
+			time.AfterFunc(recordGrace, stopRecording)
+		} else {
+			stopRecording()
+		}
+	})
 	for first := range finished {
 		turns := r.gather(first, finished)
-		record(ctx, r.Store, turns)
+		record(recording, r.Store, turns)
 		for _, t := range turns {
 			r.conclude(ctx, t)
 		}
@@ -87,19 +99,13 @@ func (r *runner) sweep(ctx context.Context, it item) {
 	r.release(ctx, it, "", err)
 }
 
-// load gives a turn for each config that is stored, and releases the rest.
+// load gives a turn for each config that is stored, and releases the rest. A record that cannot be
+// opened fails its whole group, whose retries then part by their jitter.
 func (r *runner) load(ctx context.Context, ids []machineconfig.ID) (turns []*turn) {
 	if len(ids) == 0 {
 		return nil
 	}
 	configs, err := r.Store.Configs(ctx, ids...)
-	if err != nil && len(ids) > 1 && machineconfig.AsError(err).Code != machineconfig.Unavailable {
-		// One record that cannot be opened must not hold up the others.
-		for _, id := range ids {
-			turns = append(turns, r.load(ctx, []machineconfig.ID{id})...)
-		}
-		return turns
-	}
 	// This is read second, so that it knows every driver that the configs were accepted with.
 	known, catalog, knownErr := r.Configs.Known(ctx)
 	err = errors.Join(err, knownErr)
@@ -180,10 +186,12 @@ func (r *runner) attempt(ctx context.Context, p *pass) (ran bool, trouble error)
 	return true, trouble
 }
 
-// gather gives the turns to record together. It waits for more only while the queue has a backlog.
+// gather gives the turns to record together. It waits for more only while the queue has a backlog, and
+// never holds up a repair, whose event no later pass could make up for.
 func (r *runner) gather(first *turn, finished <-chan *turn) []*turn {
 	turns, deadline := []*turn{first}, time.After(recordLinger)
-	for len(turns) < maxRecorded && (len(finished) > 0 || r.queue.Len() > 0) {
+	repaired := func(t *turn) bool { return t.batch != nil && len(t.pass.repaired) > 0 }
+	for len(turns) < maxRecorded && (len(finished) > 0 || r.queue.Len() > 0 && !slices.ContainsFunc(turns, repaired)) {
 		select {
 		case t, open := <-finished:
 			if !open {

@@ -78,8 +78,8 @@ func samePools(a, b []machineconfig.Pool) bool {
 var errOvertaken = errors.New("the config changed during the pass")
 
 // record commits the turns' batches together, and sets the err of each that was not stored. One whose
-// config a caller has changed meanwhile is left out. Nothing is lost then: to the next pass it looks
-// like a lost reply, which the marks let it recover from.
+// config a caller has changed meanwhile is left out. To the next pass that looks like a lost reply,
+// from which the marks let it recover all but the event of a repair.
 func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
 	turns = slices.DeleteFunc(slices.Clone(turns), func(t *turn) bool { return t.err != nil || t.batch == nil })
 	if len(turns) == 0 {
