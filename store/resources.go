@@ -22,26 +22,37 @@ type resourceSnapshot struct {
 	resources *machineconfig.Resources
 }
 
-// versionTimeout bounds a read that many requests share, and that none of them may cancel.
-const versionTimeout = 10 * time.Second
+const (
+	// sharedReadTimeout bounds a read that serves many requests, and that none of them may cancel.
+	sharedReadTimeout = 30 * time.Second
+	// A request that has waited this long reads for itself, so that one dead connection cannot stall them all.
+	sharedReadPatience = 250 * time.Millisecond
+)
 
 // Resources gives the current snapshot. Nearly every request asks, so those that ask together share a query.
 func (s *Store) Resources(ctx context.Context) (*machineconfig.Resources, error) {
-	version := s.cache.versions.Join("", s.readResourcesVersion)
+	shared := s.cache.versions.Join("", func() (int64, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), sharedReadTimeout)
+		defer cancel()
+		return s.resourcesVersion(ctx)
+	})
+	var version int64
+	var err error
 	select {
+	case <-shared.Done:
+		version, err = shared.Value, shared.Err
+	case <-time.After(sharedReadPatience):
+		version, err = s.resourcesVersion(ctx)
 	case <-ctx.Done():
-		return nil, unavailable(ctx.Err())
-	case <-version.Done:
+		err = unavailable(ctx.Err())
 	}
-	if version.Err != nil {
-		return nil, version.Err
+	if err != nil {
+		return nil, err
 	}
-	return s.resourcesAt(ctx, version.Value)
+	return s.resourcesAt(ctx, version)
 }
 
-func (s *Store) readResourcesVersion() (int64, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), versionTimeout)
-	defer cancel()
+func (s *Store) resourcesVersion(ctx context.Context) (int64, error) {
 	versions, err := collect(ctx, s.db, scanOne[int64], `SELECT resources_version FROM installation`)
 	if err != nil {
 		return 0, err

@@ -38,6 +38,9 @@ func (x *searchIndex) candidates(ctx context.Context, r reader, query machinecon
 	case <-ctx.Done():
 		return nil, false, unavailable(ctx.Err())
 	}
+	// A first read that outlasts its caller's patience must still finish, or no search ever would.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sharedReadTimeout)
+	defer cancel()
 	if err := x.refresh(ctx, r); err != nil {
 		return nil, false, err
 	}
