@@ -14,10 +14,26 @@ import (
 type statement struct {
 	sql  string
 	args []any
+	// size is about how many bytes it sends.
+	size int
+}
+
+func newStatement(sql string, args ...any) statement { return statement{sql, args, sizeOf(args)} }
+
+func sizeOf(values []any) (size int) {
+	for _, value := range values {
+		switch value := value.(type) {
+		case string:
+			size += len(value)
+		case []byte:
+			size += len(value)
+		}
+	}
+	return size
 }
 
 func (t *transaction) queue(sql string, args ...any) {
-	t.statements = append(t.statements, statement{sql, args})
+	t.statements = append(t.statements, newStatement(sql, args...))
 	t.changed = true
 }
 
@@ -64,7 +80,7 @@ func (t *transaction) add(batch *machineconfig.Batch) {
 func (t *transaction) requireKey() {
 	if !t.keyRequired {
 		t.keyRequired = true
-		t.statements = append(t.statements, statement{`INSERT INTO sealing_keys VALUES ($1) ON CONFLICT DO NOTHING`, []any{t.keys.IDs()[0]}})
+		t.statements = append(t.statements, newStatement(`INSERT INTO sealing_keys VALUES ($1) ON CONFLICT DO NOTHING`, t.keys.IDs()[0]))
 	}
 }
 

@@ -130,7 +130,7 @@ func (s *Store) reseal(ctx context.Context, table table, rows []sealedRow) error
 		} else if !table.expendable {
 			return err
 		}
-		statements = append(statements, statement{change + c.where(), c.args})
+		statements = append(statements, newStatement(change+c.where(), c.args...))
 	}
 	return s.transact(ctx, func(t *transaction) {
 		t.requireKey()

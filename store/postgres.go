@@ -87,7 +87,7 @@ func (*postgres) execAll(ctx context.Context, conn *sql.Conn, _ *sql.Tx, stateme
 		batch, size := &pgx.Batch{}, 0
 		for i, statement := range statements {
 			batch.Queue(statement.sql, statement.args...)
-			if size += sizeOf(statement.args); size < maxSentBytes && i < len(statements)-1 {
+			if size += statement.size; size < maxSentBytes && i < len(statements)-1 {
 				continue
 			}
 			if err := raw.(*stdlib.Conn).Conn().SendBatch(ctx, batch).Close(); err != nil {
@@ -97,23 +97,6 @@ func (*postgres) execAll(ctx context.Context, conn *sql.Conn, _ *sql.Tx, stateme
 		}
 		return nil
 	})
-}
-
-// sizeOf is about how many bytes a parameter takes.
-func sizeOf(parameter any) (size int) {
-	switch parameter := parameter.(type) {
-	case string:
-		return len(parameter)
-	case []byte:
-		return len(parameter)
-	case []any:
-		for _, item := range parameter {
-			size += sizeOf(item)
-		}
-		return size
-	default:
-		return 8
-	}
 }
 
 type announcement struct {
@@ -126,7 +109,7 @@ func (d *postgres) announce(notice machineconfig.Notice) []statement {
 	if len(payload) > maxNoticeBytes {
 		return d.announce(machineconfig.Notice{Unknown: true})
 	}
-	return []statement{{`SELECT pg_notify($1, $2)`, []any{noticeChannel, string(payload)}}}
+	return []statement{newStatement(`SELECT pg_notify($1, $2)`, noticeChannel, string(payload))}
 }
 
 func (d *postgres) listen(ctx context.Context, publish func(machineconfig.Notice)) {

@@ -68,7 +68,7 @@ func (set *rowSet) insertSQL(source string, spell func(parameter string, c colum
 func (*sqlite) insertRows(set *rowSet, values []any) (statements []statement) {
 	sql := set.insertSQL("VALUES ", func(parameter string, _ column) string { return parameter })
 	for row := range slices.Chunk(values, len(set.columns)) {
-		statements = append(statements, statement{sql, row})
+		statements = append(statements, newStatement(sql, row...))
 	}
 	return statements
 }
@@ -81,14 +81,28 @@ func (*postgres) insertRows(set *rowSet, values []any) (statements []statement) 
 	width := len(set.columns)
 	for rows := range slices.Chunk(values, maxInsertedRows*width) {
 		arrays := make([]any, width)
-		for i := range arrays {
-			array := make([]any, len(rows)/width)
-			for j := range array {
-				array[j] = rows[j*width+i]
-			}
-			arrays[i] = array
+		for i, c := range set.columns {
+			arrays[i] = arrayOf[c.kind](rows[i:], width)
 		}
-		statements = append(statements, statement{sql, arrays})
+		statements = append(statements, statement{sql, arrays, sizeOf(rows)})
 	}
 	return statements
+}
+
+// arrayOf makes typed arrays, which the driver can also send where a pooler hides the parameters' types.
+var arrayOf = map[string]func(values []any, step int) any{
+	"text": every[string], "bigint": every[int64], "boolean": every[bool], "bytea": every[[]byte],
+}
+
+// every takes the first value and each that is a step further on. A nil becomes a NULL.
+func every[T any](values []any, step int) any {
+	array := make([]*T, 0, len(values)/step+1)
+	for i := 0; i < len(values); i += step {
+		if values[i] == nil {
+			array = append(array, nil)
+		} else {
+			array = append(array, new(values[i].(T)))
+		}
+	}
+	return array
 }

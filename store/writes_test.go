@@ -177,3 +177,34 @@ func TestAClosedStoreIsUnavailable(t *testing.T) {
 		wantUnavailable(t, s.Ping(t.Context()))
 	})
 }
+
+func TestWritesOfOneConfigInOneTransactionKeepTheirOrder(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		s := db.open()
+		twice, removed := newConfig("team-a/twice"), newConfig("team-a/removed")
+		removed.Terms = []machineconfig.Term{1}
+		saving := func(version int64) prepare {
+			next := twice.Clone()
+			next.Version = version
+			return giving(&machineconfig.Batch{Saved: []machineconfig.Saved{{Config: next}}})
+		}
+		check(t, errors.Join(together(t, s, giving(creation(twice)), saving(2), saving(3),
+			giving(creation(removed)), giving(&machineconfig.Batch{Removed: []*machineconfig.Config{removed}}))...))
+
+		equal(t, "the configs", storedIDs(t, s, everything), []string{"team-a/twice"})
+		equal(t, "the version", get(t, s, twice.ID).Version, 3)
+		equal(t, "the terms", column[int](t, db.raw(), `SELECT COUNT(*) FROM config_terms`), []int{0})
+	})
+}
+
+func TestWritesWorkWhereAPoolerHidesTheParametersTypes(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		if db.url != "" {
+			db.url += "&default_query_exec_mode=exec"
+		}
+		s := db.open()
+		config := create(t, s, "team-a/web")
+		check(t, s.Write(t.Context(), increment(config.ID)))
+		equal(t, "the serial", get(t, s, config.ID).Serial, 2)
+	})
+}
