@@ -148,7 +148,7 @@ type plainView View
 func (v *View) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	return jsonv2.MarshalEncode(encoder, struct {
 		*plainView
-		Keyed map[string]drivers.Values `json:",embed"`
+		Keyed map[string]drivers.Values `json:",embed"` //nolint:staticcheck // an option of encoding/json/v2
 	}{(*plainView)(v), map[string]drivers.Values{v.Block: v.Fields}})
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"runtime"
-	"runtime/debug"
 	"runtime/metrics"
 	"testing"
 
@@ -11,7 +10,6 @@ import (
 
 func TestTheCollectorsTargetFollowsTheLiveHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
-	defer debug.SetGCPercent(debug.SetGCPercent(100))
 	percentAfterCollection := func() uint64 {
 		runtime.GC()
 		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}

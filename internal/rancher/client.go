@@ -103,19 +103,25 @@ func (c *Client) request(about call) *rest.Request {
 	return request
 }
 
-// fetch sends a request to the Kubernetes route, with what complete adds to it, and decodes the reply.
-func fetch[T any](ctx context.Context, c *Client, about call, complete func(*rest.Request)) (reply T, err error) {
-	err = c.do(ctx, about, func(ctx context.Context) error {
+// send gives the reply to a request on the Kubernetes route. complete, unless nil, adds to the request.
+func (c *Client) send(ctx context.Context, about call, complete func(*rest.Request)) (body []byte, err error) {
+	err = c.do(ctx, about, func(ctx context.Context) (err error) {
 		request := c.request(about)
 		if complete != nil {
 			complete(request)
 		}
-		body, err := request.DoRaw(ctx)
-		if err != nil {
-			return err
-		}
-		return fastjson.Unmarshal(body, &reply)
+		body, err = request.DoRaw(ctx)
+		return err
 	})
+	return body, err
+}
+
+// fetch is send for a reply that is a T. The decoder's error is dropped, as it may quote that reply.
+func fetch[T any](ctx context.Context, c *Client, about call, complete func(*rest.Request)) (reply T, err error) {
+	body, err := c.send(ctx, about, complete)
+	if err == nil && fastjson.Unmarshal(body, &reply) != nil {
+		err = notUnderstood()
+	}
 	return reply, err
 }
 

@@ -21,7 +21,7 @@ type item struct {
 		Annotations       map[string]string       `json:"annotations"`
 		Owners            []metav1.OwnerReference `json:"ownerReferences"`
 	} `json:"metadata"`
-	Rest map[string]jsontext.Value `json:",embed"`
+	Rest map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // an option of encoding/json/v2
 }
 
 // check makes sure that a reply is a stored object of the kind that was asked for.

@@ -66,7 +66,7 @@ func (c *Client) Delete(ctx context.Context, driver *drivers.Driver, live *machi
 	about.secrets = sensitiveValues(driver, live.Fields)
 	options := metav1.NewPreconditionDeleteOptions(live.UID)
 	options.APIVersion, options.Kind = "v1", "DeleteOptions"
-	_, err := fetch[struct{}](ctx, c, about, withBody(jsonType, options))
+	_, err := c.send(ctx, about, withBody(jsonType, options))
 	return err
 }
 
