@@ -138,10 +138,7 @@ func BenchmarkReads(b *testing.B) {
 
 		results := samples{}
 		// The first search fills the server's index.
-		before, _ := large.megabytes()
 		results.add("first-q-ms", 1000*seconds(func() { large.Do("GET", "/machine-configs?q=nothing", nil).Want(http.StatusOK) }))
-		after, _ := large.megabytes()
-		results.add("first-q-growth-MB", after-before)
 
 		compare := func(name string, times int, read func(s *server, path string) float64) {
 			sides := []struct {
