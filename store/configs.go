@@ -111,8 +111,6 @@ func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machine
 	}, `SELECT c.namespace, c.driver, c.state, COUNT(*)`+from+` GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, args...)
 }
 
-var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
-
 // selectConfigs gives a query's FROM and WHERE, and apart from them its ORDER BY and LIMIT.
 func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (from, order string, args []any, err error) {
 	var c conditions
@@ -161,14 +159,7 @@ func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (f
 		c.add("c.unseen")
 	}
 	if query.Search != "" {
-		c.add("c.search LIKE " + c.arg("%"+likeEscaper.Replace(query.Search)+"%") + ` ESCAPE '\'`)
-	}
-	if query.Search != "" && r.search != nil {
-		var ids []string
-		var few bool
-		if ids, few, err = r.search.candidates(ctx, r, query); few {
-			c.add(r.dialect.among(id, c.arg(r.dialect.list(append([]string{}, ids...)))))
-		}
+		err = r.addSearch(ctx, &c, id, query)
 	}
 	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args, err
 }

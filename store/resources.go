@@ -53,14 +53,7 @@ func (s *Store) Resources(ctx context.Context) (*machineconfig.Resources, error)
 }
 
 func (s *Store) resourcesVersion(ctx context.Context) (int64, error) {
-	versions, err := collect(ctx, s.db, scanOne[int64], `SELECT resources_version FROM installation`)
-	if err != nil {
-		return 0, err
-	}
-	if len(versions) == 0 {
-		return 0, errNoInstallation
-	}
-	return versions[0], nil
+	return readInstallation(ctx, s.db, scanOne[int64], "resources_version")
 }
 
 // resourcesAt may read resources later than the version, which the next call then reads again.

@@ -1,10 +1,10 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -15,6 +15,21 @@ const (
 	// Further behind than this, reading every text again is about as quick as catching up.
 	maxSearchLag = 20000
 )
+
+var likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
+
+// addSearch adds the condition of a query's text, and narrows the id column to the matches if they are few.
+func (r reader) addSearch(ctx context.Context, c *conditions, id string, query machineconfig.Query) error {
+	c.add("c.search LIKE " + c.arg("%"+likeEscaper.Replace(query.Search)+"%") + ` ESCAPE '\'`)
+	if r.search == nil {
+		return nil
+	}
+	ids, few, err := r.search.candidates(ctx, r, query)
+	if few {
+		c.add(r.dialect.among(id, c.arg(r.dialect.list(append([]string{}, ids...)))))
+	}
+	return err
+}
 
 // searchIndex narrows a search to the configs that match it. A substring index in the database would
 // slow every write, so each replica keeps the texts in memory from its first search on, and before
@@ -102,12 +117,8 @@ func (x *searchIndex) changedUntil(ctx context.Context, r reader, now logPositio
 }
 
 func (r reader) logPosition(ctx context.Context) (logPosition, error) {
-	positions, err := collect(ctx, r.db, func(rows *sql.Rows) (at logPosition, err error) {
+	return readInstallation(ctx, r.db, func(rows *sql.Rows) (at logPosition, err error) {
 		err = rows.Scan(&at.sequence, &at.time)
 		return at, err
-	}, `SELECT last_event, COALESCE((SELECT time FROM events WHERE sequence = last_event), 0) FROM installation`)
-	if len(positions) == 0 {
-		return logPosition{}, cmp.Or(err, errNoInstallation)
-	}
-	return positions[0], err
+	}, `last_event, COALESCE((SELECT time FROM events WHERE sequence = last_event), 0)`)
 }

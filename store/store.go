@@ -178,7 +178,17 @@ func (s *Store) Ping(ctx context.Context) error {
 	return err
 }
 
-var errNoInstallation = unavailable(errors.New("the installation table is empty"))
+// readInstallation reads columns of the table's one row.
+func readInstallation[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), columns string) (row T, err error) {
+	rows, err := collect(ctx, db, scan, `SELECT `+columns+` FROM installation`)
+	if err != nil {
+		return row, err
+	}
+	if len(rows) == 0 {
+		return row, unavailable(errors.New("the installation table is empty"))
+	}
+	return rows[0], nil
+}
 
 // unavailable is what callers learn of a database that fails. The cause is for the log.
 func unavailable(cause error) error {
