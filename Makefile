@@ -32,7 +32,7 @@ generate:
 # Stores this release's databases and OpenAPI document, which later releases are then held to.
 fixtures:
 	$(if $(RELEASE),,$(error name the release, as in: make fixtures RELEASE=v1))
-	go test ./compat -count 1 -run '^TestRecordRelease$$' -record '$(RELEASE)'
+	go test ./test/compat -count 1 -run '^TestRecordRelease$$' -record '$(RELEASE)'
 
 dist:
 	rm -rf dist/release
@@ -45,10 +45,10 @@ dist:
 	cd dist/release && shasum -a 256 paddock-* > SHA256SUMS
 
 chaos:
-	PADDOCK_CHAOS_FAULTS=$${PADDOCK_CHAOS_FAULTS:-200} go test ./e2e/chaos -count 1 -v -timeout 2h
+	PADDOCK_CHAOS_FAULTS=$${PADDOCK_CHAOS_FAULTS:-200} go test ./test/chaos -count 1 -v -timeout 2h
 
 bench:
-	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 2h
+	go test ./test/bench -run '^$$' -bench . -benchtime 1x -timeout 2h
 
 clean:
 	rm -rf dist

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 // roleCallers are in the order of a roleRow's statuses. The outsider is another team's operator.

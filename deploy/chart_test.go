@@ -27,10 +27,10 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestAChangeWaitsFromItsFirstSaveUntilItsConfigSettles(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestMovingAndRotatingKnowEveryTableAndSealedColumn(t *testing.T) {

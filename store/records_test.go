@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // everyRecord holds one of each record that a Batch can, each with the secret where it may have one.

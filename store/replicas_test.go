@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestReplicasThatStartTogetherShareOneInstallation(t *testing.T) {

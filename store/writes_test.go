@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestConcurrentWritesOnTwoReplicasLoseNothingAndEventsShowInCommitOrder(t *testing.T) {

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/access/oidctest"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/oidctest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestASessionBeginsAndEndsWithItsToken(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // wantStored fails unless the API's answer for a path holds each text.

@@ -14,7 +14,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // chromium is the one browser that the tests share. Each tab has cookies of its own.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // droplets is a file of requests, whose teams are t0 and t1 in turn.

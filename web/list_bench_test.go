@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 // BenchmarkList measures a whole page of the list, over HTTP, with 10,000 configs in SQLite.

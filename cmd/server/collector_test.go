@@ -5,7 +5,7 @@ import (
 	"runtime/metrics"
 	"testing"
 
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestTheCollectorsTargetFollowsTheLiveHeap(t *testing.T) {

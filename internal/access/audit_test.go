@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // auditor makes calls as one actor, and checks what each leaves in the audit log.

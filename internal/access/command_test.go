@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestTheAdminTokenCommandWorksBesideARunningServer(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/internal/access"
-	"github.com/paddock/paddock/internal/access/oidctest"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/oidctest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

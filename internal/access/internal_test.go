@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/paddock/paddock/internal/access/oidctest"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/oidctest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestALimiterGivesItsCountAndRefusalsCostNothing(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 const dropletKind = "DigitaloceanConfig"

@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/access"
-	"github.com/paddock/paddock/internal/access/oidctest"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/oidctest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestASessionLastsFromSignInToSignOut(t *testing.T) {

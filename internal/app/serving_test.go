@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // newCertificate gives a self-signed certificate for loopback and its key, as PEM.

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func refusesToStart(t *testing.T, settings app.Settings, mentions string) {

@@ -16,11 +16,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/cli"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 func TestMain(m *testing.M) {

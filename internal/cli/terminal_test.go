@@ -14,7 +14,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/paddock/paddock/internal/app/apptest"
+	"github.com/paddock/paddock/test/apptest"
 )
 
 // terminal is a program on a pseudo-terminal, which runs while the script goes on.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
 )
 
 func loadExamplePolicies(t testing.TB, s *apptest.Server) {

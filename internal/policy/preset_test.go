@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 const smallPreset = `

@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 var linode = object{"generateName": "web", "fleetNamespace": "team-a", "linodeConfig": object{}}

@@ -3,7 +3,7 @@ package policy_test
 import (
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
+	"github.com/paddock/paddock/test/apptest"
 )
 
 func TestWhatAGetReturnsOfAPresetsConfigChangesNothing(t *testing.T) {

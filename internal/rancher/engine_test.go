@@ -10,8 +10,8 @@ import (
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 const workspace = "team-a"

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // The scripted servers here give the replies that a healthy engine cannot be made to give.

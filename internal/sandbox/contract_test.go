@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

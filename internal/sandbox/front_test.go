@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/testenv"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 const creator = "field.cattle.io/creatorId"

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/webhook"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
 )
 
 func amiPatch(ami string) object { return object{"amazonec2Config": object{"ami": ami}} }

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/internal/webhook"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestReadyReachesSubscribersThatFailedUntilAfterTheServerWasKilled(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/internal/webhook"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func redeliver(c apptest.Client, name, id string) *apptest.Reply {

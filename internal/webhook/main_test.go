@@ -18,12 +18,12 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/app/apptest"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/internal/sandbox/sandboxtest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/internal/webhook"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.Main(m) }

@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/internal/app/apptest"
-	"github.com/paddock/paddock/internal/testenv"
 	"github.com/paddock/paddock/internal/webhook"
 	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/test/apptest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 func TestOnlyAFreshCallWithTheSecretIsAccepted(t *testing.T) {
