@@ -32,7 +32,7 @@ func amazonec2() *Driver {
 				text("region", "Region", "The AWS region, such as eu-west-1.").required().def("us-east-1").suggest(ec2Regions...),
 				text("zone", "Zone", "The letter of the availability zone, such as b. With a custom endpoint, the zone's whole name.").required().def("a"),
 				text("instanceType", "Instance type", "The size of each instance, such as m6i.large.").def("t2.micro"),
-				text("ami", "AMI", "The id of a machine image in the region.").required(),
+				text("ami", "AMI", "The id of a machine image in the region.").required().image(),
 				text("vpcId", "VPC", "The id of the VPC that holds the subnet.").required(),
 				text("subnetId", "Subnet", "The id of a subnet in the zone.").required(),
 				list("securityGroups", "Security groups", "Names of security groups, not ids. The driver creates any that are missing.").
@@ -83,7 +83,7 @@ func amazonec2() *Driver {
 				text("secretKey", "Secret key", "The secret half of the access key.").secret().credential(),
 				text("sessionToken", "Session token", "The token that goes with a temporary access key.").secret(),
 				text("endpoint", "Custom endpoint", "The host name or URL of an EC2 API other than the region's own.").address(),
-				flag("insecureTransport", "Plain HTTP", "Talks to the custom endpoint without TLS."),
+				flag("insecureTransport", "Plain HTTP", "Talks to the custom endpoint without TLS.").address(),
 				number("retries", "Retries", "How often a failed AWS call is tried again. -1 turns retries off.").def("5").mayBeNegative(),
 			),
 		),
@@ -96,10 +96,10 @@ func ec2Rules(c *checker) {
 	c.needs("keypairName", "sshKeyContents")
 	c.needs("sshKeyContents", "keypairName")
 	if count, ok := c.number("ipv6AddressCount"); ok && count < 1 && c.has("ipv6AddressOnly") {
-		c.field("ipv6AddressOnly").fault("needs an address to use: set ipv6AddressCount to 1 or more")
+		c.field("ipv6AddressOnly").fault(c.orIfSet(CodeNeedsField, "ipv6AddressCount", CodeConflictingFields), "needs an address to use: set ipv6AddressCount to 1 or more")
 	}
 	if !c.has("encryptEbsVolume") {
-		c.field("kmsKey").warn("names a key for volumes that are not encrypted: set encryptEbsVolume too")
+		c.field("kmsKey").warn(CodeNoEffect, "names a key for volumes that are not encrypted: set encryptEbsVolume too")
 	}
 }
 
@@ -108,33 +108,33 @@ func ec2Placement(c *checker) {
 	listed := slices.Contains(ec2Regions, region)
 	if c.has("endpoint") {
 		if !listed && !c.has("ami") {
-			c.field("ami").fault("is needed, as the driver has no default image for this region: set it")
+			c.field("ami").fault(CodeRequired, "is needed, as the driver has no default image for this region: set it")
 		}
 		if ec2ZoneSuffix.MatchString(zone) {
-			c.field("endpoint").warn("makes the driver take zone as the zone's whole name: write zone as eu-west-1b, not b")
+			c.field("endpoint").warn(CodeDoubtful, "makes the driver take zone as the zone's whole name: write zone as eu-west-1b, not b")
 		}
 		return
 	}
 	if s := c.field("region"); !listed {
-		s.warn("%s is not one that Paddock knows the driver to accept: check the spelling, or set endpoint for a new region", s.quote(region))
+		s.warn(CodeDoubtful, "%s is not one that Paddock knows the driver to accept: check the spelling, or set endpoint for a new region", s.quote(region))
 	}
 	s := c.field("zone")
 	if full := ec2FullZone.FindStringSubmatch(zone); full != nil {
-		s.fault("must leave out the region, which the driver puts before it: write %s", s.quote(full[1]))
+		s.fault(CodeInvalidValue, "must leave out the region, which the driver puts before it: write %s", s.quote(full[1]))
 	} else if zone != "" && !ec2ZoneSuffix.MatchString(zone) {
-		s.fault("is appended to region, so it must be a lower-case letter such as b, not %s", s.quote(zone))
+		s.fault(CodeInvalidValue, "is appended to region, so it must be a lower-case letter such as b, not %s", s.quote(zone))
 	}
 }
 
 func ec2SecurityGroup(s subject, name string) {
 	if strings.HasPrefix(name, "sg-") {
-		s.fault("takes names, and %s is an id: write the group's name", s.quote(name))
+		s.fault(CodeInvalidValue, "takes names, and %s is an id: write the group's name", s.quote(name))
 	}
 }
 
 func ec2OpenPort(s subject, item string) {
 	port, _, _ := strings.Cut(item, "/")
 	if n, err := strconv.Atoi(port); err != nil || n < -1 || n > 65535 { // -1 is every ICMP type
-		s.fault("takes one port for each item, as in 443 or 8472/udp, not %s", s.quote(item))
+		s.fault(CodeInvalidValue, "takes one port for each item, as in 443 or 8472/udp, not %s", s.quote(item))
 	}
 }

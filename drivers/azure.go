@@ -20,13 +20,13 @@ func azure() *Driver {
 				text("resourceGroup", "Resource group", "The group that holds the VMs. The driver creates it if it is missing.").def("docker-machine"),
 				text("size", "Size", "The VM size, such as Standard_D4s_v5.").def("Standard_D2_v2"),
 				text("image", "Image", "A marketplace image as publisher:offer:sku:version, or the resource id of your own.").
-					def("canonical:ubuntu-24_04-lts:server-gen1:latest").checked(azureImage),
+					def("canonical:ubuntu-24_04-lts:server-gen1:latest").checked(azureImage).image(),
 				number("diskSize", "Disk size", "The size of the operating system disk.").unit("GB").def("30"),
 				flag("managedDisks", "Managed disks", "Uses managed disks in place of a storage account. An existing availability set must be of the same kind."),
 			),
 			group("Availability",
 				number("availabilityZone", "Availability zone", "The number of one zone. Needs managedDisks and usePublicIpStandardSku.").checked(azureZone),
-				text("availabilitySet", "Availability set", "The set that spreads the VMs over hardware. The driver creates it if it is missing.").def("docker-machine").when(noZone),
+				text("availabilitySet", "Availability set", "The set that spreads the VMs over hardware. The driver creates it if it is missing.").def("docker-machine").when(noZone).rivalOf("availabilityZone"),
 				number("faultDomainCount", "Fault domains", "How many fault domains a new availability set has.").def("3").when(noZone),
 				number("updateDomainCount", "Update domains", "How many update domains a new availability set has.").def("5").when(noZone),
 			),
@@ -42,7 +42,7 @@ func azure() *Driver {
 				flag("usePrivateIp", "Connect by private address", "Reaches VMs at their private address, even if they have a public one."),
 				flag("usePublicIpStandardSku", "Standard public address", "Uses the Standard SKU for public addresses, in place of Basic.").rancher("enablePublicIpStandardSku"),
 				flag("staticPublicIp", "Static public address", "Keeps a VM's public address when it is stopped.").when(public),
-				text("dns", "DNS label", "A DNS label for the public address. Fit only for a pool of one.").when(public).checked(caution(sameForEveryMachine)),
+				text("dns", "DNS label", "A DNS label for the public address. Fit only for a pool of one.").when(public).checked(caution(CodeSharedValue, sameForEveryMachine)),
 				text("privateIpAddress", "Private address", "A fixed private IP address. Fit only for a pool of one.").checked(azurePrivateAddress),
 			),
 			group("Machine",
@@ -59,7 +59,7 @@ func azure() *Driver {
 				text("clientId", "Client id", "The application id of the service principal.").secret().credential(),
 				text("clientSecret", "Client secret", "The password of the service principal.").secret().credential(),
 				text("environment", "Cloud", `Which of Azure's clouds to use. The credential's choice counts only if this is "".`).def("AzurePublicCloud").credential().anyCase().
-					oneOf("AzurePublicCloud", "AzureCloud", "AzureUSGovernmentCloud", "AzureUSGovernment", "AzureChinaCloud", "AzureGermanCloud", "AzureStackCloud"),
+					oneOf("AzurePublicCloud", "AzureCloud", "AzureUSGovernmentCloud", "AzureUSGovernment", "AzureChinaCloud", "AzureGermanCloud", "AzureStackCloud").address(),
 			),
 			group("Rarely needed",
 				dockerPort(),
@@ -73,44 +73,44 @@ func azureRules(c *checker) {
 	c.needs("availabilityZone", "managedDisks")
 	c.needs("availabilityZone", "usePublicIpStandardSku")
 	if c.has("privateAddressOnly") {
-		c.field("privateAddressOnly").fault("does not exist in Rancher, so the VMs would get public addresses: set noPublicIp instead")
+		c.field("privateAddressOnly").fault(CodeUnsupported, "does not exist in Rancher, so the VMs would get public addresses: set noPublicIp instead")
 	}
 	if strings.EqualFold(c.text("environment"), "AzureStackCloud") {
-		c.field("environment").warn("asks for Azure Stack, which needs an environment file that Rancher's provisioning pod lacks: mount one, or choose another cloud")
+		c.field("environment").warn(CodeDoubtful, "asks for Azure Stack, which needs an environment file that Rancher's provisioning pod lacks: mount one, or choose another cloud")
 	}
 }
 
 func azureZone(s subject, zone string) {
 	if n, err := strconv.Atoi(zone); err != nil || n == 0 {
-		s.fault("must be the number of one zone, such as 1, not %s", s.quote(zone))
+		s.fault(CodeInvalidValue, "must be the number of one zone, such as 1, not %s", s.quote(zone))
 	}
 }
 
 func azureImage(s subject, image string) {
 	if strings.Count(image, ":") != 3 && !strings.Contains(strings.ToLower(image), "/images/") {
-		s.fault("must be publisher:offer:sku:version, or a resource id that contains /images/, not %s", s.quote(image))
+		s.fault(CodeInvalidValue, "must be publisher:offer:sku:version, or a resource id that contains /images/, not %s", s.quote(image))
 	}
 }
 
 func azurePlan(s subject, plan string) {
 	if strings.Count(plan, ":") != 2 {
-		s.fault("must be publisher:product:plan, not %s", s.quote(plan))
+		s.fault(CodeInvalidValue, "must be publisher:product:plan, not %s", s.quote(plan))
 	}
 }
 
 func azureSecurityGroup(s subject, nsg string) {
 	if strings.Contains(nsg, "/") && !azureResourceID.MatchString(nsg) {
-		s.fault("must be a bare name, or a whole resource id: /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/networkSecurityGroups/NAME")
+		s.fault(CodeInvalidValue, "must be a bare name, or a whole resource id: /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/networkSecurityGroups/NAME")
 	}
 }
 
 func azureOpenPort(s subject, item string) {
 	if _, protocol, found := strings.Cut(item, "/"); found && !slices.Contains([]string{"tcp", "udp", "*"}, strings.ToLower(protocol)) {
-		s.fault("takes tcp, udp or * as the protocol, as in 8472/udp, not %s", s.quote(item))
+		s.fault(CodeInvalidValue, "takes tcp, udp or * as the protocol, as in 8472/udp, not %s", s.quote(item))
 	}
 }
 
 func azurePrivateAddress(s subject, address string) {
 	format("ip", "an IP address such as 10.0.0.4")(s, address)
-	s.warn(sameForEveryMachine)
+	s.warn(CodeSharedValue, sameForEveryMachine)
 }

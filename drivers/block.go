@@ -17,7 +17,7 @@ func (d *Driver) Missing(values Values) []Finding {
 }
 
 func (f *Field) missing() Finding {
-	return Finding{Field: f.Name, Detail: fmt.Sprintf("%s is required. %s", f.Name, f.Description)}
+	return Finding{Field: f.Name, Code: CodeRequired, Detail: fmt.Sprintf("%s is required. %s", f.Name, f.Description)}
 }
 
 // RequestDefaults gives the defaults that Paddock itself fills in when a request creates this

@@ -52,9 +52,9 @@ func (c *checker) checkField(f *Field) {
 	s, v := subject{c, f}, c.values[f.Name]
 	condition, ignored := c.driver.firstUnmet(f, c.values)
 	if ignored {
-		s.warn("is ignored: it applies only when %s; remove it, or change %s", condition, condition.Field)
+		s.warn(CodeNoEffect, "is ignored: it applies only when %s; remove it, or change %s", condition, condition.Field)
 	} else if f.Deprecated {
-		s.warn("is deprecated: use %s instead", f.ReplacedBy)
+		s.warn(CodeDeprecated, "is deprecated: use %s instead", f.ReplacedBy)
 	}
 	if f.Sensitive() && v.Equal(Text(Masked)) {
 		return // it stands for a stored value
@@ -63,11 +63,11 @@ func (c *checker) checkField(f *Field) {
 		return
 	}
 	if len(f.Allowed) > 0 && !f.Open && !f.allows(v.String()) {
-		s.fault("must be %s, not %s", alternatives(f.Allowed), s.quote(v.String()))
+		s.fault(CodeInvalidValue, "must be %s, not %s", alternatives(f.Allowed), s.quote(v.String()))
 	}
 	switch {
 	case f.check == nil:
-	case ignored && !f.UserData: // user data is parsed before the driver can ignore it
+	case ignored && !f.takesBootstrap: // Rancher parses it before the driver can ignore it
 	case v.Type() == TypeList:
 		for _, item := range v.Items() {
 			f.check(s, item)
@@ -99,21 +99,21 @@ func (c *checker) field(name string) subject { return subject{c, c.driver.Field(
 // needs refuses a field that is set without another.
 func (c *checker) needs(name, other string) {
 	if c.has(name) && !c.has(other) {
-		c.field(name).fault("needs %s: set %s too, or remove %s", other, other, name)
+		c.field(name).fault(CodeNeedsField, "needs %s: set %s too, or remove %s", other, other, name)
 	}
 }
 
 // excludes refuses two fields that are both set.
 func (c *checker) excludes(name, other string) {
 	if c.has(name) && c.has(other) {
-		c.field(name).fault("cannot be combined with %s: keep one of them", other)
+		c.field(name).fault(CodeConflictingFields, "cannot be combined with %s: keep one of them", other)
 	}
 }
 
 // either refuses a block that sets neither of two fields.
 func (c *checker) either(name, other string) {
 	if !c.has(name) && !c.has(other) {
-		c.field(name).fault("or %s is needed: set one of them", other)
+		c.field(name).fault(CodeRequired, "or %s is needed: set one of them", other)
 	}
 }
 
@@ -127,26 +127,37 @@ func (c *checker) mustHave(names ...string) {
 	}
 }
 
+// orIfSet gives a fault's code by whether adding the named field would mend it, or that field
+// already holds a value that will not do.
+func (c *checker) orIfSet(absent, name, set string) string {
+	if c.values[name].IsEmpty() {
+		return absent
+	}
+	return set
+}
+
 // subject is the field that a finding is about. Every detail starts with its name.
 type subject struct {
 	*checker
 	*Field
 }
 
-func (s subject) fault(format string, args ...any) { s.add(&s.report.Faults, format, args) }
+func (s subject) fault(code, format string, args ...any) {
+	s.add(&s.report.Faults, code, format, args)
+}
 
-func (s subject) warnEvenAtDefault(format string, args ...any) {
-	s.add(&s.report.Warnings, format, args)
+func (s subject) warnEvenAtDefault(code, format string, args ...any) {
+	s.add(&s.report.Warnings, code, format, args)
 }
 
 // warn says nothing of a field left at its default, as most are in a dump from Rancher.
-func (s subject) warn(format string, args ...any) {
+func (s subject) warn(code, format string, args ...any) {
 	if v := s.values[s.Name]; !v.IsEmpty() && !v.Equal(s.Default) {
-		s.warnEvenAtDefault(format, args...)
+		s.warnEvenAtDefault(code, format, args...)
 	}
 }
 
-func (s subject) add(findings *[]Finding, format string, args []any) {
+func (s subject) add(findings *[]Finding, code, format string, args []any) {
 	count := 0
 	for _, finding := range *findings {
 		if finding.Field == s.Name {
@@ -156,7 +167,7 @@ func (s subject) add(findings *[]Finding, format string, args []any) {
 	if count == findingsPerField {
 		return
 	}
-	finding := Finding{Field: s.Name, Detail: s.Name + " " + fmt.Sprintf(format, args...)}
+	finding := Finding{Field: s.Name, Code: code, Detail: s.Name + " " + fmt.Sprintf(format, args...)}
 	if !slices.Contains(*findings, finding) {
 		*findings = append(*findings, finding)
 	}

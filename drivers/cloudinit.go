@@ -19,18 +19,18 @@ func checkBootScript(s subject, value string) { s.bootScript(value) }
 func (s subject) bootScript(value string) yamlValue {
 	if strings.HasPrefix(value, shebang) {
 		if strings.Contains(value, "\r\n") {
-			s.warn("is a script with Windows line ends, which a Linux shell misreads: save it with LF line ends")
+			s.warn(CodeDoubtful, "is a script with Windows line ends, which a Linux shell misreads: save it with LF line ends")
 		}
 		return yamlValue{}
 	}
 	if !strings.HasPrefix(value, cloudConfigHeader) {
-		s.fault("must start with %s or %s: %s", cloudConfigHeader, shebang, headerAdvice(value))
+		s.fault(CodeInvalidValue, "must start with %s or %s: %s", cloudConfigHeader, shebang, headerAdvice(value))
 		return yamlValue{}
 	}
 	config, _ := s.yamlMapping(value, repeatsFail)
 	for _, key := range []string{"write_files", "runcmd"} {
 		if section := config.at(key); !section.isNull() && !section.isList() {
-			s.fault("must hold %s as a list, for Rancher adds an item to it: start each item with a dash", key)
+			s.fault(CodeInvalidValue, "must hold %s as a list, for Rancher adds an item to it: start each item with a dash", key)
 		}
 	}
 	return config

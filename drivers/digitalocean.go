@@ -11,7 +11,7 @@ func digitalocean() *Driver {
 			group(MainGroup,
 				text("region", "Region", "The slug of the data centre, such as ams3.").def("nyc3"),
 				text("size", "Size", "The slug of the Droplet plan, such as s-4vcpu-8gb.").def("s-1vcpu-1gb"),
-				text("image", "Image", "The slug of the operating system image.").def("ubuntu-20-04-x64"),
+				text("image", "Image", "The slug of the operating system image.").def("ubuntu-20-04-x64").image(),
 			),
 			group("Network",
 				flag("privateNetworking", "Private networking", "Gives each Droplet a private address as well."),

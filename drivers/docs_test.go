@@ -124,7 +124,7 @@ func writeRules(t *testing.T, page *strings.Builder, d *drivers.Driver) {
 	if len(rules.Base) > 0 {
 		page.WriteString(" The rest of the block is " + describeBlock(rules.with(t, d, nil), ", ") + ".")
 	}
-	page.WriteString("\n\n| With | Outcome | Message |\n|---|---|---|\n")
+	page.WriteString("\n\n| With | Outcome | Code | Message |\n|---|---|---|---|\n")
 	listed := map[string]bool{}
 	for _, c := range rules.Cases {
 		report := d.Check(rules.with(t, d, c.Set))
@@ -135,7 +135,7 @@ func writeRules(t *testing.T, page *strings.Builder, d *drivers.Driver) {
 		i := slices.IndexFunc(findings, func(f drivers.Finding) bool { return strings.Contains(f.Detail, c.Says) })
 		if i >= 0 && !listed[findings[i].Detail] {
 			listed[findings[i].Detail] = true
-			writeRow(page, describeBlock(c.Set.mustValues(t, d), "<br>"), outcome, escapeMarkdown(findings[i].Detail))
+			writeRow(page, describeBlock(c.Set.mustValues(t, d), "<br>"), outcome, code(findings[i].Code), escapeMarkdown(findings[i].Detail))
 		}
 	}
 }

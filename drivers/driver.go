@@ -21,6 +21,8 @@ type Driver struct {
 	// Fields are in the order in which a form shows them.
 	Fields []Field
 
+	otherImage      string              // the field that names the image when the Image field does not
+	imageIn         func(string) string // where the Image field holds more than the image's name
 	rules           func(*checker)      // what no single row can say
 	requestDefaults func(Values) Values // where the Terraform provider's default is the better one
 
@@ -70,8 +72,9 @@ type Field struct {
 	Integer  bool // a string that holds a whole number
 	Required bool // in a request; a manifest may leave it out
 	Secret   bool // write-only
-	UserData bool // cloud-init text: shown only to editors
-	Address  bool // where the driver sends its secrets
+	UserData bool // a script or its inputs, which often hold passwords: shown only to editors
+	Address  bool // where the driver sends its secrets, or how it makes sure who receives them
+	Image    bool // names the machine image; Driver.ImageOf also reads the fields that stand in for it
 
 	// Unsupported means that the live Rancher's schema lacks the field.
 	Unsupported bool
@@ -94,8 +97,10 @@ type Field struct {
 	// AppliesWhen lists what must all hold for the driver to use the field.
 	AppliesWhen []Condition
 
-	signed bool       // an integer that may be negative
-	check  fieldCheck // the form of a non-empty value, or of each item of a list
+	rivals         []string   // each pair is written on one of its two rows
+	signed         bool       // an integer that may be negative
+	takesBootstrap bool       // Rancher adds its bootstrap script to it
+	check          fieldCheck // the form of a non-empty value, or of each item of a list
 }
 
 // MainGroup holds the few fields that matter most. Every driver's table starts with it.
@@ -118,19 +123,6 @@ const (
 
 // Sensitive reports whether the field's value stays out of logs, plans, events and errors.
 func (f *Field) Sensitive() bool { return f.Secret || f.UserData }
-
-// Finding is a fault or a warning about one field. Its Detail names the field and the fix,
-// and never quotes a sensitive value.
-type Finding struct {
-	Field  string
-	Detail string
-}
-
-// Report is the outcome of checking a block.
-type Report struct {
-	Faults   []Finding
-	Warnings []Finding
-}
 
 // Schema is what a live Rancher publishes about one node driver. Its JSON form is stored.
 type Schema struct {

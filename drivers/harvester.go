@@ -7,10 +7,12 @@ import (
 
 func harvester() *Driver {
 	oneDisk, oneNetwork := isUnset("diskInfo"), isUnset("networkInfo")
-	pathInPod := caution("is a path in Rancher's provisioning pod, which holds none of your files: remove it")
+	pathInPod := caution(CodeDoubtful, "is a path in Rancher's provisioning pod, which holds none of your files: remove it")
 	return &Driver{
 		Name: "harvester", Title: "Harvester",
 		requestDefaults: harvesterRequestDefaults,
+		otherImage:      "imageName",
+		imageIn:         harvesterBootImage,
 		rules:           harvesterRules,
 		Fields: slices.Concat(
 			group(MainGroup,
@@ -18,7 +20,7 @@ func harvester() *Driver {
 				number("cpuCount", "CPUs", "How many virtual CPUs each VM has.").def("2"),
 				number("memorySize", "Memory", "The memory of each VM.").unit("GiB").def("4"),
 				text("diskInfo", "Disks", `JSON with a list of "disks", each with a size in GiB and an imageName or a storageClassName. `+
-					"A disk may also have bootOrder, bus, type and hotPlugAble.").control(ControlHarvesterDisks).checked(harvesterDisks),
+					"A disk may also have bootOrder, bus, type and hotPlugAble.").control(ControlHarvesterDisks).checked(harvesterDisks).image(),
 				text("networkInfo", "Networks", `JSON with a list of "interfaces", each with a networkName. `+
 					"An interface may also have macAddress, model and type.").control(ControlHarvesterNetworks).checked(harvesterNetworks),
 				sshUser("root").required(),
@@ -45,7 +47,7 @@ func harvester() *Driver {
 				text("sshPassword", "SSH password", "A password for the SSH user, which also turns on password logins.").secret(),
 			),
 			group("Credentials",
-				multiline("kubeconfigContent", "Kubeconfig", "A kubeconfig for the Harvester cluster, plain or in base64.").driverOnly().secret().credential(),
+				multiline("kubeconfigContent", "Kubeconfig", "A kubeconfig for the Harvester cluster, plain or in base64.").driverOnly().secret().credential().address(),
 				text("clusterId", "Cluster id", "Rancher's id for the Harvester cluster.").driverOnly().credential(),
 				text("clusterType", "Cluster type", "Whether the Harvester cluster is imported into Rancher or external.").driverOnly().credential(),
 			),
@@ -63,7 +65,7 @@ func harvester() *Driver {
 				text("sshPrivateKeyPath", "Private key path", "Where the key of keyPairName lies in Rancher's provisioning pod.").driverOnly().checked(pathInPod),
 				// Not meant for cloud-init text, but its name invites some, so it is hidden like it.
 				text("cloudConfig", "Cloud-config path", "A path that Rancher fills in itself. For cloud-init text, use userData.").driverOnly().userData().checked(pathInPod),
-				text("networkType", "Network type", "The driver does not use it.").driverOnly().checked(caution("is ignored by the driver: remove it")),
+				text("networkType", "Network type", "The driver does not use it.").driverOnly().checked(caution(CodeNoEffect, "is ignored by the driver: remove it")),
 			),
 		),
 	}
@@ -82,19 +84,19 @@ func harvesterRules(c *checker) {
 	c.needs("enableSecureBoot", "enableEfi")
 	c.needs("keyPairName", "sshPrivateKeyPath")
 	if size, ok := c.number("diskSize"); ok && size == 0 && c.has("imageName") && !c.has("diskInfo") {
-		c.field("diskSize").fault("must be above 0 beside imageName: write the disk's size in GiB")
+		c.field("diskSize").fault(c.orIfSet(CodeRequired, "diskSize", CodeOutOfRange), "must be above 0 beside imageName: write the disk's size in GiB")
 	}
 }
 
 func harvesterReference(s subject, reference string) {
 	if strings.Count(reference, "/") > 1 {
-		s.fault("must refer to an object as name or namespace/name, not %s", s.quote(reference))
+		s.fault(CodeInvalidValue, "must refer to an object as name or namespace/name, not %s", s.quote(reference))
 	}
 }
 
 func harvesterUserData(s subject, value string) {
 	if strings.HasPrefix(value, shebang) {
-		s.fault(noScripts)
+		s.fault(CodeInvalidValue, noScripts)
 		return
 	}
 	s.yamlMapping(value, lastRepeatWins)

@@ -1,10 +1,21 @@
 package drivers
 
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+)
+
 const (
 	harvesterDisksExample    = `{"disks": [{"imageName": "default/ubuntu", "size": 40, "bootOrder": 1}]}`
 	harvesterNetworksExample = `{"interfaces": [{"networkName": "default/vlan1"}]}`
 	harvesterGPUsExample     = `{"vGPURequests": [{"name": "gpu1", "deviceName": "nvidia.com/NVIDIA_A2-4Q"}]}`
 )
+
+type harvesterDiskInfo struct {
+	Disks []harvesterDisk `json:"disks"`
+}
 
 type harvesterDisk struct {
 	ImageName        string `json:"imageName"`
@@ -31,27 +42,40 @@ type harvesterGPUs struct {
 }
 
 func harvesterDisks(s subject, value string) {
-	info, ok := decodeJSON[struct {
-		Disks []harvesterDisk `json:"disks"`
-	}](s, value, harvesterDisksExample)
+	info, ok := decodeJSON[harvesterDiskInfo](s, value, harvesterDisksExample)
 	if !ok {
 		return
 	}
 	if len(info.Disks) == 0 {
-		s.warn("lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
+		s.warn(CodeDoubtful, "lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
 	}
 	for i, disk := range info.Disks {
 		switch {
 		case disk.ImageName == "" && disk.StorageClassName == "":
-			s.fault("has no source for disk %d: give it an imageName or a storageClassName", i+1)
+			s.fault(CodeInvalidValue, "has no source for disk %d: give it an imageName or a storageClassName", i+1)
 		case disk.ImageName != "" && disk.StorageClassName != "":
-			s.warn("gives disk %d an image, whose storage class overrides storageClassName: remove that key", i+1)
+			s.warn(CodeNoEffect, "gives disk %d an image, whose storage class overrides storageClassName: remove that key", i+1)
 		}
 		if disk.Size <= 0 {
-			s.fault("has no size for disk %d: give it a size in GiB above 0", i+1)
+			s.fault(CodeInvalidValue, "has no size for disk %d: give it a size in GiB above 0", i+1)
 		}
 		harvesterReference(s, disk.ImageName)
 	}
+}
+
+// harvesterBootImage gives the image of the disk that comes first in the boot order.
+func harvesterBootImage(diskInfo string) string {
+	var info harvesterDiskInfo
+	if json.Unmarshal([]byte(diskInfo), &info) != nil {
+		return ""
+	}
+	disks := slices.DeleteFunc(info.Disks, func(disk harvesterDisk) bool { return disk.ImageName == "" })
+	if len(disks) == 0 {
+		return ""
+	}
+	return slices.MinFunc(disks, func(a, b harvesterDisk) int {
+		return cmp.Compare(cmp.Or(a.BootOrder, math.MaxUint), cmp.Or(b.BootOrder, math.MaxUint))
+	}).ImageName
 }
 
 func harvesterNetworks(s subject, value string) {
@@ -62,11 +86,11 @@ func harvesterNetworks(s subject, value string) {
 		return
 	}
 	if len(info.Interfaces) == 0 {
-		s.warn("lists no interface, so the nodes cannot join: write it like %s", harvesterNetworksExample)
+		s.warn(CodeBlocksJoin, "lists no interface, so the nodes cannot join: write it like %s", harvesterNetworksExample)
 	}
 	for i, nic := range info.Interfaces {
 		if nic.NetworkName == "" {
-			s.fault("has no network for interface %d: give it a networkName", i+1)
+			s.fault(CodeInvalidValue, "has no network for interface %d: give it a networkName", i+1)
 		}
 		harvesterReference(s, nic.NetworkName)
 	}
@@ -82,7 +106,7 @@ func harvesterNetworkData(s subject, value string) {
 	}
 	switch version, ok := network.at("version").number(); {
 	case !ok:
-		s.fault("needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
+		s.fault(CodeInvalidValue, "needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
 	case version == 1: // the driver does not look inside version 2
 		harvesterNetworkV1(s, network.at("config"))
 	}
@@ -95,27 +119,27 @@ type networkTally struct {
 
 func harvesterNetworkV1(s subject, config yamlValue) {
 	if !config.isList() {
-		s.fault("of version 1 needs a list under config: add one")
+		s.fault(CodeInvalidValue, "of version 1 needs a list under config: add one")
 		return
 	}
 	var tally networkTally
 	for i, item := range config.items() {
 		if lack := tally.add(item); lack != "" {
-			s.fault("needs %s in item %d of config: add or correct it", lack, i+1)
+			s.fault(CodeInvalidValue, "needs %s in item %d of config: add or correct it", lack, i+1)
 			return
 		}
 	}
 	if tally.gateways > 1 {
-		s.fault("has more than one static gateway: keep one")
+		s.fault(CodeInvalidValue, "has more than one static gateway: keep one")
 	}
 	if tally.dhcpSubnets > 0 {
 		return
 	}
 	if tally.gateways == 0 {
-		s.fault("has no route out: give a static subnet a gateway, or add a subnet of type dhcp (dhcp4 does not count)")
+		s.fault(CodeInvalidValue, "has no route out: give a static subnet a gateway, or add a subnet of type dhcp (dhcp4 does not count)")
 	}
 	if tally.nameServers == 0 {
-		s.fault("has no name server: add an item of type nameserver, or a subnet of type dhcp (dhcp4 does not count)")
+		s.fault(CodeInvalidValue, "has no name server: add an item of type nameserver, or a subnet of type dhcp (dhcp4 does not count)")
 	}
 }
 

@@ -16,7 +16,7 @@ func linode() *Driver {
 			group(MainGroup,
 				text("region", "Region", "The id of the data centre, such as eu-central.").def("us-east"),
 				text("instanceType", "Plan", "The size of each Linode, such as g6-standard-2.").def("g6-standard-4"),
-				text("image", "Image", "The id of the operating system image, such as linode/ubuntu24.04.").def("linode/ubuntu18.04"),
+				text("image", "Image", "The id of the operating system image, such as linode/ubuntu24.04.").def("linode/ubuntu18.04").image(),
 			),
 			group("Machine",
 				flag("createPrivateIp", "Private address", "Gives each Linode a private address as well."),
@@ -25,7 +25,7 @@ func linode() *Driver {
 				text("label", "Label", "A name to use in place of the machine's. Fit only for a pool of one.").checked(linodeLabel),
 				text("stackscript", "StackScript", "A script to run at first boot, by its number or as username/label.").checked(linodeStackScript),
 				text("stackscriptData", "StackScript values", "The script's inputs, as a JSON object of strings.").control(ControlJSON).
-					when(isSet("stackscript")).checked(jsonDocument[map[string]string](`{"name": "value", "count": "3"}`)),
+					when(isSet("stackscript")).checked(jsonDocument[map[string]string](`{"name": "value", "count": "3"}`)).userData(),
 			),
 			group("SSH",
 				sshUser(""),
@@ -46,13 +46,13 @@ func linode() *Driver {
 
 func linodeStackScript(s subject, script string) {
 	if _, err := strconv.Atoi(script); err != nil && !strings.Contains(script, "/") {
-		s.fault("must be the script's number, or username/label, not %s", s.quote(script))
+		s.fault(CodeInvalidValue, "must be the script's number, or username/label, not %s", s.quote(script))
 	}
 }
 
 func linodeLabel(s subject, label string) {
-	s.warn(sameForEveryMachine)
+	s.warn(CodeSharedValue, sameForEveryMachine)
 	if !linodeCleanLabel.MatchString(label) {
-		s.warn("is changed by the driver: use at most 64 letters, digits, dots, dashes and underscores")
+		s.warn(CodeDoubtful, "is changed by the driver: use at most 64 letters, digits, dots, dashes and underscores")
 	}
 }

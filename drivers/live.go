@@ -12,8 +12,14 @@ const liveGroup = "Other settings"
 
 // A field that no table describes is judged by its name.
 var (
-	userDataName = regexp.MustCompile(`userdata|networkdata|vendordata|customdata|cloudinit|cloudconfig`)
-	addressName  = regexp.MustCompile(`endpoint|(url|uri|host|hostname|server|vcenter)$`)
+	userDataName = regexp.MustCompile(`userdata|networkdata|vendordata|customdata|cloudinit|cloudconfig|ignition|guestinfo|script(s|data|contents?|file)?$`)
+	secretName   = regexp.MustCompile(`(password|passwd|passphrase|(root|admin|ssh|user)pass|secret|token|credentials?|keycontents?|` +
+		`(api|access|secret|auth)key|(privatekey|clientkey|kubeconfig)(contents?|data|file)?)$`)
+	addressName = regexp.MustCompile(`endpoint|(url|uri|host|hostname|server|vcenter|proxy)$`)
+	portName    = regexp.MustCompile(`^(api|host|server|vcenter|endpoint)?port$`)
+	trustName   = regexp.MustCompile(`insecure|cacert|cafile|cabundle|certificateauthority|(skip|no|disable)(tls|ssl|cert|verif)|` +
+		`(tls|ssl)verif|verify(tls|ssl|cert)|(ignore|use)(tls|ssl|https)|selfsigned|^(tls|ssl|https|scheme)$`)
+	imageName = regexp.MustCompile(`^(vm|os|machine)?image(name|id)?$`)
 )
 
 // follow brings a driver that is not yet in a Catalog in line with Rancher's schema.
@@ -44,6 +50,7 @@ func (d *Driver) follow(schema Schema) {
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		f := liveField(name, added[name])
 		f.Group = title
+		f.Image = imageName.MatchString(fold(name)) && !slices.ContainsFunc(d.Fields, func(f Field) bool { return f.Image })
 		if taken[name] { // a table uses this name for something else
 			f.Name = "rancher" + capitalize(name)
 		}
@@ -73,11 +80,11 @@ func liveField(name string, live SchemaField) Field {
 	label := capitalize(strings.ReplaceAll(snakeCase(name), "_", " "))
 	f := Field{Name: name, Rancher: name, Type: TypeString, Label: label, Description: live.Description}
 	f.follow(live)
-	if f.Type == TypeString && !f.Integer {
-		f.UserData = userDataName.MatchString(fold(name))
-		f.Address = addressName.MatchString(fold(name))
-	}
-	if f.UserData {
+	folded, holdsText := fold(name), f.Type != TypeBoolean && !f.Integer
+	f.UserData = holdsText && userDataName.MatchString(folded)
+	f.Secret = f.Secret || holdsText && secretName.MatchString(folded)
+	f.Address = holdsText && addressName.MatchString(folded) || portName.MatchString(folded) || trustName.MatchString(folded)
+	if f.UserData && f.Type == TypeString {
 		f.Control = ControlMultiline
 	}
 	return f

@@ -2,6 +2,7 @@ package drivers_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/paddock/paddock/drivers"
@@ -97,4 +98,26 @@ func TestOtherDriversComeFromTheirSchemas(t *testing.T) {
 	}
 	expectSilence(t, d.Check(drivers.Values{"diskSize": drivers.Text("-1"), "userdata": drivers.Text("anything")}))
 	expectFindings(t, d.Check(drivers.Values{"diskSize": drivers.Text("50G")}).Faults, "diskSize", "whole number")
+}
+
+func TestFieldsThatNoTableDescribesAreJudgedByName(t *testing.T) {
+	text, flag := drivers.SchemaField{Type: drivers.TypeString}, drivers.SchemaField{Type: drivers.TypeBoolean}
+	for _, c := range []struct {
+		field drivers.SchemaField
+		names string
+		want  [3]bool // secret, user data, address
+	}{
+		{text, "rootPassword rootPass apiToken apiKey clientSecret sshKeyContents privateKeyFile kubeconfig", [3]bool{true, false, false}},
+		{text, "startupScript stackscriptData ignitionConfig", [3]bool{false, true, false}},
+		{drivers.SchemaField{Type: drivers.TypeList}, "additionalUserData", [3]bool{false, true, false}},
+		{text, "cacert caBundle apiPort port httpProxy tokenUrl", [3]bool{false, false, true}},
+		{flag, "insecure insecureTls skipTlsVerify sslVerify disableSsl", [3]bool{false, false, true}},
+		{text, "description secretName httpTokens sshPort keyPair transport bypass", [3]bool{}},
+		{flag, "usePassword runScript dedicatedHost", [3]bool{}},
+	} {
+		for name := range strings.FieldsSeq(c.names) {
+			f := following(drivers.Schema{RancherName: "other", Fields: map[string]drivers.SchemaField{name: c.field}}).Field(name)
+			expect(t, name, [3]bool{f.Secret, f.UserData, f.Address}, c.want)
+		}
+	}
 }

@@ -15,7 +15,7 @@ func nutanix() *Driver {
 		Fields: slices.Concat(
 			group(MainGroup,
 				text("cluster", "Cluster", "The name of the Nutanix cluster that runs the VMs.").required(),
-				text("vmImage", "Image", "The name of the disk image to boot from.").required(),
+				text("vmImage", "Image", "The name of the disk image to boot from.").required().image(),
 				list("vmNetworks", "Networks", "Subnets by name or UUID. Those given by UUID are attached first.").singular("vmNetwork").required(),
 				number("vmCpus", "CPUs", "How many virtual CPUs each VM has.").def("2"),
 				number("vmMem", "Memory", "The memory of each VM.").unit("MiB").def("2048").checked(megabytes),
@@ -43,11 +43,11 @@ func nutanix() *Driver {
 				text("port", "Port", `The port of Prism Central. The credential's port counts only if this is "".`).def("9440").address().credential().checked(portNumber),
 				text("username", "User name", "The Prism Central account.").credential(),
 				text("password", "Password", "The password of that account.").secret().credential(),
-				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from Prism Central."),
+				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from Prism Central.").address(),
 			),
 			group("Rarely needed",
 				number("timeout", "Timeout", "Meant as the longest wait for a VM, but the driver always waits 300 seconds.").unit("seconds").def("300").
-					checked(caution("is ignored, as the driver always waits 300 seconds: remove it")),
+					checked(caution(CodeNoEffect, "is ignored, as the driver always waits 300 seconds: remove it")),
 			),
 		),
 	}
@@ -59,7 +59,7 @@ func nutanixRules(c *checker) {
 	switch size, ok := c.number("diskSize"); {
 	case !ok, !c.has("storageContainer"):
 	case size == 0:
-		container.warn("is ignored without a size for the extra disk: set diskSize too, or remove it")
+		container.warn(CodeNoEffect, "is ignored without a size for the extra disk: set diskSize too, or remove it")
 	default:
 		format("uuid_rfc4122", "the container's UUID")(container, c.text("storageContainer"))
 	}
@@ -68,9 +68,9 @@ func nutanixRules(c *checker) {
 func nutanixCloudInit(s subject, value string) {
 	switch {
 	case strings.HasPrefix(value, shebang):
-		s.fault(noScripts)
+		s.fault(CodeInvalidValue, noScripts)
 	case !strings.HasPrefix(value, cloudConfigHeader):
-		s.fault("must start with %s: %s", cloudConfigHeader, headerAdvice(value))
+		s.fault(CodeInvalidValue, "must start with %s: %s", cloudConfigHeader, headerAdvice(value))
 	default:
 		s.yamlRoot(nutanixLineBreaks.Replace(value)) // the driver edits the syntax tree, and decodes nothing
 	}
@@ -78,12 +78,12 @@ func nutanixCloudInit(s subject, value string) {
 
 func nutanixCategory(s subject, item string) {
 	if !strings.Contains(item, "=") {
-		s.fault("takes key=value for each item, not %s", s.quote(item))
+		s.fault(CodeInvalidValue, "takes key=value for each item, not %s", s.quote(item))
 	}
 }
 
 func nutanixGPU(s subject, name string) {
 	if name == "" {
-		s.fault("has an empty item: name a GPU, or remove the item")
+		s.fault(CodeInvalidValue, "has an empty item: name a GPU, or remove the item")
 	}
 }

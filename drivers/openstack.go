@@ -6,7 +6,8 @@ func openstack() *Driver {
 	extraVolume := isUnset("bootFromVolume")
 	return &Driver{
 		Name: "openstack", Title: "OpenStack",
-		rules: openstackRules,
+		otherImage: "imageId",
+		rules:      openstackRules,
 		Fields: slices.Concat(
 			group(MainGroup,
 				text("authUrl", "Identity URL", "The URL of Keystone, such as https://keystone.example.com:5000/v3.").required().address().
@@ -14,7 +15,7 @@ func openstack() *Driver {
 				text("region", "Region", "The name of the region, such as RegionOne.").required(),
 				text("availabilityZone", "Availability zone", "The compute zone of the servers, such as nova.").required(),
 				text("flavorName", "Flavor", "The size of each server, by name. Set this or flavorId."),
-				text("imageName", "Image", "The boot image, by name. Set this or imageId."),
+				text("imageName", "Image", "The boot image, by name. Set this or imageId.").image(),
 				text("netName", "Network", "The network to attach, by name. Cannot be combined with netId.").when(isUnset("novaNetwork")),
 				sshUser("root"),
 			),
@@ -23,10 +24,11 @@ func openstack() *Driver {
 				text("password", "Password", "The password of that user.").secret().credential(),
 				text("domainName", "Domain", "The domain of both the user and the project, by name."),
 				text("tenantName", "Project", "The project that owns the servers, by name."),
-				text("userDomainName", "User's domain", "The user's domain by name, if it is not the project's."),
-				text("tenantDomainName", "Project's domain", "The project's domain by name, if it is not the user's."),
-				text("applicationCredentialId", "Application credential id", "An application credential to use in place of a password."),
-				text("applicationCredentialName", "Application credential name", "The application credential by name, which also needs the user."),
+				text("userDomainName", "User's domain", "The user's domain by name, if it is not the project's.").rivalOf("domainName", "domainId"),
+				text("tenantDomainName", "Project's domain", "The project's domain by name, if it is not the user's.").rivalOf("domainName", "domainId"),
+				// An application credential belongs to one user and one project, whatever the block says.
+				text("applicationCredentialId", "Application credential id", "An application credential to use in place of a password.").rivalOf("applicationCredentialName", "username", "userId", "tenantName", "tenantId"),
+				text("applicationCredentialName", "Application credential name", "The application credential by name, which also needs the user.").rivalOf("tenantName", "tenantId"),
 				text("applicationCredentialSecret", "Application credential secret", "The secret of the application credential.").secret(),
 			),
 			group("Network",
@@ -40,7 +42,7 @@ func openstack() *Driver {
 				number("volumeSize", "Volume size", "The size of the boot volume, or else of a second volume to create.").unit("GiB").def("0"),
 				text("volumeType", "Volume type", "The Cinder type of the new volume."),
 				text("volumeName", "Volume name", "The name of the second volume.").when(extraVolume),
-				text("volumeId", "Existing volume", "The id of a volume to attach in place of a new one.").when(extraVolume, is("volumeSize", "0")),
+				text("volumeId", "Existing volume", "The id of a volume to attach in place of a new one.").when(extraVolume, is("volumeSize", "0")).rivalOf("volumeSize"),
 				text("volumeDevicePath", "Device path", "Where the second volume appears, such as /dev/vdb.").when(extraVolume),
 			),
 			group("Machine",
@@ -55,20 +57,20 @@ func openstack() *Driver {
 				file("privateKeyFile", "Private key", "The text of the private key of keypairName.").secret(),
 			),
 			group("API connection",
-				text("endpointType", "Endpoint type", "Which of the catalog's URLs to call.").oneOf("publicURL", "adminURL", "internalURL"),
-				file("cacert", "CA certificates", "The PEM text of the authorities that sign the API's certificates."),
-				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from the API."),
+				text("endpointType", "Endpoint type", "Which of the catalog's URLs to call.").oneOf("publicURL", "adminURL", "internalURL").address(),
+				file("cacert", "CA certificates", "The PEM text of the authorities that sign the API's certificates.").address(),
+				flag("insecure", "Skip certificate check", "Accepts any TLS certificate from the API.").address(),
 			),
 			group("Ids in place of names",
-				text("flavorId", "Flavor id", "The flavor, in place of flavorName."),
-				text("imageId", "Image id", "The image, in place of imageName."),
-				text("netId", "Network id", "The network, in place of netName."),
-				text("serverGroupId", "Server group id", "The server group, in place of serverGroupName.").when(isUnset("serverGroupName")),
-				text("userId", "User id", "The user, in place of username.").driverOnly(),
-				text("domainId", "Domain id", "The domain, in place of domainName."),
-				text("tenantId", "Project id", "The project, in place of tenantName."),
-				text("userDomainId", "User's domain id", "The user's domain, in place of userDomainName."),
-				text("tenantDomainId", "Project's domain id", "The project's domain, in place of tenantDomainName."),
+				text("flavorId", "Flavor id", "The flavor, in place of flavorName.").rivalOf("flavorName"),
+				text("imageId", "Image id", "The image, in place of imageName.").rivalOf("imageName"),
+				text("netId", "Network id", "The network, in place of netName.").rivalOf("netName"),
+				text("serverGroupId", "Server group id", "The server group, in place of serverGroupName.").when(isUnset("serverGroupName")).rivalOf("serverGroupName"),
+				text("userId", "User id", "The user, in place of username.").driverOnly().rivalOf("username"),
+				text("domainId", "Domain id", "The domain, in place of domainName.").rivalOf("domainName"),
+				text("tenantId", "Project id", "The project, in place of tenantName.").rivalOf("tenantName"),
+				text("userDomainId", "User's domain id", "The user's domain, in place of userDomainName.").rivalOf("userDomainName", "domainName", "domainId"),
+				text("tenantDomainId", "Project's domain id", "The project's domain, in place of tenantDomainName.").rivalOf("tenantDomainName", "domainName", "domainId"),
 			),
 		),
 	}
@@ -84,6 +86,6 @@ func openstackRules(c *checker) {
 	c.needs("keypairName", "privateKeyFile")
 	c.needs("privateKeyFile", "keypairName")
 	if size, ok := c.number("volumeSize"); ok && size == 0 {
-		c.field("bootFromVolume").warn("has no size for the volume, which most clouds refuse: set volumeSize")
+		c.field("bootFromVolume").warn(CodeDoubtful, "has no size for the volume, which most clouds refuse: set volumeSize")
 	}
 }

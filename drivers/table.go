@@ -36,8 +36,9 @@ func multiline(name, label, description string) row {
 
 // bootScript is the user data to which Rancher adds its own bootstrap script.
 func bootScript(name string) row {
-	return multiline(name, "User data", "Text for cloud-init to run at first boot, starting with #cloud-config or #!. Not a path, and not base64.").
-		userData().checked(checkBootScript)
+	r := multiline(name, "User data", "Text for cloud-init to run at first boot, starting with #cloud-config or #!. Not a path, and not base64.")
+	r.takesBootstrap = true
+	return r.userData().checked(checkBootScript)
 }
 
 func sshUser(byDefault string) row {
@@ -61,6 +62,8 @@ func (r row) required() row                { r.Required = true; return r }
 func (r row) secret() row                  { r.Secret = true; return r }
 func (r row) userData() row                { r.UserData = true; return r }
 func (r row) address() row                 { r.Address = true; return r }
+func (r row) image() row                   { r.Image = true; return r }
+func (r row) rivalOf(names ...string) row  { r.rivals = names; return r }
 func (r row) credential() row              { r.Credential = true; return r }
 func (r row) unit(unit string) row         { r.Unit = unit; return r }
 func (r row) control(control Control) row  { r.Control = control; return r }

@@ -86,9 +86,11 @@ func TestUserDataAndAddressesAreMarked(t *testing.T) {
 		}
 	}
 	expect(t, "user data", sortedList(userData), "amazonec2.userdata azure.customData digitalocean.userdata google.userData "+
-		"harvester.cloudConfig harvester.networkData harvester.userData nutanix.cloudInit openstack.userDataFile "+
-		"vsphere.cloudConfig vsphere.cloudinit")
-	expect(t, "addresses", sortedList(addresses), "amazonec2.endpoint nutanix.endpoint nutanix.port openstack.authUrl vsphere.vcenter vsphere.vcenterPort")
+		"harvester.cloudConfig harvester.networkData harvester.userData linode.stackscriptData nutanix.cloudInit openstack.userDataFile "+
+		"vsphere.cfgparams vsphere.cloudConfig vsphere.cloudinit vsphere.vappProperties")
+	expect(t, "addresses", sortedList(addresses), "amazonec2.endpoint amazonec2.insecureTransport azure.environment "+
+		"harvester.kubeconfigContent nutanix.endpoint nutanix.insecure nutanix.port openstack.authUrl openstack.cacert "+
+		"openstack.endpointType openstack.insecure vsphere.vcenter vsphere.vcenterPort")
 }
 
 func TestTablesCanBeShownAsForms(t *testing.T) {

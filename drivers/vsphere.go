@@ -13,12 +13,13 @@ func vsphere() *Driver {
 	return &Driver{
 		Name: "vsphere", Title: "VMware vSphere", RancherName: "vmwarevsphere",
 		requestDefaults: always("creationType", "template"),
+		otherImage:      "boot2dockerUrl",
 		rules:           vsphereRules,
 		Fields: slices.Concat(
 			group(MainGroup,
 				text("creationType", "Creation method", "What each VM is made from: another VM, a template, a content library's item, or (legacy) a boot ISO.").
 					def("legacy").oneOf("template", "vm", "library", "legacy"),
-				text("cloneFrom", "Clone from", "The inventory path of the template or VM, or the name of the library's item.").when(cloned),
+				text("cloneFrom", "Clone from", "The inventory path of the template or VM, or the name of the library's item.").when(cloned).image(),
 				text("contentLibrary", "Content library", "The name of the library that holds cloneFrom.").when(is("creationType", "library")),
 				text("datacenter", "Data center", "The inventory path of the data center. Needed if vCenter has several."),
 				list("networks", "Networks", "The network of each interface, in order. Without any, VM Network.").singular("network"),
@@ -28,7 +29,7 @@ func vsphere() *Driver {
 			),
 			group("Placement",
 				text("datastoreCluster", "Datastore cluster", "The inventory path of a datastore cluster, which then picks the datastore."),
-				text("datastore", "Datastore", "The inventory path of the datastore for the disks.").when(isUnset("datastoreCluster")),
+				text("datastore", "Datastore", "The inventory path of the datastore for the disks.").when(isUnset("datastoreCluster")).rivalOf("datastoreCluster"),
 				text("pool", "Resource pool", "The inventory path of the resource pool."),
 				text("hostsystem", "Host", "The inventory path of one host to run on. Leave it empty to let DRS choose."),
 				text("folder", "Folder", "The existing VM folder to put the VMs in."),
@@ -36,7 +37,8 @@ func vsphere() *Driver {
 			group("Machine",
 				bootScript("cloudConfig").when(cloned).checked(vsphereCloudConfig),
 				text("os", "Operating system", "The kind of system on the template.").def("linux").oneOf("linux", "windows").anyCase(),
-				list("cfgparams", "Advanced parameters", "VM settings, each as key=value, such as disk.enableUUID=TRUE.").singular("cfgparam").control(ControlKeyValues),
+				// guestinfo.userdata here, and user-data and password among the vApp properties, configure the guest.
+				list("cfgparams", "Advanced parameters", "VM settings, each as key=value, such as disk.enableUUID=TRUE.").singular("cfgparam").control(ControlKeyValues).userData(),
 				list("tags", "Tags", "The ids of tags to attach, which start with urn:vmomi:InventoryServiceTag.").rancher("tag"),
 				list("customAttributes", "Custom attributes", "Attributes, each as key=value, where key is the attribute's number.").
 					rancher("customAttribute").control(ControlKeyValues).checked(vsphereAttribute),
@@ -48,7 +50,7 @@ func vsphere() *Driver {
 					suggest(policies...).when(vApp).checked(vsphereChoice),
 				text("vappIpProtocol", "IP protocol", "The kind of those addresses. Without it, IPv4.").rancher("vappIpprotocol").
 					suggest("IPv4", "IPv6").when(vApp, is("vappIpAllocationPolicy", policies...)).checked(vsphereChoice),
-				list("vappProperties", "Properties", "OVF properties, each as key=value.").singular("vappProperty").control(ControlKeyValues).when(vApp),
+				list("vappProperties", "Properties", "OVF properties, each as key=value.").singular("vappProperty").control(ControlKeyValues).when(vApp).userData(),
 			),
 			group("SSH",
 				sshUser("docker"),
@@ -63,9 +65,9 @@ func vsphere() *Driver {
 				text("password", "Password", "The password of that account.").secret().credential(),
 			),
 			group("Legacy",
-				text("boot2dockerUrl", "Boot ISO", "The URL of the ISO to boot from.").when(legacy),
+				text("boot2dockerUrl", "Boot ISO", "The URL of the ISO to boot from.").when(legacy).rivalOf("cloneFrom"),
 				// Not meant for cloud-init text, but it often gets some, so it is hidden like it.
-				text("cloudinit", "Cloud-init URL", "The URL from which the boot ISO loads its cloud-config. For the text itself, use cloudConfig.").userData().when(legacy),
+				text("cloudinit", "Cloud-init URL", "The URL from which the boot ISO loads its cloud-config. For the text itself, use cloudConfig.").userData().when(legacy).rivalOf("cloudConfig"),
 			),
 		),
 	}
@@ -76,22 +78,22 @@ func vsphereRules(c *checker) {
 	switch c.text("creationType") {
 	case "legacy":
 		if strings.EqualFold(c.text("os"), "windows") {
-			c.field("os").fault("cannot be windows when creationType is legacy: clone a template instead")
+			c.field("os").fault(c.orIfSet(CodeNeedsField, "creationType", CodeConflictingFields), "cannot be windows when creationType is legacy: clone a template instead")
 		}
 		if !c.values["creationType"].IsEmpty() { // Rancher's default, but not a request's
-			creationType.warnEvenAtDefault("is legacy, which does not deliver Rancher's bootstrap script, so nodes are unlikely to join: use template, vm or library")
+			creationType.warnEvenAtDefault(CodeBlocksJoin, "is legacy, which does not deliver Rancher's bootstrap script, so nodes are unlikely to join: use template, vm or library")
 		}
 		if c.has("cloudinit") && validate.Var(c.text("cloudinit"), "url") != nil {
-			c.field("cloudinit").warn("is ignored unless it is a URL: write one, or remove it")
+			c.field("cloudinit").warn(CodeNoEffect, "is ignored unless it is a URL: write one, or remove it")
 		}
 		return
 	case "library":
 		if !c.has("contentLibrary") {
-			creationType.warn("looks for cloneFrom in a library that is not named: set contentLibrary")
+			creationType.warn(CodeDoubtful, "looks for cloneFrom in a library that is not named: set contentLibrary")
 		}
 	}
 	if !c.has("cloneFrom") {
-		c.field("cloneFrom").fault("is needed unless creationType is legacy: name the template, VM or library item")
+		c.field("cloneFrom").fault(CodeRequired, "is needed unless creationType is legacy: name the template, VM or library item")
 	}
 }
 
@@ -103,7 +105,7 @@ func vsphereCloudConfig(s subject, value string) {
 	}
 	for _, key := range []string{"users", "groups"} {
 		if section, found := config.member(key); found && !section.isList() {
-			s.fault("must hold %s as a list, for the driver adds an item to it: start each item with a dash, or remove the key", key)
+			s.fault(CodeInvalidValue, "must hold %s as a list, for the driver adds an item to it: start each item with a dash, or remove the key", key)
 		}
 	}
 }
@@ -111,19 +113,19 @@ func vsphereCloudConfig(s subject, value string) {
 func vsphereAttribute(s subject, item string) {
 	key, _, found := strings.Cut(item, "=")
 	if _, err := strconv.Atoi(key); err != nil || !found {
-		s.fault("takes the attribute's number and a value for each item, as in 101=finance, not %s", s.quote(item))
+		s.fault(CodeInvalidValue, "takes the attribute's number and a value for each item, as in 101=finance, not %s", s.quote(item))
 	}
 }
 
 // vsphereChoice only warns, since the driver passes over a vApp value that it does not know.
 func vsphereChoice(s subject, value string) {
 	if !s.allows(value) {
-		s.warn("is ignored unless it is exactly %s: correct it, or remove it", alternatives(s.Allowed))
+		s.warn(CodeNoEffect, "is ignored unless it is exactly %s: correct it, or remove it", alternatives(s.Allowed))
 	}
 }
 
 func vsphereHost(s subject, host string) {
 	if strings.Contains(host, "://") {
-		s.fault("is a URL, but the driver builds its own from a host name: write only the host")
+		s.fault(CodeInvalidValue, "is a URL, but the driver builds its own from a host name: write only the host")
 	}
 }

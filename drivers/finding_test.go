@@ -1,0 +1,53 @@
+package drivers_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/paddock/paddock/drivers"
+)
+
+func TestEveryFindingHasADocumentedCode(t *testing.T) {
+	manual, err := os.ReadFile("../docs/drivers.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	eachDriver(t, func(t *testing.T, d *drivers.Driver) {
+		rules := rulesOf(t, d)
+		for _, c := range rules.Cases {
+			report := d.Check(rules.with(t, d, c.Set))
+			for _, finding := range slices.Concat(report.Faults, report.Warnings, d.Missing(nil)) {
+				if !strings.Contains(string(manual), "\n| "+code(finding.Code)+" |") {
+					t.Errorf("docs/drivers.md lacks the code of %+v", finding)
+				}
+			}
+		}
+	})
+}
+
+// A preset is part of a block, so it may have the faults that adding a field would mend.
+func TestOnlyAnAbsentFieldIsRequiredOrNeeded(t *testing.T) {
+	for _, c := range []struct {
+		driver string
+		set    rawBlock
+		want   string
+	}{
+		{"amazonec2", rawBlock{"keypairName": "ops"}, drivers.CodeNeedsField},
+		{"amazonec2", rawBlock{"ipv6AddressOnly": true}, drivers.CodeNeedsField},
+		{"amazonec2", rawBlock{"ipv6AddressOnly": true, "ipv6AddressCount": "0"}, drivers.CodeConflictingFields},
+		{"harvester", rawBlock{"diskInfo": "", "imageName": "a"}, drivers.CodeRequired},
+		{"harvester", rawBlock{"diskInfo": "", "imageName": "a", "diskSize": "0"}, drivers.CodeOutOfRange},
+		{"harvester", rawBlock{"networkData": "ethernets: {}"}, drivers.CodeInvalidValue},
+		{"openstack", rawBlock{"flavorName": ""}, drivers.CodeRequired},
+		{"vsphere", rawBlock{"cloneFrom": ""}, drivers.CodeRequired},
+		{"vsphere", rawBlock{"creationType": "", "os": "windows"}, drivers.CodeNeedsField},
+		{"vsphere", rawBlock{"creationType": "legacy", "os": "windows"}, drivers.CodeConflictingFields},
+	} {
+		d := builtIn.ByName(c.driver)
+		if faults := d.Check(rulesOf(t, d).with(t, d, c.set)).Faults; len(faults) != 1 || faults[0].Code != c.want {
+			t.Errorf("%v: want one fault that is %s, got %+v", c.set, c.want, faults)
+		}
+	}
+}
