@@ -1,11 +1,17 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
+	"path"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/paddock/paddock/internal/sandbox/provision"
 )
 
 const (
@@ -13,25 +19,28 @@ const (
 	crdsURI     = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 )
 
-// crd is a namespaced kind with the one version v1.
+// crd is a namespaced kind with one version, which is v1 if left out.
 type crd struct {
-	group, kind, plural string
-	schema              Object
+	group, version, kind, plural string
+	schema                       Object
+	hasStatus                    bool // as a subresource
 }
 
 var clusterCRD = crd{
 	group: "provisioning.cattle.io", kind: "Cluster", plural: "clusters",
-	schema: Object{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+	schema: openObject,
 }
 
 func (c crd) name() string { return c.plural + "." + c.group }
 
+func (c crd) apiVersion() string { return c.group + "/" + cmp.Or(c.version, "v1") }
+
 // collection spans all namespaces when given none.
 func (c crd) collection(namespace string) string {
 	if namespace == "" {
-		return "/apis/" + c.group + "/v1/" + c.plural
+		return "/apis/" + c.apiVersion() + "/" + c.plural
 	}
-	return "/apis/" + c.group + "/v1/namespaces/" + namespace + "/" + c.plural
+	return "/apis/" + c.apiVersion() + "/namespaces/" + namespace + "/" + c.plural
 }
 
 func (c crd) uri(namespace, name string) string { return c.collection(namespace) + "/" + name }
@@ -44,22 +53,24 @@ func (c crd) object(name string, content Object) Object {
 		maps.Copy(metadata, given)
 	}
 	metadata["name"] = name
-	object["apiVersion"], object["kind"], object["metadata"] = c.group+"/v1", c.kind, metadata
+	object["apiVersion"], object["kind"], object["metadata"] = c.apiVersion(), c.kind, metadata
 	return object
 }
 
 func (c crd) manifest() Object {
+	version := Object{"name": path.Base(c.apiVersion()), "served": true, "storage": true, "schema": Object{"openAPIV3Schema": c.schema}}
+	if c.hasStatus {
+		version["subresources"] = Object{"status": Object{}}
+	}
 	return Object{
 		"apiVersion": "apiextensions.k8s.io/v1",
 		"kind":       "CustomResourceDefinition",
 		"metadata":   Object{"name": c.name()},
 		"spec": Object{
-			"group": c.group,
-			"names": Object{"kind": c.kind, "plural": c.plural},
-			"scope": "Namespaced",
-			"versions": []Object{{
-				"name": "v1", "served": true, "storage": true, "schema": Object{"openAPIV3Schema": c.schema},
-			}},
+			"group":    c.group,
+			"names":    Object{"kind": c.kind, "plural": c.plural},
+			"scope":    "Namespaced",
+			"versions": []Object{version},
 		},
 	}
 }
@@ -87,18 +98,55 @@ func (e engine) awaitServed(ctx context.Context, c crd) error {
 	})
 }
 
-func (e engine) removeCRD(ctx context.Context, c crd) error {
-	if _, err := e.call(ctx, http.MethodDelete, crdsURI+"/"+c.name(), nil); ignoreNotFound(err) != nil {
-		return err
+func (e engine) removeCRDs(ctx context.Context, crds ...crd) error {
+	for _, c := range crds {
+		if _, err := e.call(ctx, http.MethodDelete, crdsURI+"/"+c.name(), nil); ignoreNotFound(err) != nil {
+			return err
+		}
 	}
-	if err := e.awaitGone(ctx, crdsURI+"/"+c.name()); err != nil {
-		return err
+	for _, c := range crds {
+		for _, uri := range []string{crdsURI + "/" + c.name(), c.collection("")} {
+			if err := e.awaitGone(ctx, uri); err != nil {
+				return err
+			}
+		}
 	}
-	return e.awaitGone(ctx, c.collection(""))
+	return nil
 }
 
 func (r *Rancher) servedCRDs() []crd {
-	return append(r.configCRDs(), clusterCRD)
+	clusters := clusterCRD
+	clusters.hasStatus = r.machines != nil
+	return slices.Concat(r.configCRDs(), []crd{clusters}, r.machineCRDs())
+}
+
+// machineCRDs are the kinds that pools become, or none if the simulator makes no machines.
+func (r *Rancher) machineCRDs() (crds []crd) {
+	if r.machines == nil {
+		return nil
+	}
+	kinds := []string{"MachineDeployment", "MachineSet", "Machine"}
+	for _, d := range locked(r, &r.drivers) {
+		kinds = append(kinds, provision.TemplateKind(d.kind), provision.MachineKind(d.kind))
+	}
+	for _, kind := range kinds {
+		crds = append(crds, machineCRD(r.machines.version, kind))
+	}
+	return crds
+}
+
+var (
+	openObject    = Object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
+	specAndStatus = Object{"type": "object", "properties": Object{"spec": openObject, "status": openObject}}
+)
+
+// machineCRD gives machines no status subresource, so that each takes one write and not two.
+func machineCRD(version ClusterAPI, kind string) crd {
+	c := crd{group: provision.DriverGroup, kind: kind, plural: strings.ToLower(kind) + "s", schema: specAndStatus}
+	if strings.HasPrefix(kind, "Machine") {
+		c.group, c.version, c.hasStatus = provision.ClusterAPIGroup, string(version), kind != "Machine"
+	}
+	return c
 }
 
 func (r *Rancher) configCRDs() (crds []crd) {

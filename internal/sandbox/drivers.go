@@ -96,7 +96,7 @@ func (r *Rancher) changeDriver(kind string, change func(*driver)) error {
 
 	ctx := context.Background()
 	if !after.active {
-		err = r.engine.removeCRD(ctx, after.crd())
+		err = r.engine.removeCRDs(ctx, after.crd())
 	} else if err = r.engine.installCRDs(ctx, after.crd()); err == nil && before.active {
 		err = r.awaitFields(ctx, before, after)
 	}

@@ -38,16 +38,31 @@ func (e engine) send(ctx context.Context, method, uri string, header http.Header
 	return e.Transport.RoundTrip(request)
 }
 
-// call sends JSON, or a merge patch, and sits out the 429s of a server that is filling its cache.
+// operations are the body of a JSON patch.
+type operations []Object
+
 func (e engine) call(ctx context.Context, method, uri string, body Object) (reply Object, err error) {
+	var sent any
+	if body != nil {
+		sent = body
+	}
+	err = e.callInto(ctx, method, uri, sent, &reply)
+	return reply, err
+}
+
+// callInto sends JSON, or a patch, and sits out the 429s of a server that is filling its cache.
+// With a nil reply, the answer is not decoded.
+func (e engine) callInto(ctx context.Context, method, uri string, body, reply any) (err error) {
 	header := http.Header{"Content-Type": {"application/json"}}
-	if method == http.MethodPatch {
+	if _, ok := body.(operations); ok {
+		header.Set("Content-Type", "application/json-patch+json")
+	} else if method == http.MethodPatch {
 		header.Set("Content-Type", "application/merge-patch+json")
 	}
 	var payload []byte
 	if body != nil {
 		if payload, err = json.Marshal(body); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	err = await(ctx, func(ctx context.Context) (bool, error) {
@@ -56,26 +71,29 @@ func (e engine) call(ctx context.Context, method, uri string, body Object) (repl
 			return true, err
 		}
 		defer response.Body.Close()
-		reply, err = decodeReply(response)
+		err = decodeReply(response, reply)
 		return !apierrors.IsTooManyRequests(err), err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", method, uri, err)
+		return fmt.Errorf("%s %s: %w", method, uri, err)
 	}
-	return reply, nil
+	return nil
 }
 
-func decodeReply(response *http.Response) (reply Object, err error) {
+func decodeReply(response *http.Response, reply any) error {
 	data, err := io.ReadAll(response.Body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return reply, json.Unmarshal(data, &reply)
+		if reply == nil {
+			return nil
+		}
+		return json.Unmarshal(data, reply)
 	}
 	status := metav1.Status{Code: int32(response.StatusCode), Message: strings.TrimSpace(string(data))}
 	_ = json.Unmarshal(data, &status) // a missing CRD answers in plain text
-	return nil, &apierrors.StatusError{ErrStatus: status}
+	return &apierrors.StatusError{ErrStatus: status}
 }
 
 // put creates an object in a collection, or replaces the one of that name.

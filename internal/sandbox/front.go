@@ -43,11 +43,12 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 func (r *Rancher) Intercept(interceptor Interceptor) { store(r, &r.interceptor, interceptor) }
 
 func (r *Rancher) front() http.Handler {
-	kubernetes := r.authenticate(http.HandlerFunc(r.proxy))
+	kubernetes := r.authenticate(r.authorize(http.HandlerFunc(r.proxy)))
 	management := r.authenticate(http.HandlerFunc(r.serveManagement))
 	routes := http.NewServeMux()
 	routes.Handle(localCluster+"/", http.StripPrefix(localCluster, kubernetes))
 	routes.Handle("/api/", kubernetes)
+	routes.Handle("/apis", kubernetes)
 	routes.Handle("/apis/", kubernetes)
 	for _, pattern := range []string{"/v3", "/v3/{$}", "/v3/{collection}", "/v3/{collection}/{id}"} {
 		routes.Handle("GET "+pattern, management)
@@ -105,7 +106,7 @@ func (r *Rancher) authenticate(next http.Handler) http.Handler {
 // proxy hands a request to the engine.
 func (r *Rancher) proxy(w http.ResponseWriter, req *http.Request) {
 	body, _ := io.ReadAll(req.Body) // already in memory
-	if watch := req.URL.Query().Get("watch"); req.Method == http.MethodGet && (watch == "true" || watch == "1") {
+	if isWatch(req) {
 		r.proxyWatch(w, req)
 		return
 	}

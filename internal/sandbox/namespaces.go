@@ -55,9 +55,17 @@ func (r *Rancher) workspacesWithout(name string) []string {
 	return slices.DeleteFunc(slices.Clone(locked(r, &r.workspaces)), func(other string) bool { return other == name })
 }
 
-// purge deletes the configs and clusters of a namespace, or of all, whatever their finalizers.
+// purge deletes the objects of a namespace, or of all, whatever their finalizers.
 func (r *Rancher) purge(namespace string) error {
-	return r.eachObject(r.servedCRDs(), namespace, func(uri string, object Object) error {
+	if err := r.deleteAll(append(r.configCRDs(), clusterCRD), namespace); err != nil || r.machines == nil {
+		return err
+	}
+	r.machines.forget(namespace)
+	return r.deleteAll(r.machineCRDs(), namespace)
+}
+
+func (r *Rancher) deleteAll(crds []crd, namespace string) error {
+	return r.eachObject(crds, namespace, func(uri string, object Object) error {
 		if metadata, _ := object["metadata"].(Object); metadata["finalizers"] != nil {
 			if _, err := r.Call(http.MethodPatch, uri, Object{"metadata": Object{"finalizers": nil}}); err != nil {
 				return err
@@ -69,7 +77,8 @@ func (r *Rancher) purge(namespace string) error {
 }
 
 // Reset deletes every config and cluster in the engine, and puts drivers and workspaces back as
-// they were at the start, so that another simulator can use the same kube-apiserver.
+// they were at the start, so that another simulator can use the same kube-apiserver. The
+// kinds of machines go too, so call it last.
 func (r *Rancher) Reset() error {
 	if err := r.purge(""); err != nil {
 		return err
@@ -91,7 +100,13 @@ func (r *Rancher) Reset() error {
 			}
 		}
 	}
-	return nil
+	if r.machines == nil {
+		return nil
+	}
+	if err := r.engine.installCRDs(context.Background(), clusterCRD); err != nil {
+		return err
+	}
+	return r.engine.removeCRDs(context.Background(), r.machineCRDs()...)
 }
 
 func (r *Rancher) addStandardWorkspaces() error {

@@ -1,5 +1,5 @@
-// Package sandbox is a simulator of Rancher, for the demo and for tests. It is not Rancher: it
-// renders no clusters and makes no machines.
+// Package sandbox is a simulator of Rancher, for the demo and for tests. It is not Rancher: with
+// Options.Machines it turns pools into machines, but those are only objects.
 //
 // It has two layers. The engine speaks the Kubernetes API, and is either in memory or a real
 // kube-apiserver. The front stands before it as Rancher does, and is where faults are made.
@@ -33,6 +33,9 @@ type Options struct {
 	Kube *Kube
 	// TLS serves HTTPS and HTTP/2 with a new self-signed certificate.
 	TLS bool
+	// Machines turns pools into machines, under this version of Cluster API. Without it, the kinds
+	// of Cluster API and of driver machines do not exist.
+	Machines ClusterAPI
 }
 
 // Kube is a real kube-apiserver to use as the engine. Transport must sign in as an administrator.
@@ -52,6 +55,8 @@ type Rancher struct {
 	alive   context.Context
 	stop    context.CancelFunc
 	watches watches
+	// machines is nil without Options.Machines.
+	machines *controller
 
 	// reshaping lets one control at a time change drivers or workspaces.
 	reshaping sync.Mutex
@@ -63,6 +68,7 @@ type Rancher struct {
 	fault        Fault
 	faultChanged chan struct{}
 	interceptor  Interceptor
+	forbidden    []Access
 	pageSize     int
 	drivers      []driver
 	workspaces   []string
@@ -88,11 +94,21 @@ func Start(ctx context.Context, options Options) (*Rancher, error) {
 		drivers:      standardDrivers(),
 	}
 	r.idle = sync.NewCond(&r.mu)
+	switch options.Machines {
+	case "":
+	case V1Beta2, V1Beta1:
+		r.machines = newController(r, options.Machines)
+	default:
+		return nil, fmt.Errorf("the simulator has no Cluster API %q: use %s or %s", options.Machines, V1Beta2, V1Beta1)
+	}
 	if err := r.install(ctx); err != nil {
 		return nil, fmt.Errorf("setting up the Rancher simulator: %w", err)
 	}
 	if err := r.listen(options.TLS); err != nil {
 		return nil, fmt.Errorf("starting the Rancher simulator: %w", err)
+	}
+	if r.machines != nil {
+		r.machines.start()
 	}
 	return r, nil
 }
@@ -123,11 +139,15 @@ func (r *Rancher) listen(secure bool) (err error) {
 	return nil
 }
 
-// Close drops every connection and frees the port. The controls still work afterwards.
+// Close drops every connection and frees the port. The controls still work afterwards, but no
+// machine moves.
 func (r *Rancher) Close() {
 	r.stop()
 	_ = r.server.Close()
 	r.Settle()
+	if r.machines != nil {
+		r.machines.stop()
+	}
 }
 
 // Token is the one API token that the front accepts.

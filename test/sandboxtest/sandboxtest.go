@@ -22,11 +22,17 @@ var sharedKubeInUse sync.Mutex
 // its own, which takes seconds. The package needs testenv.Main.
 func Real(t testing.TB) *sandbox.Rancher {
 	t.Helper()
+	return RealWith(t, sandbox.Options{})
+}
+
+// RealWith is Real with further options, such as Machines.
+func RealWith(t testing.TB, options sandbox.Options) *sandbox.Rancher {
+	t.Helper()
 	if !sharedKubeInUse.TryLock() {
-		return On(t, testenv.StartKube(t))
+		return OnWith(t, testenv.StartKube(t), options)
 	}
 	t.Cleanup(sharedKubeInUse.Unlock)
-	rancher := On(t, testenv.SharedKube(t))
+	rancher := OnWith(t, testenv.SharedKube(t), options)
 	t.Cleanup(func() {
 		rancher.Close()
 		if err := rancher.Reset(); err != nil {
@@ -39,8 +45,37 @@ func Real(t testing.TB) *sandbox.Rancher {
 // On starts a simulator before a kube-apiserver that the test has started.
 func On(t testing.TB, kube *testenv.Kube) *sandbox.Rancher {
 	t.Helper()
-	return Start(t, sandbox.Options{Kube: &sandbox.Kube{URL: kube.URL, Transport: kube.Transport}})
+	return OnWith(t, kube, sandbox.Options{})
 }
+
+// OnWith is On with further options.
+func OnWith(t testing.TB, kube *testenv.Kube, options sandbox.Options) *sandbox.Rancher {
+	t.Helper()
+	options.Kube = &sandbox.Kube{URL: kube.URL, Transport: kube.Transport}
+	return Start(t, options)
+}
+
+// AwaitPool waits until the truth about a pool meets a condition, and gives that truth.
+func AwaitPool(t testing.TB, rancher *sandbox.Rancher, namespace, cluster, pool string, condition func(sandbox.Truth) bool) sandbox.Truth {
+	t.Helper()
+	var truth sandbox.Truth
+	var err error
+	met := false
+	defer func() {
+		if !met {
+			t.Logf("the pool was last %+v (error: %v)", truth, err)
+		}
+	}()
+	testenv.Eventually(t, "the pool "+cluster+"/"+pool, func() bool {
+		truth, err = rancher.Truth(namespace, cluster, pool)
+		met = err == nil && condition(truth)
+		return met
+	})
+	return truth
+}
+
+// Settled is the condition for AwaitPool that a roll has finished.
+func Settled(truth sandbox.Truth) bool { return truth.Settled }
 
 // Start starts a simulator with any options.
 func Start(t testing.TB, options sandbox.Options) *sandbox.Rancher {

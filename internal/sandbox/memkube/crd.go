@@ -23,6 +23,9 @@ type crdSpec struct {
 		Schema struct {
 			Shape shape `json:"openAPIV3Schema"`
 		} `json:"schema"`
+		Subresources struct {
+			Status *struct{} `json:"status"`
+		} `json:"subresources"`
 	} `json:"versions"`
 }
 
@@ -61,6 +64,7 @@ func (e *Engine) followCRD(before, after *object) {
 		spec, _ := readCRD(after)
 		k := e.addKind(spec.resource(), spec.Names.Kind, spec.Scope == "Namespaced")
 		k.shape, k.objects = spec.Versions[0].Schema.Shape, objects
+		k.hasStatus = spec.Versions[0].Subresources.Status != nil
 	}
 }
 
@@ -132,7 +136,7 @@ func typeOf(value any) string {
 		return "number"
 	case []any:
 		return "array"
-	case map[string]any:
+	case map[string]any, rawObject:
 		return "object"
 	default:
 		return "null"

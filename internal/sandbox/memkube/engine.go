@@ -1,6 +1,6 @@
-// Package memkube simulates, in memory, the part of the Kubernetes API that machine configs need:
-// namespaces, CRDs with flat schemas, and their objects. It has no access control, garbage
-// collector, discovery, managedFields or server-side apply.
+// Package memkube simulates, in memory, the part of the Kubernetes API that Paddock needs:
+// namespaces, CRDs with flat schemas, their objects and their discovery. It has no access control,
+// garbage collector, managedFields or server-side apply.
 package memkube
 
 import (
@@ -45,6 +45,13 @@ func New() *Engine {
 		e.handle("PATCH "+collection+"/{name}", e.patch)
 		e.handle("DELETE "+collection+"/{name}", e.delete)
 	}
+	const subresource = "/apis/{group}/{version}/namespaces/{namespace}/{resource}/{name}/{subresource}"
+	e.handle("GET "+subresource, e.get)
+	e.handle("PUT "+subresource, e.replace)
+	e.handle("PATCH "+subresource, e.patch)
+	e.routes.HandleFunc("GET /apis", e.serveGroups)
+	e.routes.HandleFunc("GET /apis/{group}", e.serveGroup)
+	e.routes.HandleFunc("GET /apis/{group}/{version}", e.serveResources)
 	return e
 }
 
@@ -75,7 +82,7 @@ func (e *Engine) run(do verb, w http.ResponseWriter, r *http.Request) (reply, er
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	req.kind = e.kinds[schema.GroupVersionResource{Group: r.PathValue("group"), Version: r.PathValue("version"), Resource: r.PathValue("resource")}]
-	if req.kind == nil || req.key.namespace != "" && !req.kind.namespaced {
+	if req.kind == nil || req.key.namespace != "" && !req.kind.namespaced || !req.kind.serves(req.subresource) {
 		return func(w http.ResponseWriter) { http.NotFound(w, r) }, nil
 	}
 	return do(req)

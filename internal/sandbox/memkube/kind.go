@@ -2,6 +2,7 @@ package memkube
 
 import (
 	"cmp"
+	stdjson "encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -51,6 +52,7 @@ type kind struct {
 	namespaced bool
 	shape      shape
 	validName  validation.ValidateNameFunc
+	hasStatus  bool // as a subresource
 
 	objects map[key]*object
 	changes []change // every one after horizon
@@ -131,22 +133,42 @@ func (k *kind) find(at key) (*object, error) {
 
 func (k *kind) apiVersion() string { return k.resource.GroupVersion().String() }
 
+func (k *kind) serves(subresource string) bool {
+	return subresource == "" || subresource == "status" && k.hasStatus
+}
+
+// rawObject is a field whose schema says nothing of its inside. As text it takes a fifth of the
+// memory of maps, which tells with tens of thousands of machines.
+type rawObject = stdjson.RawMessage
+
 func (k *kind) decode(data []byte) (*object, error) {
-	var head struct {
-		metav1.TypeMeta `json:",inline"`
-		Metadata        metav1.ObjectMeta `json:"metadata"`
-	}
-	var fields map[string]any
-	if err := cmp.Or(json.Unmarshal(data, &head), json.Unmarshal(data, &fields)); err != nil {
+	var parts map[string]rawObject
+	if err := json.Unmarshal(data, &parts); err != nil {
 		return nil, err
 	}
-	if head.Kind != k.name || head.APIVersion != k.apiVersion() {
+	decoded := &object{fields: make(map[string]any, len(parts))}
+	for name, part := range parts {
+		var value any
+		var err error
+		switch {
+		case name == "metadata":
+			err = json.Unmarshal(part, &decoded.meta)
+		case k.shape.Properties[name].Open && part[0] == '{':
+			decoded.fields[name] = part
+		default:
+			err = json.Unmarshal(part, &value)
+			decoded.fields[name] = value
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if decoded.fields["kind"] != k.name || decoded.fields["apiVersion"] != k.apiVersion() {
 		return nil, fmt.Errorf("the object must have kind %s and apiVersion %s", k.name, k.apiVersion())
 	}
-	for _, name := range []string{"apiVersion", "kind", "metadata"} {
-		delete(fields, name)
-	}
-	return &object{meta: head.Metadata, fields: fields}, nil
+	delete(decoded.fields, "kind")
+	delete(decoded.fields, "apiVersion")
+	return decoded, nil
 }
 
 // render gives an object as it is read, which is through today's schema whatever was stored.

@@ -6,6 +6,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +20,7 @@ type request struct {
 	*http.Request
 	kind        *kind
 	key         key
+	subresource string
 	query       url.Values
 	body        []byte
 	replyHeader http.Header
@@ -29,6 +31,7 @@ func readRequest(w http.ResponseWriter, r *http.Request) (*request, error) {
 	return &request{
 		Request:     r,
 		key:         key{r.PathValue("namespace"), r.PathValue("name")},
+		subresource: r.PathValue("subresource"),
 		query:       r.URL.Query(),
 		body:        body,
 		replyHeader: w.Header(),
@@ -41,13 +44,18 @@ func (r *request) flag(name string) bool {
 	return r.query.Get(name) == "true" || r.query.Get(name) == "1"
 }
 
-func (r *request) requireMediaType(want string) error {
-	if got, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); got == want || got == "" && r.Method != http.MethodPatch {
+func (r *request) mediaType() string {
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	return mediaType
+}
+
+func (r *request) requireMediaType(want ...string) error {
+	if got := r.mediaType(); slices.Contains(want, got) || got == "" && r.Method != http.MethodPatch {
 		return nil
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusUnsupportedMediaType, Reason: metav1.StatusReasonUnsupportedMediaType,
-		Message: "the simulator takes only " + want + " here",
+		Message: "the simulator takes only " + strings.Join(want, " or ") + " here",
 	}}
 }
 

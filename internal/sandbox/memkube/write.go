@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
 
@@ -40,6 +41,9 @@ func (e *Engine) create(r *request) (reply, error) {
 	}
 	meta.UID, meta.Generation, meta.CreationTimestamp = uuid.NewUUID(), 1, metav1.Now().Rfc3339Copy()
 	meta.DeletionTimestamp, meta.DeletionGracePeriodSeconds = nil, nil
+	if r.kind.hasStatus {
+		delete(sent.fields, "status")
+	}
 	if err := e.validate(r.kind, sent, nil); err != nil {
 		return nil, err
 	}
@@ -105,7 +109,7 @@ func (e *Engine) replace(r *request) (reply, error) {
 }
 
 func (e *Engine) patch(r *request) (reply, error) {
-	if err := r.requireMediaType("application/merge-patch+json"); err != nil {
+	if err := r.requireMediaType(mergePatch, jsonPatch); err != nil {
 		return nil, err
 	}
 	stored, err := r.kind.find(r.key)
@@ -116,7 +120,7 @@ func (e *Engine) patch(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	patched, err := jsonpatch.MergePatch(current, r.body)
+	patched, err := r.applyPatch(current)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +132,37 @@ func (e *Engine) patch(r *request) (reply, error) {
 		})
 	}
 	return e.update(r, sent, stored)
+}
+
+const (
+	mergePatch = "application/merge-patch+json"
+	jsonPatch  = "application/json-patch+json"
+)
+
+func (r *request) applyPatch(current []byte) ([]byte, error) {
+	if r.mediaType() == mergePatch {
+		return jsonpatch.MergePatch(current, r.body)
+	}
+	operations, err := jsonpatch.DecodePatch(r.body)
+	if err != nil {
+		return nil, err
+	}
+	patched, err := operations.Apply(current)
+	if err != nil {
+		// Kubernetes does not say which operation failed, not even a test.
+		return nil, apierrors.NewGenericServerResponse(http.StatusUnprocessableEntity, "", schema.GroupResource{}, "", err.Error(), 0, false)
+	}
+	return patched, nil
+}
+
+// withStatusOf gives a copy of an object's fields that has the status of another.
+func (o *object) withStatusOf(other *object) map[string]any {
+	fields := maps.Clone(o.fields)
+	delete(fields, "status")
+	if status, ok := other.fields["status"]; ok {
+		fields["status"] = status
+	}
+	return fields
 }
 
 func (e *Engine) update(r *request, sent, stored *object) (reply, error) {
@@ -143,8 +178,15 @@ func (e *Engine) update(r *request, sent, stored *object) (reply, error) {
 	if stored.meta.DeletionTimestamp != nil {
 		meta.DeletionTimestamp, meta.DeletionGracePeriodSeconds = stored.meta.DeletionTimestamp, stored.meta.DeletionGracePeriodSeconds
 	}
-	if !reflect.DeepEqual(sent.fields, r.kind.shape.conform(stored.fields)) {
-		meta.Generation++
+	if r.subresource != "" {
+		sent.meta, sent.fields = stored.meta, stored.withStatusOf(sent)
+	} else {
+		if r.kind.hasStatus {
+			sent.fields = sent.withStatusOf(stored)
+		}
+		if !reflect.DeepEqual(sent.fields, r.kind.shape.conform(stored.fields)) {
+			meta.Generation++
+		}
 	}
 	if err := e.validate(r.kind, sent, stored); err != nil {
 		return nil, err
