@@ -2,13 +2,13 @@ package document
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+	"io"
 	"regexp"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf16"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const blanks = " \t\r\n"
@@ -31,7 +31,10 @@ func betweenValues(text []byte, at int) int {
 	}
 }
 
-// skipValue lets encoding/json check a value without building it.
+// lenient leaves duplicate keys and halves of surrogate pairs to the builder, which can go on after them.
+var lenient = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// skipValue lets a value be checked without building it.
 type skipValue struct{}
 
 func (*skipValue) UnmarshalJSON([]byte) error { return nil }
@@ -49,6 +52,7 @@ var quotedKey = regexp.MustCompile(`\A[\[\s]*\{\s*"`)
 
 // splitJSON gives the offsets of the valid JSON objects and arrays that the text starts with.
 func splitJSON(text []byte) (starts []int, failure *jsonFailure) {
+	var decoder jsontext.Decoder
 	for at := betweenValues(text, 0); at < len(text); at = betweenValues(text, at) {
 		if len(starts) == maxTopLevel {
 			return nil, &jsonFailure{tooManyDocuments(lineAt(text, at)), true}
@@ -57,8 +61,8 @@ func splitJSON(text []byte) (starts []int, failure *jsonFailure) {
 			return starts, &jsonFailure{err: &Error{Line: lineAt(text, at),
 				Detail: "invalid JSON: there is a comment or other text outside the brackets: remove it, or check that they pair up"}}
 		}
-		decoder := json.NewDecoder(bytes.NewReader(text[at:]))
-		if err := decoder.Decode(&skipValue{}); err != nil {
+		decoder.Reset(bytes.NewBuffer(text[at:]), lenient)
+		if _, err := decoder.ReadValue(); err != nil {
 			described, offset := describeJSONError(text, at, err)
 			comment := text[offset] == '#'
 			return starts, &jsonFailure{described, !comment && quotedKey.Match(opening(text[at:offset+1]))}
@@ -69,33 +73,33 @@ func splitJSON(text []byte) (starts []int, failure *jsonFailure) {
 	return starts, nil
 }
 
-// jsonAdvice rewords encoding/json's messages, which quote the character at fault.
+// jsonAdvice rewords jsontext's messages, which quote the character at fault.
 var jsonAdvice = []struct{ phrase, advice string }{
-	{"in string literal", `a string holds a line break or a control character: close its quote, or write \n or \t`},
-	{"escape", `a string holds an unknown escape: write a backslash as \\`},
-	{"object key string", "a key in double quotes must come here: remove any comment, or a comma before }"},
-	{"after object key:value pair", "a comma or } must come here: add it, or put the value before it in double quotes"},
-	{"after object key", "a colon must follow the key: add it"},
+	{"non-control", `a string holds a line break or a control character: close its quote, or write \n or \t`},
+	{"in string", `a string holds an unknown escape: write a backslash as \\`},
+	{"at start of string", "a key in double quotes must come here: remove any comment, or a comma before }"},
+	{"after object value", "a comma or } must come here: add it, or put the value before it in double quotes"},
+	{"after object name", "a colon must follow the key: add it"},
 	{"after array element", "a comma or ] must come here: add it"},
 	{"after top-level value", "there is text after the end of the value: remove it"},
 }
 
 // describeJSONError explains an error in the value at start, and gives its offset. The text is not empty.
 func describeJSONError(text []byte, start int, err error) (*Error, int) {
-	var syntax *json.SyntaxError
-	if !errors.As(err, &syntax) || strings.Contains(err.Error(), "unexpected end") {
+	var syntax *jsontext.SyntacticError
+	if !errors.As(err, &syntax) || errors.Is(err, io.ErrUnexpectedEOF) {
 		end := max(len(bytes.TrimRight(text, blanks))-1, 0)
 		return &Error{Line: lineAt(text, end), Detail: "invalid JSON: it ends too soon: close every quote and bracket, " +
 			"and check that the file is whole"}, end
 	}
-	offset := min(max(start+int(syntax.Offset)-1, start), len(text)-1)
+	offset := min(start+int(syntax.ByteOffset), len(text)-1)
 	line := lineAt(text, offset)
-	if strings.Contains(err.Error(), "max depth") {
+	if strings.Contains(syntax.Err.Error(), "max depth") {
 		return tooDeep(line), offset
 	}
 	advice := "a value must come here: put text in double quotes, and remove any comment, or a comma before ]"
 	for _, known := range jsonAdvice {
-		if strings.Contains(err.Error(), known.phrase) {
+		if strings.Contains(syntax.Err.Error(), known.phrase) {
 			advice = known.advice
 			break
 		}
@@ -103,19 +107,19 @@ func describeJSONError(text []byte, start int, err error) (*Error, int) {
 	return &Error{Line: line, Detail: "invalid JSON: " + advice}, offset
 }
 
-// jsonReader builds nodes from text that encoding/json has found valid. That package's own
-// tokens have no lines, and hide half a surrogate pair behind U+FFFD.
+// jsonReader builds nodes from text that is known to be valid, so its decoder gives no errors.
 type jsonReader struct {
 	*builder
-	text     []byte
-	at, line int
+	tokens jsontext.Decoder
+	text   []byte
+	// start is the offset of the top-level value, and line is the line at the offset counted.
+	start, counted, line int
 }
 
 func (b *builder) readJSON(text []byte, starts []int, yield func(*Node) *Error) *Error {
 	r := jsonReader{builder: b, text: text, line: 1}
-	for _, start := range starts {
-		r.line += bytes.Count(text[r.at:start], []byte("\n"))
-		r.at = start
+	for _, r.start = range starts {
+		r.tokens.Reset(bytes.NewBuffer(text[r.start:]), lenient)
 		n, err := r.value(0)
 		if err == nil {
 			err = yield(n)
@@ -127,120 +131,56 @@ func (b *builder) readJSON(text []byte, starts []int, yield func(*Node) *Error) 
 	return nil
 }
 
-// peek moves to the next value or closing bracket.
-func (r *jsonReader) peek() byte {
-	for ; ; r.at++ {
-		switch c := r.text[r.at]; c {
-		case '\n':
-			r.line++
-		case ' ', '\t', '\r', ',', ':':
-		default:
-			return c
-		}
-	}
-}
+var jsonKinds = [256]Kind{'"': String, '0': Number, 't': Bool, 'f': Bool, '[': List, '{': Map}
 
 func (r *jsonReader) value(depth int) (*Node, *Error) {
-	first := r.peek()
-	n := &Node{Line: r.line}
-	switch first {
-	case '{':
-		return n, r.object(n, depth)
-	case '[':
-		return n, r.array(n, depth)
-	case '"':
-		r.quoted(n)
-	case 'n':
-		r.word()
-	case 't', 'f':
-		n.Kind, n.Text = Bool, r.word()
-	default:
-		n.Kind, n.Text = Number, r.word()
+	n := &Node{Kind: jsonKinds[r.tokens.PeekKind()]}
+	var raw []byte
+	if n.Kind == List || n.Kind == Map {
+		_, _ = r.tokens.ReadToken()
+	} else {
+		raw, _ = r.tokens.ReadValue()
 	}
-	return n, r.admit(n, depth)
+	end := r.start + int(r.tokens.InputOffset())
+	r.line += bytes.Count(r.text[r.counted:end], []byte("\n"))
+	n.Line, r.counted = r.line, end
+	switch n.Kind {
+	case Number, Bool:
+		n.Text = string(raw)
+	case String:
+		if text, err := jsontext.AppendUnquote(make([]byte, 0, 64), raw); err == nil {
+			n.Text = string(text)
+		} else {
+			r.refuse(n, `a \u escape is half of a surrogate pair: write both halves, or the character itself`)
+		}
+	}
+	if err := r.admit(n, depth); err != nil || raw != nil {
+		return n, err
+	}
+	return n, r.children(n, depth+1)
 }
 
-func (r *jsonReader) object(n *Node, depth int) *Error {
-	n.Kind = Map
-	if err := r.admit(n, depth); err != nil {
-		return err
-	}
+func (r *jsonReader) children(n *Node, depth int) *Error {
 	members := mapBuilder{builder: r.builder, node: n}
-	for r.at++; r.peek() != '}'; {
-		key, err := r.value(depth + 1)
-		if err != nil {
+	var key *Node
+	for next := r.tokens.PeekKind(); next != ']' && next != '}'; next = r.tokens.PeekKind() {
+		switch child, err := r.value(depth); {
+		case err != nil:
 			return err
+		case n.Kind == List:
+			n.Items = append(n.Items, child)
+		case key == nil:
+			key = child
+		default:
+			members.add(key, child)
+			key = nil
 		}
-		value, err := r.value(depth + 1)
-		if err != nil {
-			return err
-		}
-		members.add(key, value)
 	}
-	r.at++
+	_, _ = r.tokens.ReadToken()
 	return nil
-}
-
-func (r *jsonReader) array(n *Node, depth int) *Error {
-	n.Kind = List
-	if err := r.admit(n, depth); err != nil {
-		return err
-	}
-	for r.at++; r.peek() != ']'; {
-		item, err := r.value(depth + 1)
-		if err != nil {
-			return err
-		}
-		n.Items = append(n.Items, item)
-	}
-	r.at++
-	return nil
-}
-
-func (r *jsonReader) word() string {
-	start := r.at
-	for r.at < len(r.text) && strings.IndexByte(blanks+",]}", r.text[r.at]) < 0 {
-		r.at++
-	}
-	return string(r.text[start:r.at])
-}
-
-func (r *jsonReader) quoted(n *Node) {
-	start, escaped, whole := r.at, false, true
-	for r.at++; r.text[r.at] != '"'; r.at++ {
-		if r.text[r.at] != '\\' {
-			continue
-		}
-		escaped = true
-		if unit := codeUnit(r.text[r.at:]); utf16.IsSurrogate(unit) {
-			const width = len(`\uD83D`)
-			if utf16.DecodeRune(unit, codeUnit(r.text[r.at+width:])) == unicode.ReplacementChar {
-				whole = false
-			} else {
-				r.at += width
-			}
-		}
-		r.at++
-	}
-	r.at++
-	n.Kind = String
-	if !escaped {
-		n.Text = string(r.text[start+1 : r.at-1])
-	} else if !whole || json.Unmarshal(r.text[start:r.at], &n.Text) != nil {
-		r.refuse(n, `a \u escape is half of a surrogate pair: write both halves, or the character itself`)
-	}
-}
-
-// codeUnit reads the \u escape that valid JSON starts with, and gives 0 if there is none.
-func codeUnit(text []byte) rune {
-	if !bytes.HasPrefix(text, []byte(`\u`)) {
-		return 0
-	}
-	unit, _ := strconv.ParseUint(string(text[2:6]), 16, 16)
-	return rune(unit)
 }
 
 func isJSONNumber(text string) bool {
 	digit := func(c byte) bool { return '0' <= c && c <= '9' }
-	return text != "" && (text[0] == '-' || digit(text[0])) && digit(text[len(text)-1]) && json.Valid([]byte(text))
+	return text != "" && (text[0] == '-' || digit(text[0])) && digit(text[len(text)-1]) && jsontext.Value(text).IsValid()
 }

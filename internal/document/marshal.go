@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
 )
 
 func notUTF8() *Error {
@@ -102,7 +104,7 @@ func decodeJSON(data []byte) ([]byte, *Error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, &Error{Detail: "the input is empty: it must be JSON"}
 	}
-	if err := json.Unmarshal(text, &skipValue{}); err != nil {
+	if err := jsonv2.Unmarshal(text, &skipValue{}, lenient); err != nil {
 		described, _ := describeJSONError(text, 0, err)
 		described.Detail += likelyCause(text)
 		return nil, described

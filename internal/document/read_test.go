@@ -153,6 +153,9 @@ func TestFaultsNameTheCauseAndNeverTheValue(t *testing.T) {
 		{"JSON with a comment", "{\n// hunter2\n\"a\": 1}", 2, "", "invalid JSON"},
 		{"JSON with a Windows path", `{"a": "C:\hunter2"}`, 1, "", "backslash"},
 		{"JSON cut short", "{\"a\": [\n\"hunter2\"\n", 2, "", "ends too soon"},
+		{"JSON without a colon", "{\"a\"\n\"hunter2\"}", 2, "", "a colon must follow"},
+		{"JSON without a comma in a list", `{"a": ["hunter2" 1]}`, 1, "", "a comma or ]"},
+		{"JSON with a key that reads like a message", `{"max depth in string": hunter2}`, 1, "", "a value must come here"},
 		{"JSON with a bracket too many", "{\"a\": 1}\n}", 2, "", "invalid JSON"},
 		{"flow style cut short", "{a: hunter2", 2, "", "invalid YAML"},
 	} {
