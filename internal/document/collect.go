@@ -5,8 +5,6 @@ import (
 	"strings"
 )
 
-const machineConfigGroup = "rke-machine-config.cattle.io"
-
 // Document is one config of a file.
 type Document struct {
 	// Index counts configs and skipped items from 1, in file order. Empty documents are left out.
@@ -79,12 +77,10 @@ func (c *collector) add(n, list *Node) *Error {
 		}
 		return nil
 	}
-	n = withTypeOf(list, n)
-	apiVersion, kind := textOf(n, "apiVersion"), textOf(n, "kind")
-	group, _, _ := strings.Cut(apiVersion, "/")
-	manifest := group == machineConfigGroup || apiVersion == "" && n.Get("metadata") != nil && strings.HasSuffix(kind, "Config")
-	switch {
-	case !manifest && apiVersion != "" && kind != "":
+	n = withRancherType(withTypeOf(list, n))
+	manifest := IsManifest(n)
+	switch apiVersion, kind, typed := otherKind(n); {
+	case !manifest && typed:
 		c.skipped = append(c.skipped, Skipped{c.count, n.Line, apiVersion, kind, textOf(n.Get("metadata"), "name")})
 	case expandedBytes(n) > maxDocumentBytes:
 		err := configTooLarge(n.Line)
@@ -114,7 +110,7 @@ func unwrap(n *Node) (items *Node, wrapper bool) {
 
 // belongsToConfig keeps a config with a stray items or data from being read as a list, and lost.
 func belongsToConfig(m Member) bool {
-	key := strings.ToLower(strings.ReplaceAll(m.Key, "_", ""))
+	key := fold(m.Key)
 	return key == "generatename" || key == "name" || key == "metadata" || strings.HasSuffix(key, "config")
 }
 
