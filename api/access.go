@@ -6,16 +6,16 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const accessTag = "Access"
 
 type whoami struct {
-	Name   string                `json:"name" doc:"The actor in the audit log."`
-	ID     string                `json:"id" doc:"For a token, its id."`
-	Grants []machineconfig.Grant `json:"grants"`
+	Name   string       `json:"name" doc:"The actor in the audit log."`
+	ID     string       `json:"id" doc:"For a token, its id."`
+	Grants []wire.Grant `json:"grants"`
 }
 
 type tokenList struct {

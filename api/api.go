@@ -12,6 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/requests"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -20,9 +23,12 @@ const prefix = "/api/v1"
 
 // Options are what the routes need.
 type Options struct {
-	Configs *machineconfig.Service
+	Configs  *machineconfig.Service
+	Audit    *core.Audit
+	Surveyor *rancher.Surveyor
+	Drain    *core.Drain
 	// Authenticate gives the caller of a request to /api/v1, or the error to answer with.
-	Authenticate func(*http.Request) (machineconfig.Caller, error)
+	Authenticate func(*http.Request) (core.Caller, error)
 	// Ready gives an error while requests cannot be served.
 	Ready   func(context.Context) error
 	Version string
@@ -77,15 +83,15 @@ func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if w.Header().Get("Allow") != "" {
-		writeProblem(w, r, machineconfig.Errorf(wrongMethod, "This route takes another method. The Allow header lists them."))
+		writeProblem(w, r, core.Errorf(wrongMethod, "This route takes another method. The Allow header lists them."))
 		return
 	}
-	writeProblem(w, r, machineconfig.Errorf(machineconfig.NotFound, "There is no such route. /openapi.json lists them."))
+	writeProblem(w, r, core.Errorf(wire.CodeNotFound, "There is no such route. /openapi.json lists them."))
 }
 
 // exchange is one request to an operation.
 type exchange struct {
-	caller machineconfig.Caller
+	caller core.Caller
 	r      *http.Request
 	w      http.ResponseWriter
 }
@@ -115,12 +121,12 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 func checkQuery(raw string, op *huma.Operation) error {
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		return machineconfig.Errorf(machineconfig.Unreadable, "The query string is malformed. Join parameters with & and percent-encode their values.")
+		return core.Errorf(wire.CodeUnreadable, "The query string is malformed. Join parameters with & and percent-encode their values.")
 	}
-	var faults []machineconfig.Fault
+	var faults []wire.Fault
 	for name, values := range query {
 		at := slices.IndexFunc(op.Parameters, func(p *huma.Param) bool { return p.In == "query" && p.Name == name })
-		fault := machineconfig.Fault{Pointer: machineconfig.Pointer(name)}
+		fault := wire.Fault{Pointer: core.Pointer(name)}
 		switch {
 		case at < 0:
 			fault.Detail = unknownParameter(name, op)
@@ -136,7 +142,7 @@ func checkQuery(raw string, op *huma.Operation) error {
 		}
 	}
 	if len(faults) > 0 {
-		return machineconfig.Refuse(machineconfig.Unreadable, faults...)
+		return core.Refuse(wire.CodeUnreadable, faults...)
 	}
 	return nil
 }

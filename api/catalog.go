@@ -7,8 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type driverSummary struct {
@@ -43,7 +44,7 @@ type EventParams struct {
 	Until          time.Time `query:"until"`
 }
 
-func (p EventParams) filter() machineconfig.EventFilter { return machineconfig.EventFilter(p) }
+func (p EventParams) filter() wire.EventFilter { return wire.EventFilter(p) }
 
 func (s *server) catalogRoutes() {
 	get := func(path, id, tag, summary string) huma.Operation {
@@ -55,8 +56,8 @@ func (s *server) catalogRoutes() {
 	route(s, get("/events", "listEvents", "Events", "List the audit log, newest first"), func(ctx context.Context, x *exchange, in *struct {
 		EventParams
 		PageParams
-	}) (*reply[*machineconfig.List[*machineconfig.Event]], error) {
-		return replyWith(s.Configs.Events(ctx, x.caller, in.filter(), in.page()))
+	}) (*reply[*wire.List[*wire.Event]], error) {
+		return replyWith(s.Audit.Events(ctx, x.caller, in.filter(), in.page()))
 	})
 }
 
@@ -81,16 +82,16 @@ func (s *server) driverSchema(ctx context.Context, _ *exchange, in *struct {
 	}
 	driver := catalog.ByName(in.Driver)
 	if driver == nil {
-		return nil, machineconfig.Errorf(machineconfig.NotFound, "There is no driver %.80q. /api/v1/drivers lists them.", in.Driver)
+		return nil, core.Errorf(wire.CodeNotFound, "There is no driver %.80q. /api/v1/drivers lists them.", in.Driver)
 	}
 	return replyWith(driver.JSONSchema(), nil)
 }
 
 func (s *server) rancher(ctx context.Context, x *exchange, _ *struct{}) (*reply[rancherSummary], error) {
-	status, err := s.Configs.Rancher(ctx)
-	summary := rancherSummary{status.Trouble == "" && len(status.Drivers) > 0, status.Trouble, status.Version, []string{}}
+	status, err := s.Surveyor.Known(ctx)
+	summary := rancherSummary{status.Trouble == "" && status.Described, status.Trouble, status.Version, []string{}}
 	for _, workspace := range status.Workspaces {
-		if x.caller.Can(machineconfig.Viewer, workspace) {
+		if x.caller.Can(wire.RoleViewer, workspace) {
 			summary.FleetNamespaces = append(summary.FleetNamespaces, workspace)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // NamePath names an administrative resource.
@@ -52,10 +52,10 @@ func collectionRoutes[T any](s *server, path, title, tag string, collection *reg
 
 // entryKeeper is a registry.Collection, or something that shows each reader its own view of one.
 type entryKeeper[T any] interface {
-	Get(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[T], error)
-	MayWrite(caller machineconfig.Caller) error
-	Put(ctx context.Context, caller machineconfig.Caller, name string, value T, dryRun bool) (_ registry.Entry[T], created bool, _ error)
-	Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error
+	Get(ctx context.Context, caller core.Caller, name string) (registry.Entry[T], error)
+	MayWrite(caller core.Caller) error
+	Put(ctx context.Context, caller core.Caller, name string, value T, dryRun bool) (_ registry.Entry[T], created bool, _ error)
+	Delete(ctx context.Context, caller core.Caller, name string, dryRun bool) error
 }
 
 // entryRoutes is collectionRoutes without the list.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -24,10 +26,10 @@ type configReply struct {
 	Status   int
 	ETag     string `header:"ETag"`
 	Location string `header:"Location"`
-	Body     *machineconfig.View
+	Body     *wire.MachineConfig
 }
 
-func configReplyOf(status int, view *machineconfig.View) *configReply {
+func configReplyOf(status int, view *wire.MachineConfig) *configReply {
 	return &configReply{Status: status, ETag: strconv.Quote(strconv.FormatInt(view.Generation, 10)), Body: view}
 }
 
@@ -58,7 +60,7 @@ func (s *server) configRoutes() {
 	}
 	create := op(http.MethodPost, configsPath, "createConfig", "Create a config", bodyOf(schemaRef(requestSchema)))
 	create.DefaultStatus = http.StatusCreated
-	writeRoute(s, create, func(ctx context.Context, x *exchange, _ *WriteParams, options machineconfig.Options) (*machineconfig.View, error) {
+	writeRoute(s, create, func(ctx context.Context, x *exchange, _ *WriteParams, options machineconfig.Options) (*wire.MachineConfig, error) {
 		body, err := x.document()
 		if err != nil {
 			return nil, err
@@ -69,7 +71,7 @@ func (s *server) configRoutes() {
 	route(s, op(http.MethodGet, configsPath, "listConfigs", "List configs", nil), func(ctx context.Context, x *exchange, in *struct {
 		FilterParams
 		PageParams
-	}) (*reply[*machineconfig.List[*machineconfig.View]], error) {
+	}) (*reply[*wire.List[*wire.MachineConfig]], error) {
 		return replyWith(s.Configs.List(ctx, x.caller, in.filter(), in.page()))
 	})
 
@@ -82,7 +84,7 @@ func (s *server) configRoutes() {
 	})
 
 	replace := op(http.MethodPut, configPath, "replaceConfig", "Replace a config's block, labels and annotations", bodyOf(schemaRef(requestSchema)))
-	writeRoute(s, replace, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*machineconfig.View, error) {
+	writeRoute(s, replace, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
 		return edit(ctx, x, s.Configs.Replace, in.id(), options)
 	})
 
@@ -91,7 +93,7 @@ func (s *server) configRoutes() {
 
 	remove := op(http.MethodDelete, configPath, "deleteConfig", "Delete or release a config", nil)
 	remove.DefaultStatus = http.StatusAccepted
-	writeRoute(s, remove, func(ctx context.Context, x *exchange, in *deleteInput, options machineconfig.Options) (*machineconfig.View, error) {
+	writeRoute(s, remove, func(ctx context.Context, x *exchange, in *deleteInput, options machineconfig.Options) (*wire.MachineConfig, error) {
 		options.Orphan = in.Orphan
 		return s.Configs.Delete(ctx, x.caller, in.id(), options)
 	})
@@ -99,12 +101,12 @@ func (s *server) configRoutes() {
 	route(s, op(http.MethodGet, configPath+"/revisions", "listRevisions", "List a config's revisions, newest first", nil), func(ctx context.Context, x *exchange, in *struct {
 		ConfigPath
 		PageParams
-	}) (*reply[*machineconfig.List[machineconfig.RevisionView]], error) {
+	}) (*reply[*wire.List[wire.Revision]], error) {
 		return replyWith(s.Configs.Revisions(ctx, x.caller, in.id(), in.page()))
 	})
 
 	rollback := op(http.MethodPost, configPath+"/rollback", "rollBackConfig", "Write an earlier revision as a new one", bodyFor[rollbackRequest](s))
-	writeRoute(s, rollback, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*machineconfig.View, error) {
+	writeRoute(s, rollback, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
 		body, err := bodyAs[rollbackRequest](x)
 		if err != nil {
 			return nil, err
@@ -112,9 +114,9 @@ func (s *server) configRoutes() {
 		return s.Configs.Rollback(ctx, x.caller, in.id(), body.Generation, options)
 	})
 
-	type action func(context.Context, machineconfig.Caller, machineconfig.ID, machineconfig.Options) (*machineconfig.View, error)
+	type action func(context.Context, core.Caller, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
 	act := func(path, id, summary string, do action) {
-		writeRoute(s, op(http.MethodPost, configPath+path, id, summary, nil), func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*machineconfig.View, error) {
+		writeRoute(s, op(http.MethodPost, configPath+path, id, summary, nil), func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return do(ctx, x.caller, in.id(), options)
 		})
 	}
@@ -128,7 +130,7 @@ type writeInput interface {
 }
 
 // writeRoute registers a write that answers with one config. A dry run answers 200 whatever the write would.
-func writeRoute[I writeInput](s *server, op huma.Operation, write func(context.Context, *exchange, *I, machineconfig.Options) (*machineconfig.View, error)) {
+func writeRoute[I writeInput](s *server, op huma.Operation, write func(context.Context, *exchange, *I, machineconfig.Options) (*wire.MachineConfig, error)) {
 	if op.DefaultStatus == 0 {
 		op.DefaultStatus = http.StatusOK
 	} else {
@@ -155,7 +157,7 @@ func writeRoute[I writeInput](s *server, op huma.Operation, write func(context.C
 	})
 }
 
-func (s *server) patch(ctx context.Context, x *exchange, in *patchInput, options machineconfig.Options) (*machineconfig.View, error) {
+func (s *server) patch(ctx context.Context, x *exchange, in *patchInput, options machineconfig.Options) (*wire.MachineConfig, error) {
 	options.Force = in.Force
 	switch mediaType, _, _ := mime.ParseMediaType(x.r.Header.Get("Content-Type")); mediaType {
 	case mergePatchType, "application/json":
@@ -164,13 +166,13 @@ func (s *server) patch(ctx context.Context, x *exchange, in *patchInput, options
 		return edit(ctx, x, s.Configs.ApplyPatch, in.id(), options)
 	default:
 		x.w.Header().Set("Accept-Patch", mergePatchType+", "+applyPatchType)
-		return nil, machineconfig.Errorf(machineconfig.UnsupportedMedia, "Set Content-Type to %s, or to %s for an apply patch.", mergePatchType, applyPatchType)
+		return nil, core.Errorf(wire.CodeUnsupportedMedia, "Set Content-Type to %s, or to %s for an apply patch.", mergePatchType, applyPatchType)
 	}
 }
 
-type editor func(context.Context, machineconfig.Caller, machineconfig.ID, *document.Node, machineconfig.Options) (*machineconfig.View, error)
+type editor func(context.Context, core.Caller, wire.ID, *document.Node, machineconfig.Options) (*wire.MachineConfig, error)
 
-func edit(ctx context.Context, x *exchange, do editor, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+func edit(ctx context.Context, x *exchange, do editor, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 	body, err := x.document()
 	if err != nil {
 		return nil, err

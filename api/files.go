@@ -7,9 +7,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type applyInput struct {
@@ -18,17 +19,17 @@ type applyInput struct {
 }
 
 type applyResult struct {
-	Items   []*machineconfig.View `json:"items" doc:"Each with its own plan."`
+	Items   []*wire.MachineConfig `json:"items" doc:"Each with its own plan."`
 	Skipped []document.Skipped    `json:"skipped" doc:"The documents of other kinds."`
-	Plan    *machineconfig.Plan   `json:"plan" doc:"The sum of the items' plans."`
+	Plan    *wire.Plan            `json:"plan" doc:"The sum of the items' plans."`
 }
 
 type adoptRequest struct {
-	Items []machineconfig.Identity `json:"items"`
+	Items []wire.Identity `json:"items"`
 }
 
 type adoptResult struct {
-	Items []*machineconfig.View `json:"items"`
+	Items []*wire.MachineConfig `json:"items"`
 }
 
 type exportReply struct {
@@ -60,7 +61,7 @@ func (s *server) fileRoutes() {
 	}, func(ctx context.Context, x *exchange, in *struct {
 		FleetNamespace string `query:"fleetNamespace"`
 		Driver         string `query:"driver"`
-	}) (*reply[*machineconfig.UnmanagedList], error) {
+	}) (*reply[*wire.UnmanagedList], error) {
 		return replyWith(s.Configs.Unmanaged(ctx, x.caller, in.FleetNamespace, in.Driver))
 	})
 
@@ -89,8 +90,8 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 
 // readFile reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
 func (s *server) readFile(ctx context.Context, x *exchange) ([]document.Document, []document.Skipped, error) {
-	if scope := x.caller.Scope(machineconfig.Editor); !scope.All && len(scope.Namespaces) == 0 {
-		return nil, nil, machineconfig.Errorf(machineconfig.Forbidden, "Writing takes the editor role.")
+	if scope := x.caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
+		return nil, nil, core.Errorf(wire.CodeForbidden, "Writing takes the editor role.")
 	}
 	data, err := x.bytes(document.MaxApplyBytes)
 	if err != nil {
@@ -98,7 +99,7 @@ func (s *server) readFile(ctx context.Context, x *exchange) ([]document.Document
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		// Most likely this is a pipe whose first command failed.
-		return nil, nil, machineconfig.Errorf(machineconfig.Unreadable, "The body is empty. Send JSON or YAML; with curl, use --data-binary @FILE.")
+		return nil, nil, core.Errorf(wire.CodeUnreadable, "The body is empty. Send JSON or YAML; with curl, use --data-binary @FILE.")
 	}
 	select {
 	case s.applies <- struct{}{}:
@@ -120,19 +121,19 @@ func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*repl
 		return nil, err
 	}
 	if len(skipped) > 0 {
-		return nil, machineconfig.Refuse(machineconfig.Invalid,
-			machineconfig.Fault{Line: skipped[0].Line, Pointer: "/items", Detail: "Each item must have only fleetNamespace, kind and name."})
+		return nil, core.Refuse(wire.CodeInvalid,
+			wire.Fault{Line: skipped[0].Line, Pointer: "/items", Detail: "Each item must have only fleetNamespace, kind and name."})
 	}
 	items := make([]*document.Node, len(documents))
 	for i, doc := range documents {
 		items[i] = doc.Node
 	}
 	// What GET /unmanaged gives may be sent as it is.
-	list, err := bind.Read[machineconfig.UnmanagedList](document.NewMap(document.Member{Key: "items", Value: document.NewList(items...)}))
+	list, err := bind.Read[wire.UnmanagedList](document.NewMap(document.Member{Key: "items", Value: document.NewList(items...)}))
 	if err != nil {
 		return nil, err
 	}
-	identities := make([]machineconfig.Identity, len(list.Items))
+	identities := make([]wire.Identity, len(list.Items))
 	for i, item := range list.Items {
 		identities[i] = item.Identity
 	}

@@ -7,8 +7,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/webhook"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const webhooksTag = "Webhooks"
@@ -61,8 +62,8 @@ func receive(ctx context.Context, x *exchange, webhooks *webhook.Service, in *ho
 	}
 	body, err := x.bytes(maxBodyBytes)
 	if err != nil {
-		if machineconfig.AsError(err).Code == machineconfig.TooLarge {
-			err = machineconfig.Errorf(machineconfig.TooLarge, "A receiver takes up to %d MiB. Send larger files to /api/v1/apply.", maxBodyBytes>>20)
+		if core.AsError(err).Code == wire.CodeTooLarge {
+			err = core.Errorf(wire.CodeTooLarge, "A receiver takes up to %d MiB. Send larger files to /api/v1/apply.", maxBodyBytes>>20)
 		}
 		return nil, err
 	}

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -20,7 +22,7 @@ const bodyTimeout = 2 * time.Minute
 
 // bytes reads the whole body.
 func (x *exchange) bytes(limit int64) ([]byte, error) {
-	tooLarge := machineconfig.Errorf(machineconfig.TooLarge, "The body is larger than %d MiB. One config may take 900 KiB, and one apply 32 MiB.", limit>>20)
+	tooLarge := core.Errorf(wire.CodeTooLarge, "The body is larger than %d MiB. One config may take 900 KiB, and one apply 32 MiB.", limit>>20)
 	if x.r.ContentLength > limit {
 		return nil, tooLarge
 	}
@@ -31,7 +33,7 @@ func (x *exchange) bytes(limit int64) ([]byte, error) {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge
 	} else if err != nil {
-		return nil, machineconfig.Errorf(machineconfig.Unreadable, "The body did not arrive whole. Send it again.")
+		return nil, core.Errorf(wire.CodeUnreadable, "The body did not arrive whole. Send it again.")
 	}
 	_ = controller.SetReadDeadline(time.Time{})
 	return data, nil
@@ -64,8 +66,8 @@ type ConfigPath struct {
 	Name           string `path:"name"`
 }
 
-func (p ConfigPath) id() machineconfig.ID {
-	return machineconfig.ID{Namespace: p.FleetNamespace, Name: p.Name}
+func (p ConfigPath) id() wire.ID {
+	return wire.ID{Namespace: p.FleetNamespace, Name: p.Name}
 }
 
 // PageParams ask for one page of a list.
@@ -74,7 +76,7 @@ type PageParams struct {
 	Cursor string `query:"cursor" doc:"The nextCursor of the page before."`
 }
 
-func (p PageParams) page() machineconfig.Page { return machineconfig.Page(p) }
+func (p PageParams) page() core.Page { return core.Page(p) }
 
 // FilterParams select configs.
 type FilterParams struct {
@@ -86,7 +88,7 @@ type FilterParams struct {
 	Search         string   `query:"q" doc:"Text to find in names, labels and values, in any case."`
 }
 
-func (p FilterParams) filter() machineconfig.Filter { return machineconfig.Filter(p) }
+func (p FilterParams) filter() wire.Filter { return wire.Filter(p) }
 
 // WriteParams are what every write to a config takes.
 type WriteParams struct {
@@ -107,9 +109,9 @@ func (p WriteParams) options() (machineconfig.Options, error) {
 	}
 	if p.Wait != "" {
 		var err error
-		if options.Wait, err = time.ParseDuration(p.Wait); err != nil || options.Wait < 0 || options.Wait > machineconfig.MaxWait {
-			return options, machineconfig.Refuse(machineconfig.Unreadable,
-				machineconfig.Fault{Pointer: "/wait", Detail: "wait must be a time with its unit, up to 60s, as in wait=30s."})
+		if options.Wait, err = time.ParseDuration(p.Wait); err != nil || options.Wait < 0 || options.Wait > wire.MaxWait {
+			return options, core.Refuse(wire.CodeUnreadable,
+				wire.Fault{Pointer: "/wait", Detail: "wait must be a time with its unit, up to 60s, as in wait=30s."})
 		}
 	}
 	if p.IfMatch != "" && p.IfMatch != "*" {

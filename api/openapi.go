@@ -8,10 +8,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/fastjson"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -57,7 +57,7 @@ func schemaName(t reflect.Type, hint string) string {
 	if item, isList := strings.CutPrefix(name, "List"); isList {
 		name = item + "List"
 	}
-	return strings.NewReplacer("RevisionView", "Revision", "View", configSchema).Replace(name)
+	return name
 }
 
 type fieldValue struct{}
@@ -113,7 +113,7 @@ func describeConfigs(spec *huma.OpenAPI) {
 		Required: []string{"generateName"},
 		Properties: map[string]*huma.Schema{
 			"generateName":   {Type: huma.TypeString, Description: "The config is named nc-<generateName>-<5 random characters>."},
-			"fleetNamespace": {Type: huma.TypeString, Default: machineconfig.DefaultNamespace},
+			"fleetNamespace": {Type: huma.TypeString, Default: wire.DefaultNamespace},
 		},
 	}
 	for _, shared := range []string{"labels", "annotations", "preset", "driftPolicy", "suspended"} {

@@ -11,42 +11,43 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/requests"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
 	problemType = "application/problem+json"
 
-	wrongMethod machineconfig.Code = "method-not-allowed"
+	wrongMethod wire.Code = "method-not-allowed"
 )
 
-var statusByCode = map[machineconfig.Code]int{
-	machineconfig.Unreadable:       http.StatusBadRequest,
-	machineconfig.Unauthorized:     http.StatusUnauthorized,
-	machineconfig.Forbidden:        http.StatusForbidden,
-	machineconfig.NotFound:         http.StatusNotFound,
-	wrongMethod:                    http.StatusMethodNotAllowed,
-	machineconfig.RolloutRequired:  http.StatusConflict,
-	machineconfig.InUse:            http.StatusConflict,
-	machineconfig.FieldConflict:    http.StatusConflict,
-	machineconfig.AmbiguousName:    http.StatusConflict,
-	machineconfig.NameTaken:        http.StatusConflict,
-	machineconfig.BeingDeleted:     http.StatusConflict,
-	machineconfig.StaleGeneration:  http.StatusPreconditionFailed,
-	machineconfig.TooLarge:         http.StatusRequestEntityTooLarge,
-	machineconfig.UnsupportedMedia: http.StatusUnsupportedMediaType,
-	machineconfig.Invalid:          http.StatusUnprocessableEntity,
-	machineconfig.PolicyDenied:     http.StatusUnprocessableEntity,
-	machineconfig.QuotaExceeded:    http.StatusUnprocessableEntity,
-	machineconfig.KeyReused:        http.StatusUnprocessableEntity,
-	machineconfig.RateLimited:      http.StatusTooManyRequests,
-	machineconfig.Unavailable:      http.StatusServiceUnavailable,
+var statusByCode = map[wire.Code]int{
+	wire.CodeUnreadable:       http.StatusBadRequest,
+	wire.CodeUnauthorized:     http.StatusUnauthorized,
+	wire.CodeForbidden:        http.StatusForbidden,
+	wire.CodeNotFound:         http.StatusNotFound,
+	wrongMethod:               http.StatusMethodNotAllowed,
+	wire.CodeRolloutRequired:  http.StatusConflict,
+	wire.CodeInUse:            http.StatusConflict,
+	wire.CodeFieldConflict:    http.StatusConflict,
+	wire.CodeAmbiguousName:    http.StatusConflict,
+	wire.CodeNameTaken:        http.StatusConflict,
+	wire.CodeBeingDeleted:     http.StatusConflict,
+	wire.CodeStaleGeneration:  http.StatusPreconditionFailed,
+	wire.CodeTooLarge:         http.StatusRequestEntityTooLarge,
+	wire.CodeUnsupportedMedia: http.StatusUnsupportedMediaType,
+	wire.CodeInvalid:          http.StatusUnprocessableEntity,
+	wire.CodePolicyDenied:     http.StatusUnprocessableEntity,
+	wire.CodeQuotaExceeded:    http.StatusUnprocessableEntity,
+	wire.CodeKeyReused:        http.StatusUnprocessableEntity,
+	wire.CodeRateLimited:      http.StatusTooManyRequests,
+	wire.CodeUnavailable:      http.StatusServiceUnavailable,
 }
 
 // StatusOf is the one mapping from errors to HTTP statuses. The pages use it too.
-func StatusOf(code machineconfig.Code) int {
+func StatusOf(code wire.Code) int {
 	if status, ok := statusByCode[code]; ok {
 		return status
 	}
@@ -55,21 +56,21 @@ func StatusOf(code machineconfig.Code) int {
 
 // problem is an RFC 9457 problem document.
 type problem struct {
-	Type      string                `json:"type"`
-	Title     string                `json:"title"`
-	Status    int                   `json:"status"`
-	Code      machineconfig.Code    `json:"code" doc:"Stable, for programs."`
-	Detail    string                `json:"detail"`
-	RequestID string                `json:"requestId,omitempty"`
-	Errors    []machineconfig.Fault `json:"errors,omitempty" doc:"Every fault at once."`
-	Plan      *machineconfig.Plan   `json:"plan,omitempty" doc:"With rollout-required: what the write would replace."`
+	Type      string       `json:"type"`
+	Title     string       `json:"title"`
+	Status    int          `json:"status"`
+	Code      wire.Code    `json:"code" doc:"Stable, for programs."`
+	Detail    string       `json:"detail"`
+	RequestID string       `json:"requestId,omitempty"`
+	Errors    []wire.Fault `json:"errors,omitempty" doc:"Every fault at once."`
+	Plan      *wire.Plan   `json:"plan,omitempty" doc:"With rollout-required: what the write would replace."`
 }
 
 func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
-func problemOf(refusal *machineconfig.Error) *problem {
+func problemOf(refusal *core.Error) *problem {
 	status := StatusOf(refusal.Code)
 	return &problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status,
@@ -100,7 +101,7 @@ func writeProblem(w http.ResponseWriter, r *http.Request, err error) {
 
 // parameterProblem replaces Huma's own errors, which echo the value that was sent.
 func parameterProblem(status int, _ string, causes ...error) huma.StatusError {
-	var faults []machineconfig.Fault
+	var faults []wire.Fault
 	for _, cause := range causes {
 		if detail, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
 			_, name, _ := strings.Cut(detail.Location, ".")
@@ -108,13 +109,13 @@ func parameterProblem(status int, _ string, causes ...error) huma.StatusError {
 			if fix, ok := parameterFixes[expected]; ok {
 				expected = fix
 			}
-			faults = append(faults, machineconfig.Fault{Pointer: machineconfig.Pointer(name), Detail: name + ": " + expected + "."})
+			faults = append(faults, wire.Fault{Pointer: core.Pointer(name), Detail: name + ": " + expected + "."})
 		}
 	}
 	if len(faults) == 0 {
-		return problemOf(machineconfig.AsError(fmt.Errorf("status %d", status)))
+		return problemOf(core.AsError(fmt.Errorf("status %d", status)))
 	}
-	return problemOf(machineconfig.Refuse(machineconfig.Unreadable, faults...))
+	return problemOf(core.Refuse(wire.CodeUnreadable, faults...))
 }
 
 var parameterFixes = map[string]string{

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -270,7 +270,7 @@ func onDriftedConfigInUse(body string) func(*roleStage) ([]string, string) {
 		if _, err := s.rancher.Patch(config.Kind, "ledger", config.Name, sandbox.Object{"region": "fra1"}); err != nil {
 			s.T.Fatal(err)
 		}
-		s.AwaitState(config, machineconfig.Drifted, "")
+		s.AwaitState(config, wire.StateDrifted, "")
 		return []string{"ledger", config.Name}, body
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *server) streamRoutes() {
 type stream struct {
 	*exchange
 	server *server
-	filter machineconfig.EventFilter
+	filter wire.EventFilter
 	// after is the sequence number up to which the reader has all that it may see.
 	after int64
 	// pause comes before the next read.
@@ -52,7 +53,7 @@ type stream struct {
 }
 
 func (s *server) openStream(ctx context.Context, x *exchange, in *streamInput) (*huma.StreamResponse, error) {
-	after, err := s.Configs.LastSequence(ctx, x.caller)
+	after, err := s.Audit.LastSequence(ctx, x.caller)
 	if err != nil {
 		return nil, err
 	}
@@ -61,13 +62,13 @@ func (s *server) openStream(ctx context.Context, x *exchange, in *streamInput) (
 	if in.LastEventID != "" {
 		last, err := strconv.ParseInt(in.LastEventID, 10, 64)
 		if err != nil || last < 0 {
-			return nil, machineconfig.Errorf(machineconfig.Unreadable, "Last-Event-ID must be the id of an event in this stream, which is a whole number.")
+			return nil, core.Errorf(wire.CodeUnreadable, "Last-Event-ID must be the id of an event in this stream, which is a whole number.")
 		}
 		// After a restore from backup, a reader may be ahead of the log.
 		after, opening = min(after, last), []byte(": connected\n\n")
 	}
 	// This refuses a bad filter while a status can still be sent.
-	if _, err := s.Configs.EventsAfter(ctx, x.caller, in.filter(), after, 0); err != nil {
+	if _, err := s.Audit.EventsAfter(ctx, x.caller, in.filter(), after, 0); err != nil {
 		return nil, err
 	}
 	f := &stream{exchange: x, server: s, filter: in.filter(), after: after}
@@ -81,7 +82,7 @@ func (f *stream) serve(ctx context.Context, text []byte) {
 	for f.write(text) == nil {
 		select {
 		case <-time.After(f.pause):
-		case <-f.server.Configs.Draining():
+		case <-f.server.Drain.Begun():
 			return
 		case <-ctx.Done():
 			return
@@ -96,16 +97,16 @@ func (f *stream) serve(ctx context.Context, text []byte) {
 // next waits for events, and gives a comment if there are none.
 func (f *stream) next(ctx context.Context) ([]byte, error) {
 	comment := []byte(": keep-alive\n\n")
-	configs := f.server.Configs
-	head, err := configs.LastSequence(ctx, f.caller)
+	audit := f.server.Audit
+	head, err := audit.LastSequence(ctx, f.caller)
 	if err != nil {
 		return nil, err
 	}
-	events, err := configs.EventsAfter(ctx, f.caller, f.filter, f.after, keepAlive)
+	events, err := audit.EventsAfter(ctx, f.caller, f.filter, f.after, keepAlive)
 	if err != nil {
 		return nil, err
 	}
-	if f.pause = gatherFor; len(events) == machineconfig.DefaultLimit {
+	if f.pause = gatherFor; len(events) == wire.DefaultLimit {
 		f.pause = 0
 	}
 	if stands, err := f.reauthenticate(); !stands {
@@ -132,7 +133,7 @@ func (f *stream) reauthenticate() (stands bool, _ error) {
 	caller, err := f.server.Authenticate(f.r)
 	if err == nil {
 		stands, f.caller = slices.Equal(caller.Grants, f.caller.Grants), caller
-	} else if refusal := machineconfig.AsError(err); refusal.Code == machineconfig.RateLimited {
+	} else if refusal := core.AsError(err); refusal.Code == wire.CodeRateLimited {
 		f.pause, err = max(refusal.RetryAfter, gatherFor), nil
 	}
 	return stands, err
@@ -148,7 +149,7 @@ func (f *stream) write(text []byte) error {
 		select {
 		case <-written:
 			_ = controller.SetWriteDeadline(time.Time{})
-		case <-f.server.Configs.Draining():
+		case <-f.server.Drain.Begun():
 			_ = controller.SetWriteDeadline(time.Now().Add(time.Second))
 		}
 	})

@@ -6,8 +6,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/webhook"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 func (s *server) subscriptionRoutes(webhooks *webhook.Service) {
@@ -20,7 +20,7 @@ func (s *server) subscriptionRoutes(webhooks *webhook.Service) {
 	route(s, list, func(ctx context.Context, x *exchange, in *struct {
 		NamePath
 		PageParams
-	}) (*reply[*machineconfig.List[*webhook.Delivery]], error) {
+	}) (*reply[*wire.List[*webhook.Delivery]], error) {
 		return replyWith(webhooks.Deliveries(ctx, x.caller, in.Name, in.page()))
 	})
 

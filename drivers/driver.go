@@ -3,9 +3,6 @@
 // the web form and the reference docs all derive from its tables.
 package drivers
 
-// Masked stands in for a secret or for user data wherever it may not be shown.
-const Masked = "(secret)"
-
 // Driver describes one cloud's block. It never changes once it is in a Catalog.
 type Driver struct {
 	Name        string // "vsphere"

@@ -3,11 +3,14 @@ package machineconfig
 import (
 	"context"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Rollout is consent to write the desired values now: it lifts a hold and repairs drift. It takes
 // an operator if the config is in use, and otherwise an editor.
-func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"rollout", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -24,11 +27,11 @@ func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Opt
 				next.Due[FieldPath(name)] = Due{old.Observed.Baseline[name], next.Serial}
 			}
 		}
-		d, plan := draftOf(old, driver, old.Spec), newPlan(ActionUpdate)
+		d, plan := draftOf(old, driver, old.Spec), newPlan(wire.ActionUpdate)
 		// A hold with nothing due is one on creating the object.
-		held := old.Observed.Obstacle != nil && old.Observed.Obstacle.State == Held
+		held := old.Observed.Obstacle != nil && old.Observed.Obstacle.State == wire.StateHeld
 		if len(disruptions(next, driver)) == 0 && !held && old.Observed.Exists() {
-			w.answer(old, newPlan(ActionNone), standingWarnings(old.Spec, driver))
+			w.answer(old, newPlan(wire.ActionNone), standingWarnings(old.Spec, driver))
 			return nil
 		}
 		planReplacement(plan, next, driver)
@@ -39,7 +42,7 @@ func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Opt
 			next.Consent.Create = next.Consent.Create || held
 		}
 		w.batch.Save(next, w.now)
-		event := w.emit(next, EventConsented)
+		event := w.emit(next, wire.EventConsented)
 		event.Changes, event.Consented = plan.Changes, plan.Replaces
 		w.answer(next, plan, append(d.warnings, standingWarnings(old.Spec, driver)...))
 		return nil
@@ -48,7 +51,7 @@ func (s *Service) Rollout(ctx context.Context, caller Caller, id ID, options Opt
 
 // Sync has the reconciler look at a config again now, and offer Rancher any value that it dropped.
 // It gives no consent, and takes an editor.
-func (s *Service) Sync(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+func (s *Service) Sync(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"sync", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -57,7 +60,7 @@ func (s *Service) Sync(ctx context.Context, caller Caller, id ID, options Option
 		next := old.Clone()
 		w.retry(next)
 		if dropped := old.Dropped(); len(dropped) > 0 {
-			w.emit(next, EventUpdated).Message = "Asked to write " + strings.Join(dropped, ", ") + " again, which Rancher had dropped."
+			w.emit(next, wire.EventUpdated).Message = "Asked to write " + strings.Join(dropped, ", ") + " again, which Rancher had dropped."
 		}
 		return nil
 	})
@@ -67,7 +70,7 @@ func (w *writing) retry(next *Config) {
 	next.Serial++
 	next.dueDropped()
 	w.batch.Save(next, w.now)
-	w.answer(next, newPlan(ActionNone), standingWarnings(next.Spec, w.driverOf(next)))
+	w.answer(next, newPlan(wire.ActionNone), standingWarnings(next.Spec, w.driverOf(next)))
 }
 
 func (c *Config) dueDropped() {
@@ -78,7 +81,7 @@ func (c *Config) dueDropped() {
 
 // Delete removes a config, once Rancher no longer has it. It takes an editor, and is refused for a
 // config in use. With Options.Orphan it takes an operator and leaves the object in Rancher.
-func (s *Service) Delete(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+func (s *Service) Delete(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"delete", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -89,10 +92,10 @@ func (s *Service) Delete(ctx context.Context, caller Caller, id ID, options Opti
 }
 
 func (w *writing) remove(old *Config) error {
-	orphan, plan := w.options.Orphan, newPlan(ActionDelete)
+	orphan, plan := w.options.Orphan, newPlan(wire.ActionDelete)
 	if orphan {
-		plan.Action = ActionRelease
-		if err := w.caller.require(Operator, old.ID.Namespace, "Releasing a config"); err != nil {
+		plan.Action = wire.ActionRelease
+		if err := w.caller.Require(wire.RoleOperator, old.ID.Namespace, "Releasing a config"); err != nil {
 			return err
 		}
 	}
@@ -101,17 +104,17 @@ func (w *writing) remove(old *Config) error {
 		w.answer(old, plan, nil)
 		return nil
 	case old.Removal != nil && !orphan:
-		return Errorf(BeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
+		return core.Errorf(wire.CodeBeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
 	// A config that never reached Rancher, or whose name is another's, holds up no pool.
 	case !orphan && len(old.Observed.Pools) > 0 && old.Observed.Exists():
-		return Errorf(InUse, "%s is used by %s. Remove the pool first, or let go of the config with orphan=true.", old.ID, DescribePools(old.Observed.Pools))
+		return core.Errorf(wire.CodeInUse, "%s is used by %s. Remove the pool first, or let go of the config with orphan=true.", old.ID, DescribePools(old.Observed.Pools))
 	}
 	next := old.Clone()
 	next.Serial++
 	next.Removal = &Removal{orphan, w.caller.Actor}
 	next.UpdatedAt = w.now
 	w.batch.Save(next, w.now)
-	w.emit(next, EventDeleting).Message = "Asked to " + string(plan.Action) + " it."
+	w.emit(next, wire.EventDeleting).Message = "Asked to " + string(plan.Action) + " it."
 	w.answer(next, plan, nil)
 	return nil
 }

@@ -1,34 +1,26 @@
 package machineconfig
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
-// Identity names an object in Rancher.
-type Identity struct {
-	FleetNamespace string `json:"fleetNamespace,omitempty" doc:"The default is fleet-default."`
-	Kind           string `json:"kind"`
-	Name           string `json:"name"`
-}
-
-func (i Identity) id() ID { return ID{cmp.Or(i.FleetNamespace, DefaultNamespace), i.Name} }
-
 // Adopt takes over objects that Rancher already has, all or none, without changing a field and
 // whatever faults they have. It takes an operator.
-func (s *Service) Adopt(ctx context.Context, caller Caller, items []Identity, options Options) (*Outcome, error) {
+func (s *Service) Adopt(ctx context.Context, caller core.Caller, items []wire.Identity, options Options) (*Outcome, error) {
 	catalog, err := s.checkIdentities(ctx, caller, items)
 	if err != nil {
 		return nil, err
 	}
 	shelves := make([]shelf, len(items))
-	ids := make([]ID, len(items))
+	ids := make([]wire.ID, len(items))
 	for i, item := range items {
-		ids[i] = item.id()
+		ids[i] = item.ID()
 		shelves[i] = shelf{ids[i].Namespace, catalog.ByKind(item.Kind)}
 	}
 	live := s.readLive(ctx, shelves)
@@ -39,9 +31,9 @@ func (s *Service) Adopt(ctx context.Context, caller Caller, items []Identity, op
 		}
 		var refused refusals
 		for i, id := range ids {
-			where := Fault{Pointer: fmt.Sprintf("/items/%d", i)}
+			where := wire.Fault{Pointer: fmt.Sprintf("/items/%d", i)}
 			if err := s.adopt(w, shelves[i], id, managed, live); err != nil {
-				refusal := AsError(err)
+				refusal := core.AsError(err)
 				refusal.Faults = nil
 				if refused.add(refusal, where) != nil {
 					return err
@@ -52,61 +44,61 @@ func (s *Service) Adopt(ctx context.Context, caller Caller, items []Identity, op
 	}})
 }
 
-func (s *Service) checkIdentities(ctx context.Context, caller Caller, items []Identity) (*drivers.Catalog, error) {
+func (s *Service) checkIdentities(ctx context.Context, caller core.Caller, items []wire.Identity) (*drivers.Catalog, error) {
 	if len(items) == 0 || len(items) > document.MaxDocuments {
-		return nil, Refuse(Invalid, Fault{Pointer: "/items", Detail: "items must list from 1 to 10,000 objects, each with fleetNamespace, kind and name."})
+		return nil, core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/items", Detail: "items must list from 1 to 10,000 objects, each with fleetNamespace, kind and name."})
 	}
 	for _, item := range items {
-		if err := caller.require(Operator, clip(item.id().Namespace, 63), "Adopting"); err != nil {
+		if err := caller.Require(wire.RoleOperator, core.Clip(item.ID().Namespace, 63), "Adopting"); err != nil {
 			return nil, err
 		}
 	}
 	// The live schema says which of an object's values are defaults, and which are secrets.
-	if err := s.surveyForRequest(ctx); err != nil {
+	if err := s.surveyor.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	catalog, err := s.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var faults []Fault
+	var faults []wire.Fault
 	for i, item := range items {
 		if catalog.ByKind(item.Kind) == nil {
-			faults = append(faults, Fault{Pointer: fmt.Sprintf("/items/%d/kind", i),
-				Detail: fmt.Sprintf("kind %s is not that of a known node driver. %s", quote(item.Kind), kindHint(catalog, item.Kind))})
+			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/kind", i),
+				Detail: fmt.Sprintf("kind %s is not that of a known node driver. %s", core.Quote(item.Kind), kindHint(catalog, item.Kind))})
 		}
-		if !item.id().valid() {
-			faults = append(faults, Fault{Pointer: fmt.Sprintf("/items/%d/name", i),
-				Detail: quote(item.id().String()) + " cannot be a namespace and name. /api/v1/unmanaged lists what can be adopted."})
+		if !validID(item.ID()) {
+			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/name", i),
+				Detail: core.Quote(item.ID().String()) + " cannot be a namespace and name. /api/v1/unmanaged lists what can be adopted."})
 		}
 	}
 	if len(faults) > 0 {
-		return nil, Refuse(Invalid, faults...)
+		return nil, core.Refuse(wire.CodeInvalid, faults...)
 	}
 	return catalog, nil
 }
 
 // adopt adds the new config to managed, so that a later item cannot take its name.
-func (s *Service) adopt(w *writing, shelf shelf, id ID, managed map[ID]*Config, live *liveState) error {
+func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID]*Config, live *liveState) error {
 	driver := shelf.driver
 	if old := managed[id]; old != nil {
 		switch obstacle := old.Observed.Obstacle; {
 		case old.Driver != driver.Name:
-			return Errorf(NameTaken, "%s is already a %s config, and a name is unique in its namespace across drivers.", id, old.Driver)
+			return core.Errorf(wire.CodeNameTaken, "%s is already a %s config, and a name is unique in its namespace across drivers.", id, old.Driver)
 		case old.Removal != nil:
-			return Errorf(BeingDeleted, "%s is being deleted or released. Try again when it has gone from Paddock.", id)
+			return core.Errorf(wire.CodeBeingDeleted, "%s is being deleted or released. Try again when it has gone from Paddock.", id)
 		case obstacle != nil && obstacle.Reason == ReasonNameTaken:
-			return Errorf(NameTaken, "Paddock has a config %s that is not this object. Release it with orphan=true, then adopt.", id)
+			return core.Errorf(wire.CodeNameTaken, "Paddock has a config %s that is not this object. Release it with orphan=true, then adopt.", id)
 		}
-		w.answer(old, newPlan(ActionNone), nil)
+		w.answer(old, newPlan(wire.ActionNone), nil)
 		return nil
 	}
 	if err := live.trouble(shelf); err != nil {
-		return rancherAway(err)
+		return RancherAway(err)
 	}
 	object := live.object(driver, id)
 	if object == nil || object.Terminating {
-		return Errorf(Invalid, "Rancher has no %s %s. /api/v1/unmanaged lists what can be adopted.", driver.Kind, id)
+		return core.Errorf(wire.CodeInvalid, "Rancher has no %s %s. /api/v1/unmanaged lists what can be adopted.", driver.Kind, id)
 	}
 
 	d := draftOf(nil, driver, specOf(object, driver))
@@ -122,10 +114,10 @@ func (s *Service) adopt(w *writing, shelf shelf, id ID, managed map[ID]*Config, 
 	warnings := append(s.ownerWarnings(object), standingWarnings(d.spec, driver)...)
 	// Refusing would not undo what Rancher already holds, so policies only warn until the first edit.
 	for _, verdict := range w.verdicts(d, config) {
-		warnings = append(warnings, Fault{Detail: fmt.Sprintf("Policy %s: %s", verdict.Policy, verdict.Message)})
+		warnings = append(warnings, wire.Fault{Detail: fmt.Sprintf("Policy %s: %s", verdict.Policy, verdict.Message)})
 	}
-	w.record(d, config, EventAdopted, "adopt")
-	w.answer(config, newPlan(ActionAdopt), warnings)
+	w.record(d, config, wire.EventAdopted, "adopt")
+	w.answer(config, newPlan(wire.ActionAdopt), warnings)
 	managed[id] = config
 	return nil
 }

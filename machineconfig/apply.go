@@ -6,14 +6,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
 // Apply creates or replaces a config for each document, all or none. It takes an editor, and with
 // Options.KeepNames an operator.
-func (s *Service) Apply(ctx context.Context, caller Caller, documents []document.Document, options Options) (*Outcome, error) {
+func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (*Outcome, error) {
 	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
 	if err != nil {
 		return nil, err
@@ -29,14 +32,14 @@ func (s *Service) Apply(ctx context.Context, caller Caller, documents []document
 		if err := a.loadCandidates(requests); err != nil {
 			return err
 		}
-		refused := refusals{plan: newPlan(ActionNone)}
+		refused := refusals{plan: newPlan(wire.ActionNone)}
 		for _, req := range requests {
 			id, err := a.apply(req)
 			if err == nil {
 				continue
 			}
-			if plan := AsError(err).Plan; plan != nil {
-				refused.plan.include(id, plan)
+			if plan := core.AsError(err).Plan; plan != nil {
+				include(refused.plan, id, plan)
 			}
 			if err := refused.add(err, req.fault(req.blockAt, "")); err != nil {
 				return err
@@ -54,19 +57,23 @@ func readDocuments(catalog *drivers.Catalog, documents []document.Document) []*r
 	return requests
 }
 
-func (r *request) fleetNamespace() string { return cmp.Or(r.namespace.text, DefaultNamespace) }
+func (r *request) fleetNamespace() string { return cmp.Or(r.namespace.text, wire.DefaultNamespace) }
 
-func (r *request) id() ID { return ID{r.fleetNamespace(), r.name.text} }
+func (r *request) id() wire.ID { return wire.ID{Namespace: r.fleetNamespace(), Name: r.name.text} }
 
 // family names the configs that share a namespace and generateName.
-func (r *request) family() ID { return ID{r.fleetNamespace(), r.generateName.text} }
+func (r *request) family() wire.ID {
+	return wire.ID{Namespace: r.fleetNamespace(), Name: r.generateName.text}
+}
+
+const namesPatience = 6 * time.Second
 
 // lookUpNames asks Rancher about the kept names that Paddock does not have yet. If Rancher is
 // away they are accepted all the same: the reconciler asks again before it creates anything.
-func (s *Service) lookUpNames(ctx context.Context, caller Caller, requests []*request) (*liveState, error) {
-	var ids []ID
+func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests []*request) (*liveState, error) {
+	var ids []wire.ID
 	for _, req := range requests {
-		if req.id().valid() && caller.Can(Operator, req.fleetNamespace()) {
+		if validID(req.id()) && caller.Can(wire.RoleOperator, req.fleetNamespace()) {
 			ids = append(ids, req.id())
 		}
 	}
@@ -76,11 +83,11 @@ func (s *Service) lookUpNames(ctx context.Context, caller Caller, requests []*re
 	}
 	var shelves []shelf
 	for _, req := range requests {
-		if req.driver != nil && req.id().valid() && caller.Can(Operator, req.fleetNamespace()) && managed[req.id()] == nil {
+		if req.driver != nil && validID(req.id()) && caller.Can(wire.RoleOperator, req.fleetNamespace()) && managed[req.id()] == nil {
 			shelves = append(shelves, shelf{req.fleetNamespace(), req.driver})
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*surveyPatience)
+	ctx, cancel := context.WithTimeout(ctx, namesPatience)
 	defer cancel()
 	return s.readLive(ctx, shelves), nil
 }
@@ -89,15 +96,15 @@ func (s *Service) lookUpNames(ctx context.Context, caller Caller, requests []*re
 type application struct {
 	*writing
 	live     *liveState
-	byName   map[ID]*Config
-	byFamily map[ID][]*Config
+	byName   map[wire.ID]*Config
+	byFamily map[wire.ID][]*Config
 	claims   claims
 }
 
 func (a *application) loadCandidates(requests []*request) error {
-	var ids []ID
+	var ids []wire.ID
 	for _, req := range requests {
-		if req.id().valid() {
+		if validID(req.id()) {
 			ids = append(ids, req.id())
 		}
 	}
@@ -111,13 +118,13 @@ func (a *application) loadCandidates(requests []*request) error {
 			terms[familyTerm(req.family())] = true
 		}
 	}
-	a.byFamily = map[ID][]*Config{}
+	a.byFamily = map[wire.ID][]*Config{}
 	if len(terms) == 0 {
 		return nil
 	}
-	found, err := a.reader.Find(a.ctx, Query{Scope: Scope{All: true}, Terms: []TermTest{{AnyOf: slices.Collect(maps.Keys(terms))}}})
+	found, err := a.reader.Find(a.ctx, Query{Scope: core.Scope{All: true}, Terms: []TermTest{{AnyOf: slices.Collect(maps.Keys(terms))}}})
 	for _, config := range found {
-		if family := (ID{config.ID.Namespace, config.GenerateName}); config.Removal == nil {
+		if family := (wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName}); config.Removal == nil {
 			a.byFamily[family] = append(a.byFamily[family], config)
 		}
 	}
@@ -129,23 +136,23 @@ func (a *application) matchesByNameAlone(req *request) bool {
 }
 
 // apply stores one document, and gives the id of its config where that is known beforehand.
-func (a *application) apply(req *request) (ID, error) {
+func (a *application) apply(req *request) (wire.ID, error) {
 	namespace := req.fleetNamespace()
-	if !ValidNamespace(namespace) {
-		return ID{}, a.create(req, "", nil)
+	if !core.ValidNamespace(namespace) {
+		return wire.ID{}, a.create(req, "", nil)
 	}
-	needed, what := Editor, "Writing"
+	needed, what := wire.RoleEditor, "Writing"
 	if a.options.KeepNames {
-		needed, what = Operator, "Keeping names"
+		needed, what = wire.RoleOperator, "Keeping names"
 	}
-	if err := a.caller.require(needed, namespace, what); err != nil {
-		return ID{}, err
+	if err := a.caller.Require(needed, namespace, what); err != nil {
+		return wire.ID{}, err
 	}
 
 	old, err := a.match(req)
 	switch {
 	case err != nil:
-		return ID{}, err
+		return wire.ID{}, err
 	case old != nil:
 		if err := cmp.Or(a.claims.claim(req, claim{id: old.ID}), a.mayEdit(namespace, old)); err != nil {
 			return old.ID, err
@@ -161,16 +168,16 @@ func (a *application) apply(req *request) (ID, error) {
 		return req.id(), a.createNamed(req)
 	default:
 		if err := a.claims.claim(req, claim{id: req.family(), family: true}); err != nil {
-			return ID{}, err
+			return wire.ID{}, err
 		}
-		return ID{}, a.create(req, "", nil)
+		return wire.ID{}, a.create(req, "", nil)
 	}
 }
 
 func (a *application) match(req *request) (*Config, error) {
 	if named := a.byName[req.id()]; named != nil || a.matchesByNameAlone(req) {
 		if named != nil && req.driver != nil && named.Driver != req.driver.Name {
-			return nil, Refuse(NameTaken, req.fault(req.name.at,
+			return nil, core.Refuse(wire.CodeNameTaken, req.fault(req.name.at,
 				"%s is a %s config, and a name is unique in its namespace across drivers. Use another name.", named.ID, named.Driver))
 		}
 		return named, nil
@@ -186,7 +193,7 @@ func (a *application) match(req *request) (*Config, error) {
 	for _, config := range family[:min(len(family), 5)] {
 		names = append(names, config.ID.Name)
 	}
-	return nil, Refuse(AmbiguousName, req.fault(req.generateName.at,
+	return nil, core.Refuse(wire.CodeAmbiguousName, req.fault(req.generateName.at,
 		"%d configs have the generateName %s, among them %s. Set name to the one you mean.", len(family), req.generateName.text, strings.Join(names, ", ")))
 }
 
@@ -202,7 +209,7 @@ func (a *application) createNamed(req *request) error {
 	var pools []Pool
 	if req.driver != nil {
 		if a.live.object(req.driver, req.id()) != nil {
-			return Refuse(NameTaken, req.fault(req.name.at,
+			return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at,
 				"Rancher already has %s, and Paddock does not manage it. Adopt it first.", req.id()))
 		}
 		pools = a.live.pools(req.driver, req.id())
@@ -219,7 +226,7 @@ func (r *request) withoutName() *request {
 
 // claim is a config that a document resolves to: one with this name, or the one of this family.
 type claim struct {
-	id     ID
+	id     wire.ID
 	family bool
 }
 
@@ -228,8 +235,8 @@ type claims map[claim]int
 
 func (c claims) claim(req *request, target claim) error {
 	if first, taken := c[target]; taken && target.id.Name != "" {
-		return Refuse(Invalid, append(req.ownFaults(), req.fault(req.generateName.at,
-			"This document and document %d both stand for %s. Remove one, or give each its own generateName.", first, quote(target.id.String())))...)
+		return core.Refuse(wire.CodeInvalid, append(req.ownFaults(), req.fault(req.generateName.at,
+			"This document and document %d both stand for %s. Remove one, or give each its own generateName.", first, core.Quote(target.id.String())))...)
 	}
 	c[target] = req.document
 	return nil

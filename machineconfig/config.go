@@ -7,24 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
-
-// DefaultNamespace is where a config goes when its request names no fleet namespace.
-const DefaultNamespace = "fleet-default"
-
-// ID names a config. A name is unique in its namespace across drivers.
-type ID struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-}
-
-func (id ID) String() string { return id.Namespace + "/" + id.Name }
 
 // Config is the stored record of one machine config, secrets included. Its JSON form is the
 // storage format. Callers of the Service never get one: they get a View.
 type Config struct {
-	ID           ID        `json:"id"`
+	ID           wire.ID   `json:"id"`
 	UID          string    `json:"uid"`
 	GenerateName string    `json:"generateName"`
 	Driver       string    `json:"driver"`
@@ -45,8 +35,8 @@ type Config struct {
 	Consent *Consent     `json:"consent,omitempty"`
 	Removal *Removal     `json:"removal,omitempty"`
 
-	Observed   Observed    `json:"observed"`
-	Conditions []Condition `json:"conditions"`
+	Observed   Observed         `json:"observed"`
+	Conditions []wire.Condition `json:"conditions"`
 
 	// Terms are the entries that the config has in the store's filter index.
 	Terms []Term `json:"terms,omitempty"`
@@ -71,8 +61,8 @@ type Consent struct {
 
 // Removal is a deletion, or with Orphan a release, that is still to be carried out.
 type Removal struct {
-	Orphan bool  `json:"orphan,omitempty"`
-	By     Actor `json:"by"`
+	Orphan bool       `json:"orphan,omitempty"`
+	By     wire.Actor `json:"by"`
 }
 
 // Observed is what the reconciler last learned from Rancher.
@@ -103,9 +93,9 @@ type Observed struct {
 
 // Obstacle says why Rancher does not hold what a config asks for.
 type Obstacle struct {
-	State   State  `json:"state"` // Pending, Held or Failed
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	State   wire.State `json:"state"` // Pending, Held or Failed
+	Reason  string     `json:"reason"`
+	Message string     `json:"message"`
 }
 
 // Exists reports whether the object has ever been seen in Rancher.

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // editMode says what becomes of the paths that a request leaves out.
@@ -32,7 +34,7 @@ type draft struct {
 	// borrowed gives, for each value that the caller did not send, the Spec that it comes from.
 	borrowed map[Path]Spec
 
-	faults, warnings []Fault
+	faults, warnings []wire.Fault
 }
 
 func newDraft(req *request, driver *drivers.Driver, old *Config) *draft {
@@ -126,7 +128,7 @@ func (d *draft) checkIdentity(mode editMode) bool {
 	req, old := d.req, d.old
 	fixed := func(name string, given word, stored string) {
 		if given.text != "" && given.text != stored {
-			d.refuse(given.at, "%s cannot change from %s. Leave it out, or create another config.", name, quote(stored))
+			d.refuse(given.at, "%s cannot change from %s. Leave it out, or create another config.", name, core.Quote(stored))
 		}
 	}
 	fixed("name", req.name, old.ID.Name)
@@ -146,7 +148,7 @@ func (d *draft) checkIdentity(mode editMode) bool {
 	case mode == merging && nulled:
 		d.refuse(nulledAt, "%s cannot be removed. Set single fields to null instead.", d.driver.Block)
 	case mode == replacing && req.preset.text == "":
-		d.refuse(place{Pointer(d.driver.Block), req.blockAt.line}, "%s is required. To change only part of a config, send a merge patch.", d.driver.Block)
+		d.refuse(place{core.Pointer(d.driver.Block), req.blockAt.line}, "%s is required. To change only part of a config, send a merge patch.", d.driver.Block)
 	default:
 		return true
 	}
@@ -209,9 +211,9 @@ func (d *draft) keepMasked(path Path, at place) {
 
 func unknownField(driver *drivers.Driver, key string) string {
 	if nearest := driver.Suggest(key); nearest != "" {
-		return quote(key) + " is not a field of " + driver.Block + ". Did you mean " + nearest + "?"
+		return core.Quote(key) + " is not a field of " + driver.Block + ". Did you mean " + nearest + "?"
 	}
-	return quote(key) + " is not a field of " + driver.Block + ". Remove it; /api/v1/drivers/" + driver.Name + "/schema lists the fields."
+	return core.Quote(key) + " is not a field of " + driver.Block + ". Remove it; /api/v1/drivers/" + driver.Name + "/schema lists the fields."
 }
 
 func (d *draft) oldSpec() Spec {
@@ -226,11 +228,11 @@ func (d *draft) refuse(at place, format string, args ...any) {
 }
 
 func (d *draft) faultAt(at place) bool {
-	return slices.ContainsFunc(d.faults, func(fault Fault) bool { return fault.Pointer == at.pointer })
+	return slices.ContainsFunc(d.faults, func(fault wire.Fault) bool { return fault.Pointer == at.pointer })
 }
 
 // about makes a fault or warning about a path, wherever the request has it.
-func (d *draft) about(path Path, format string, args ...any) Fault {
+func (d *draft) about(path Path, format string, args ...any) wire.Fault {
 	return d.req.fault(d.req.placeOf(d.driver, path), format, args...)
 }
 

@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -154,11 +156,11 @@ func annotationBytes(spec Spec) (size int) {
 // refusal gives the error that the draft earns, if any.
 func (d *draft) refusal() error {
 	if len(d.faults) > 0 {
-		slices.SortStableFunc(d.faults, func(a, b Fault) int { return a.Line - b.Line })
-		return Refuse(Invalid, d.faults...)
+		slices.SortStableFunc(d.faults, func(a, b wire.Fault) int { return a.Line - b.Line })
+		return core.Refuse(wire.CodeInvalid, d.faults...)
 	}
 	if d.outgrows(document.MaxConfigBytes, encodedSize) {
-		return Refuse(TooLarge, d.req.fault(d.req.blockAt,
+		return core.Refuse(wire.CodeTooLarge, d.req.fault(d.req.blockAt,
 			"The config would take %d KiB, and the limit is %d KiB. Shorten its user data.", encodedSize(d.spec)>>10, document.MaxConfigBytes>>10))
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
 )
@@ -29,7 +30,7 @@ func drawValue(t *rapid.T, kind drivers.Type) drivers.Value {
 // drawConfig gives a stored config with any values at all, as adoption may.
 func drawConfig(t *rapid.T) (*Config, *drivers.Driver) {
 	driver := rapid.SampledFrom(tables.All()).Draw(t, "driver")
-	config := &Config{ID: ID{DefaultNamespace, "nc-a-bcdfg"}, GenerateName: "a", Driver: driver.Name, Spec: Spec{"labels.team": drivers.Text("123")}}
+	config := &Config{ID: wire.ID{Namespace: wire.DefaultNamespace, Name: "nc-a-bcdfg"}, GenerateName: "a", Driver: driver.Name, Spec: Spec{"labels.team": drivers.Text("123")}}
 	config.Spec["annotations.example.test/note"] = drawValue(t, drivers.TypeString)
 	for _, field := range driver.Fields {
 		if field.Rancher != "" && rapid.Bool().Draw(t, "set") {

@@ -3,12 +3,14 @@ package machineconfig
 import (
 	"context"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
 // Create stores a new config under a name of Paddock's choosing. It takes an editor.
-func (s *Service) Create(ctx context.Context, caller Caller, body *document.Node, options Options) (*View, error) {
+func (s *Service) Create(ctx context.Context, caller core.Caller, body *document.Node, options Options) (*wire.MachineConfig, error) {
 	req, err := s.readOne(ctx, body)
 	if err != nil {
 		return nil, err
@@ -21,22 +23,22 @@ func (s *Service) Create(ctx context.Context, caller Caller, body *document.Node
 }
 
 // Replace sets a config's block, labels and annotations to the request's. It takes an editor.
-func (s *Service) Replace(ctx context.Context, caller Caller, id ID, body *document.Node, options Options) (*View, error) {
+func (s *Service) Replace(ctx context.Context, caller core.Caller, id wire.ID, body *document.Node, options Options) (*wire.MachineConfig, error) {
 	return s.edit(ctx, caller, id, body, replacing, options)
 }
 
 // MergePatch changes what the patch names, and unsets what it makes null. It takes an editor.
-func (s *Service) MergePatch(ctx context.Context, caller Caller, id ID, patch *document.Node, options Options) (*View, error) {
+func (s *Service) MergePatch(ctx context.Context, caller core.Caller, id wire.ID, patch *document.Node, options Options) (*wire.MachineConfig, error) {
 	return s.edit(ctx, caller, id, patch, merging, options)
 }
 
 // ApplyPatch sets the fields that one field manager wants, and unsets those that it alone wanted
 // before. It takes an editor.
-func (s *Service) ApplyPatch(ctx context.Context, caller Caller, id ID, patch *document.Node, options Options) (*View, error) {
+func (s *Service) ApplyPatch(ctx context.Context, caller core.Caller, id wire.ID, patch *document.Node, options Options) (*wire.MachineConfig, error) {
 	return s.edit(ctx, caller, id, patch, applying, options)
 }
 
-func (s *Service) edit(ctx context.Context, caller Caller, id ID, body *document.Node, mode editMode, options Options) (*View, error) {
+func (s *Service) edit(ctx context.Context, caller core.Caller, id wire.ID, body *document.Node, mode editMode, options Options) (*wire.MachineConfig, error) {
 	req, err := s.readOne(ctx, body)
 	if err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func (s *Service) readOne(ctx context.Context, body *document.Node) (*request, e
 
 // Rollback writes an earlier generation's block, labels and annotations as a new one, under the
 // same checks as any other write. It takes an editor.
-func (s *Service) Rollback(ctx context.Context, caller Caller, id ID, generation int64, options Options) (*View, error) {
+func (s *Service) Rollback(ctx context.Context, caller core.Caller, id wire.ID, generation int64, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"rollback", id, generation}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -71,7 +73,7 @@ func (s *Service) Rollback(ctx context.Context, caller Caller, id ID, generation
 			return err
 		}
 		if len(revisions) == 0 || revisions[0].Generation != generation {
-			return Refuse(Invalid, Fault{Pointer: "/generation", Detail: "generation must be one of this config's revisions, which run from 1 to its current generation."})
+			return core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/generation", Detail: "generation must be one of this config's revisions, which run from 1 to its current generation."})
 		}
 		spec := cloneMap(revisions[0].Spec)
 		// Going back to old values must not also lift a suspension, or bring back enforce.
@@ -86,7 +88,7 @@ func (s *Service) Rollback(ctx context.Context, caller Caller, id ID, generation
 
 // AcceptDrift takes Rancher's values for the drifted fields as a new revision, whatever the
 // driver's rules say of them. It takes an editor.
-func (s *Service) AcceptDrift(ctx context.Context, caller Caller, id ID, options Options) (*View, error) {
+func (s *Service) AcceptDrift(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"accept-drift", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -107,7 +109,7 @@ func (s *Service) AcceptDrift(ctx context.Context, caller Caller, id ID, options
 		if len(old.Observed.Drift) > 0 && len(changedPaths(old.Spec, d.spec)) == 0 {
 			// Rancher was given by hand the very values that were waiting for it.
 			w.retry(next)
-			w.emit(next, EventUpdated).Message = "Accepted the drift, which changed no desired value."
+			w.emit(next, wire.EventUpdated).Message = "Accepted the drift, which changed no desired value."
 			return nil
 		}
 		return w.reviseTo(d, next, "accept-drift")

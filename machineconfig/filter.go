@@ -6,26 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
-
-// Filter selects configs. Every part that is set must match. It sees only masked values.
-type Filter struct {
-	FleetNamespace string
-	Driver         string
-	State          string
-	// LabelSelector is written as in Kubernetes.
-	LabelSelector string
-	// Fields are each name=value, for a value that the config sets, or one item of a list.
-	Fields []string
-	// Search finds text in names, labels and values, in any case.
-	Search string
-}
 
 // Term is the hash of one fact that a filter can ask about, such as a label and its value.
 // Hashes keep the index small whatever the values' length. How they are made is a storage format.
@@ -48,7 +36,7 @@ func termOf(parts ...string) Term {
 	return Term(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-func familyTerm(family ID) Term { return termOf("family", family.Namespace, family.Name) }
+func familyTerm(family wire.ID) Term { return termOf("family", family.Namespace, family.Name) }
 
 // Filters see this many items of a list, and search finds text in this much of each value.
 const (
@@ -58,7 +46,7 @@ const (
 
 // reindex brings the config's Terms up to date with its Spec.
 func reindex(config *Config, driver *drivers.Driver) *Index {
-	terms := []Term{familyTerm(ID{config.ID.Namespace, config.GenerateName})}
+	terms := []Term{familyTerm(wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName})}
 	words := []string{config.ID.String()}
 	for path, value := range config.Spec {
 		if key, ok := path.Label(); ok {
@@ -74,7 +62,7 @@ func reindex(config *Config, driver *drivers.Driver) *Index {
 			for _, item := range items[:min(len(items), indexedItems)] {
 				terms = append(terms, termOf("field", name, item))
 				if value.Type() != drivers.TypeBoolean && item != drivers.Masked {
-					words = append(words, clip(item, searchedLength))
+					words = append(words, core.Clip(item, searchedLength))
 				}
 			}
 		}
@@ -99,26 +87,26 @@ func missingFrom(sorted, terms []Term) []Term {
 
 const maxFilterTests = 50
 
-func (f Filter) query(catalog *drivers.Catalog, scope Scope) (Query, error) {
-	query := Query{Scope: scope.narrow(f.FleetNamespace), Search: strings.ToLower(strings.TrimSpace(f.Search))}
-	var faults []Fault
+func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, error) {
+	query := Query{Scope: scope.Narrow(f.FleetNamespace), Search: strings.ToLower(strings.TrimSpace(f.Search))}
+	var faults []wire.Fault
 	refuse := func(parameter, format string, args ...any) {
-		faults = append(faults, Fault{Pointer: "/" + parameter, Detail: fmt.Sprintf(format, args...)})
+		faults = append(faults, wire.Fault{Pointer: "/" + parameter, Detail: fmt.Sprintf(format, args...)})
 	}
-	if f.FleetNamespace != "" && !ValidNamespace(f.FleetNamespace) {
-		refuse("fleetNamespace", "fleetNamespace %s cannot be a namespace. Leave it out to see all of them.", quote(f.FleetNamespace))
+	if f.FleetNamespace != "" && !core.ValidNamespace(f.FleetNamespace) {
+		refuse("fleetNamespace", "fleetNamespace %s cannot be a namespace. Leave it out to see all of them.", core.Quote(f.FleetNamespace))
 	}
 	if driver := catalog.ByName(f.Driver); driver != nil {
 		query.Driver = driver.Name
 	} else if f.Driver != "" {
-		refuse("driver", "driver %s is not known. /api/v1/drivers lists the drivers.", quote(f.Driver))
+		refuse("driver", "driver %s is not known. /api/v1/drivers lists the drivers.", core.Quote(f.Driver))
 	}
-	if at := slices.IndexFunc(States(), func(s State) bool { return strings.EqualFold(string(s), f.State) }); at >= 0 {
-		query.State = States()[at]
+	if at := slices.IndexFunc(wire.States(), func(s wire.State) bool { return strings.EqualFold(string(s), f.State) }); at >= 0 {
+		query.State = wire.States()[at]
 	} else if f.State != "" {
 		refuse("state", "state must be Ready, Drifted, Pending, Held, Failed, Suspended or Deleting.")
 	}
-	if !storable(f.Search) {
+	if !core.Storable(f.Search) {
 		refuse("q", "q must be up to 500 bytes of UTF-8 text without NUL.")
 	}
 	var ok bool
@@ -136,14 +124,9 @@ func (f Filter) query(catalog *drivers.Catalog, scope Scope) (Query, error) {
 		refuse("labelSelector", "A filter takes up to %d conditions.", maxFilterTests)
 	}
 	if len(faults) > 0 {
-		return Query{}, Refuse(Unreadable, faults...)
+		return Query{}, core.Refuse(wire.CodeUnreadable, faults...)
 	}
 	return query, nil
-}
-
-// storable reports whether a filter's text can be sent to both databases.
-func storable(text string) bool {
-	return len(text) <= 500 && utf8.ValidString(text) && !strings.Contains(text, "\x00")
 }
 
 // ValidSelector reports whether a Filter would take the label selector.

@@ -6,7 +6,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const liveReadConcurrency = 8
@@ -42,7 +44,7 @@ func (s *Service) readLive(ctx context.Context, shelves []shelf) *liveState {
 		}
 		begun[key] = true
 		group.Go(func() error {
-			keep, err := func() {}, error(Errorf(Unavailable, NoRancher))
+			keep, err := func() {}, error(core.Errorf(wire.CodeUnavailable, NoRancher))
 			if s.upstream != nil {
 				keep, err = read()
 			}
@@ -82,10 +84,10 @@ func (l *liveState) trouble(s shelf) error {
 	return l.troubles[s.key()]
 }
 
-func (l *liveState) object(driver *drivers.Driver, id ID) *Object {
+func (l *liveState) object(driver *drivers.Driver, id wire.ID) *Object {
 	return l.objects[shelfKey{id.Namespace, driver.Name}][id.Name]
 }
 
-func (l *liveState) pools(driver *drivers.Driver, id ID) []Pool {
+func (l *liveState) pools(driver *drivers.Driver, id wire.ID) []Pool {
 	return l.usage[id.Namespace][Ref{driver.Kind, id.Name}]
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // takeOver gives the managers after a create, PUT or merge patch: it owns what it changed.
@@ -24,7 +26,7 @@ func takeOver(d *draft, manager string) map[Path][]string {
 }
 
 // share gives the managers after an apply patch, and the conflicts that only force may overrule.
-func share(d *draft, manager string) (managers map[Path][]string, conflicts []Fault) {
+func share(d *draft, manager string) (managers map[Path][]string, conflicts []wire.Fault) {
 	managers = map[Path][]string{}
 	for path, owners := range d.old.Managers {
 		if others := without(owners, manager); len(others) > 0 {

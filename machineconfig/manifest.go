@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -25,17 +27,17 @@ func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *req
 		if at := slices.IndexFunc(node.Members, func(m document.Member) bool { return m.Key == key }); at >= 0 {
 			return top.member(node.Members[at])
 		}
-		return place{Pointer(key), top.line}
+		return place{core.Pointer(key), top.line}
 	}
-	if version, _ := node.Get("apiVersion").Scalar(); version != APIVersion {
-		r.refuse(placeOf("apiVersion"), "apiVersion must be %s.", APIVersion)
+	if version, _ := node.Get("apiVersion").Scalar(); version != wire.APIVersion {
+		r.refuse(placeOf("apiVersion"), "apiVersion must be %s.", wire.APIVersion)
 	}
 	r.readObjectMetadata(node.Get("metadata"), placeOf("metadata"))
 
 	kind, _ := node.Get("kind").Scalar()
 	if r.driver = catalog.ByKind(kind); r.driver == nil {
 		r.foreignBlock = kind
-		r.refuse(placeOf("kind"), "kind %s is not that of a known node driver. %s", quote(kind), kindHint(catalog, kind))
+		r.refuse(placeOf("kind"), "kind %s is not that of a known node driver. %s", core.Quote(kind), kindHint(catalog, kind))
 		return r
 	}
 	for _, member := range node.Members {
@@ -91,7 +93,7 @@ func (r *request) readObjectMetadata(node *document.Node, at place) {
 			r.readMetadata(inAnnotations, member.Value, at)
 		default:
 			if !slices.Contains(serverMetadataKeys, member.Key) {
-				r.refuse(at, "%s is not part of metadata. Use name, generateName, namespace, labels or annotations.", quote(member.Key))
+				r.refuse(at, "%s is not part of metadata. Use name, generateName, namespace, labels or annotations.", core.Quote(member.Key))
 			}
 		}
 	}
@@ -122,7 +124,7 @@ func manifestOf(config *Config, driver *drivers.Driver) *document.Node {
 	addSection("annotations", config.Spec.Annotations())
 
 	members := []document.Member{
-		text("apiVersion", APIVersion), text("kind", driver.Kind), {Key: "metadata", Value: document.NewMap(metadata...)},
+		text("apiVersion", wire.APIVersion), text("kind", driver.Kind), {Key: "metadata", Value: document.NewMap(metadata...)},
 	}
 	fields := driver.Mask(config.Spec.Fields(), false)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

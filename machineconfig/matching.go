@@ -4,26 +4,20 @@ import (
 	"context"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
-// Left is a config that a write by selector did not change, and why.
-type Left struct {
-	ID     string `json:"id"`
-	Code   Code   `json:"code"`
-	Detail string `json:"detail"`
-	Plan   *Plan  `json:"plan,omitempty"`
-}
-
 // PatchMatching merge-patches, in one transaction, every config that the filter matches, that the
 // caller may edit and that has the patch's driver. A config that refuses the patch is left as it is.
-func (s *Service) PatchMatching(ctx context.Context, caller Caller, filter Filter, patch *document.Node, options Options) (*Outcome, error) {
+func (s *Service) PatchMatching(ctx context.Context, caller core.Caller, filter wire.Filter, patch *document.Node, options Options) (*Outcome, error) {
 	req, err := s.readOne(ctx, patch)
 	if err != nil {
 		return nil, err
 	}
 	if faults := req.ownFaults(); len(faults) > 0 {
-		return nil, Refuse(Invalid, faults...)
+		return nil, core.Refuse(wire.CodeInvalid, faults...)
 	}
 	return s.writeMatching(ctx, caller, filter, options, []any{"patch", filter, patch}, func(w *writing, config *Config) error {
 		if req.driver != nil && req.driver.Name != config.Driver {
@@ -34,7 +28,7 @@ func (s *Service) PatchMatching(ctx context.Context, caller Caller, filter Filte
 }
 
 // ownFaults gives what is wrong with a request whatever config it is for.
-func (r *request) ownFaults() []Fault {
+func (r *request) ownFaults() []wire.Fault {
 	faults := slices.Clone(r.faults)
 	for _, stray := range r.strays {
 		faults = append(faults, r.fault(stray.at, "%s", unknownField(r.driver, stray.key)))
@@ -44,13 +38,13 @@ func (r *request) ownFaults() []Fault {
 
 // DeleteMatching deletes, in one transaction, every config that the filter matches and the caller
 // may edit. A config in use is left as it is.
-func (s *Service) DeleteMatching(ctx context.Context, caller Caller, filter Filter, options Options) (*Outcome, error) {
+func (s *Service) DeleteMatching(ctx context.Context, caller core.Caller, filter wire.Filter, options Options) (*Outcome, error) {
 	return s.writeMatching(ctx, caller, filter, options, []any{"delete", filter}, (*writing).remove)
 }
 
-func (s *Service) writeMatching(ctx context.Context, caller Caller, filter Filter, options Options, identity []any, each func(*writing, *Config) error) (*Outcome, error) {
+func (s *Service) writeMatching(ctx context.Context, caller core.Caller, filter wire.Filter, options Options, identity []any, each func(*writing, *Config) error) (*Outcome, error) {
 	return s.write(ctx, caller, options, operation{identity: identity, run: func(w *writing) error {
-		query, err := filter.query(w.catalog, caller.Scope(Editor))
+		query, err := queryOf(filter, w.catalog, caller.Scope(wire.RoleEditor))
 		if err != nil {
 			return err
 		}
@@ -60,18 +54,18 @@ func (s *Service) writeMatching(ctx context.Context, caller Caller, filter Filte
 			return err
 		}
 		if len(configs) > document.MaxDocuments {
-			return Errorf(TooLarge, "The selector matches more than %d configs. Narrow it.", document.MaxDocuments)
+			return core.Errorf(wire.CodeTooLarge, "The selector matches more than %d configs. Narrow it.", document.MaxDocuments)
 		}
 		for _, config := range configs {
 			err := each(w, config)
 			if err == nil {
 				continue
 			}
-			refusal := AsError(err)
+			refusal := core.AsError(err)
 			if !slices.Contains(refusalOrder, refusal.Code) {
 				return err
 			}
-			w.outcome.Left = append(w.outcome.Left, Left{config.ID.String(), refusal.Code, refusal.Summary(), refusal.Plan})
+			w.outcome.Left = append(w.outcome.Left, wire.Left{ID: config.ID.String(), Code: refusal.Code, Detail: refusal.Summary(), Plan: refusal.Plan})
 		}
 		return nil
 	}})

@@ -5,6 +5,9 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -40,10 +43,7 @@ func generateNameOf(metadataGenerateName, metadataName string) string {
 
 func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
-// ValidNamespace reports whether Kubernetes would take the name for a namespace.
-func ValidNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
-
-func (id ID) valid() bool { return ValidNamespace(id.Namespace) && validName(id.Name) }
+func validID(id wire.ID) bool { return core.ValidNamespace(id.Namespace) && validName(id.Name) }
 
 // reservedKeys belong to Rancher, or would copy a secret or grant access.
 var reservedKeys = map[string]bool{

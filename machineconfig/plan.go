@@ -4,67 +4,23 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
 
-// Action is what a write does to one config.
-type Action string
-
-// The actions.
-const (
-	ActionNone    Action = "none"
-	ActionCreate  Action = "create"
-	ActionUpdate  Action = "update"
-	ActionDelete  Action = "delete"
-	ActionRelease Action = "release"
-	ActionAdopt   Action = "adopt"
-)
-
-// Plan says what a write does, or in a dry run would do.
-type Plan struct {
-	Action   Action    `json:"action" enum:"none,create,update,delete,release,adopt"`
-	Changes  []Change  `json:"changes"`
-	Replaces []PoolUse `json:"replaces" doc:"The pools whose machines Rancher replaces because of this write."`
-	Machines int       `json:"machines" doc:"The total of machines in replaces."`
-}
-
-// Change is one difference, with secrets and user data masked.
-type Change struct {
-	Config string        `json:"config,omitempty" doc:"The config's id, in a plan for several."`
-	Field  string        `json:"field" doc:"A driver field, labels.<key>, annotations.<key>, driftPolicy or suspended."`
-	From   drivers.Value `json:"from"`
-	To     drivers.Value `json:"to"`
-}
-
-// PoolUse is a machine pool that uses a config.
-type PoolUse struct {
-	FleetNamespace string `json:"fleetNamespace,omitempty" doc:"Only in a plan for several configs."`
-	Cluster        string `json:"cluster"`
-	Pool           string `json:"pool"`
-	Machines       int    `json:"machines"`
-}
-
-// Key names the pool as Options.ConsentPools does.
-func (p PoolUse) Key() string {
-	if p.FleetNamespace != "" {
-		return p.FleetNamespace + "/" + p.Cluster + "/" + p.Pool
-	}
-	return p.Cluster + "/" + p.Pool
-}
-
-func poolUses(pools []Pool) []PoolUse {
-	uses := make([]PoolUse, len(pools))
+func poolUses(pools []Pool) []wire.PoolUse {
+	uses := make([]wire.PoolUse, len(pools))
 	for i, pool := range pools {
-		uses[i] = PoolUse{Cluster: pool.Cluster, Pool: pool.Name, Machines: pool.Machines}
+		uses[i] = wire.PoolUse{Cluster: pool.Cluster, Pool: pool.Name, Machines: pool.Machines}
 	}
 	return uses
 }
 
-func newPlan(action Action) *Plan {
-	return &Plan{Action: action, Changes: []Change{}, Replaces: []PoolUse{}}
+func newPlan(action wire.Action) *wire.Plan {
+	return &wire.Plan{Action: action, Changes: []wire.Change{}, Replaces: []wire.PoolUse{}}
 }
 
-func (p *Plan) replace(pools []PoolUse) {
+func addPools(p *wire.Plan, pools []wire.PoolUse) {
 	for _, pool := range pools {
 		p.Replaces = append(p.Replaces, pool)
 		p.Machines += pool.Machines
@@ -72,11 +28,11 @@ func (p *Plan) replace(pools []PoolUse) {
 }
 
 // include adds one config's plan to a plan for several.
-func (p *Plan) include(id ID, part *Plan) {
-	if p.Action == ActionNone {
+func include(p *wire.Plan, id wire.ID, part *wire.Plan) {
+	if p.Action == wire.ActionNone {
 		p.Action = part.Action
-	} else if part.Action != ActionNone && part.Action != p.Action {
-		p.Action = ActionUpdate
+	} else if part.Action != wire.ActionNone && part.Action != p.Action {
+		p.Action = wire.ActionUpdate
 	}
 	if len(part.Replaces) == 0 {
 		return
@@ -89,15 +45,15 @@ func (p *Plan) include(id ID, part *Plan) {
 	for i := range pools {
 		pools[i].FleetNamespace = id.Namespace
 	}
-	p.replace(pools)
+	addPools(p, pools)
 }
 
-func change(driver *drivers.Driver, path Path, from, to drivers.Value) Change {
-	return Change{Field: path.String(), From: mask(driver, path, from), To: mask(driver, path, to)}
+func change(driver *drivers.Driver, path Path, from, to drivers.Value) wire.Change {
+	return wire.Change{Field: path.String(), From: mask(driver, path, from), To: mask(driver, path, to)}
 }
 
-func changesBetween(driver *drivers.Driver, before, after Spec) []Change {
-	changes := []Change{}
+func changesBetween(driver *drivers.Driver, before, after Spec) []wire.Change {
+	changes := []wire.Change{}
 	for _, path := range changedPaths(before, after) {
 		from, to := before[path], after[path]
 		switch path {
@@ -127,19 +83,19 @@ func disruptions(config *Config, driver *drivers.Driver) []Path {
 
 // planReplacement adds to a plan the pools that it rolls, and every other due field that the same
 // consent would let through. That includes any that Rancher seems to hold already, as it may not.
-func planReplacement(plan *Plan, config *Config, driver *drivers.Driver) {
+func planReplacement(plan *wire.Plan, config *Config, driver *drivers.Driver) {
 	seen, due := config.Observed.Seen(), config.DueFields()
 	for _, name := range slices.Sorted(maps.Keys(due)) {
-		if !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.Field == name }) {
+		if !slices.ContainsFunc(plan.Changes, func(c wire.Change) bool { return c.Field == name }) {
 			plan.Changes = append(plan.Changes, change(driver, FieldPath(name), seen[name], due[name]))
 		}
 	}
-	plan.replace(poolUses(config.Observed.Pools))
+	addPools(plan, poolUses(config.Observed.Pools))
 }
 
 // frozenWarnings names the changed fields that a pool will ignore, because they are newer than it.
-func frozenWarnings(d *draft, pools []Pool, changed []Path) []Fault {
-	var warnings []Fault
+func frozenWarnings(d *draft, pools []Pool, changed []Path) []wire.Fault {
+	var warnings []wire.Fault
 	for _, path := range changed {
 		name, isField := path.Field()
 		field := d.driver.Field(name)

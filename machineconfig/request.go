@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -36,7 +38,7 @@ type request struct {
 	// unread are the paths whose value has a fault, so that no rule calls them missing as well.
 	unread map[Path]bool
 
-	faults, warnings []Fault
+	faults, warnings []wire.Fault
 }
 
 // place is where a document says something.
@@ -57,7 +59,7 @@ type stray struct {
 	at   place
 }
 
-func (p place) member(m document.Member) place { return place{p.pointer + Pointer(m.Key), m.Line} }
+func (p place) member(m document.Member) place { return place{p.pointer + core.Pointer(m.Key), m.Line} }
 
 // requestKeys are a request's own members, apart from its block.
 var requestKeys = []string{"generateName", "fleetNamespace", "name", "labels", "annotations", "driftPolicy", "suspended", "preset"}
@@ -137,8 +139,8 @@ func (r *request) readMember(catalog *drivers.Catalog, member document.Member, a
 		r.readValue(suspendedPath, drivers.TypeBoolean, member.Value, at)
 	case "driftPolicy":
 		r.readValue(driftPolicyPath, drivers.TypeString, member.Value, at)
-		policies := []DriftPolicy{"", DriftAuto, DriftReport, DriftEnforce}
-		if !slices.Contains(policies, DriftPolicy(r.values[driftPolicyPath].String())) {
+		policies := []wire.DriftPolicy{"", wire.DriftAuto, wire.DriftReport, wire.DriftEnforce}
+		if !slices.Contains(policies, wire.DriftPolicy(r.values[driftPolicyPath].String())) {
 			r.refuse(at, "driftPolicy must be auto, report or enforce.")
 		}
 	default:
@@ -166,13 +168,13 @@ func (r *request) readWord(into *word, key string, node *document.Node, at place
 func (r *request) checkNames() {
 	const shape = "lower-case letters, digits and dashes, starting and ending with a letter or digit"
 	if name := r.generateName; name.text != "" && name.at != r.name.at && !validName(name.text) {
-		r.refuse(name.at, "generateName %s cannot be part of a name. Use up to 253 %s.", quote(name.text), shape)
+		r.refuse(name.at, "generateName %s cannot be part of a name. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
 	if name := r.name; name.text != "" && !validName(name.text) {
-		r.refuse(name.at, "name %s is not valid. Use up to 253 %s.", quote(name.text), shape)
+		r.refuse(name.at, "name %s is not valid. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
-	if name := r.namespace; name.text != "" && !ValidNamespace(name.text) {
-		r.refuse(name.at, "fleetNamespace %s is not valid. Use up to 63 %s.", quote(name.text), shape)
+	if name := r.namespace; name.text != "" && !core.ValidNamespace(name.text) {
+		r.refuse(name.at, "fleetNamespace %s is not valid. Use up to 63 %s.", core.Quote(name.text), shape)
 	}
 }
 
@@ -216,13 +218,13 @@ func (r *request) readBlock(catalog *drivers.Catalog, member document.Member, at
 
 func unknownMember(catalog *drivers.Catalog, key string, looksLikeBlock bool) string {
 	if nearest := drivers.Nearest(key, append(blockNames(catalog), requestKeys...)); nearest != "" {
-		return fmt.Sprintf("%s is not part of a request. Did you mean %s?", quote(key), nearest)
+		return fmt.Sprintf("%s is not part of a request. Did you mean %s?", core.Quote(key), nearest)
 	}
 	if looksLikeBlock {
 		return fmt.Sprintf("%s is not the block of a known node driver. Activate the driver in Rancher, or use one of %s.",
-			quote(key), strings.Join(blockNames(catalog), ", "))
+			core.Quote(key), strings.Join(blockNames(catalog), ", "))
 	}
-	return fmt.Sprintf("%s is not part of a request. Remove it, or move it into the driver block if it is a driver's field.", quote(key))
+	return fmt.Sprintf("%s is not part of a request. Remove it, or move it into the driver block if it is a driver's field.", core.Quote(key))
 }
 
 func blockNames(catalog *drivers.Catalog) []string {
@@ -249,8 +251,8 @@ func (r *request) refuse(at place, format string, args ...any) {
 	}
 }
 
-func (r *request) fault(at place, format string, args ...any) Fault {
-	return Fault{Document: r.document, Line: at.line, Pointer: at.pointer, Detail: fmt.Sprintf(format, args...)}
+func (r *request) fault(at place, format string, args ...any) wire.Fault {
+	return wire.Fault{Document: r.document, Line: at.line, Pointer: at.pointer, Detail: fmt.Sprintf(format, args...)}
 }
 
 // placeOf gives where the document sets a path, or else where it would.
@@ -264,9 +266,9 @@ func (r *request) placeOf(driver *drivers.Driver, path Path) place {
 		if field := driver.Field(name); field != nil && field.Rancher != "" {
 			name = field.Rancher
 		}
-		return place{Pointer(name), r.blockAt.line}
+		return place{core.Pointer(name), r.blockAt.line}
 	case isField && r.driver != nil:
-		return place{r.blockAt.pointer + Pointer(name), r.blockAt.line}
+		return place{r.blockAt.pointer + core.Pointer(name), r.blockAt.line}
 	default:
 		return place{pointerTo(driver, path), r.blockAt.line}
 	}
@@ -275,7 +277,7 @@ func (r *request) placeOf(driver *drivers.Driver, path Path) place {
 // pointerTo gives a path's place in a request that uses Paddock's own spellings.
 func pointerTo(driver *drivers.Driver, path Path) string {
 	if name, ok := path.Field(); ok {
-		return Pointer(driver.Block, name)
+		return core.Pointer(driver.Block, name)
 	}
-	return Pointer(strings.SplitN(string(path), ".", 2)...)
+	return core.Pointer(strings.SplitN(string(path), ".", 2)...)
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -87,14 +88,14 @@ func (r *request) readMetadata(section string, node *document.Node, at place) {
 		switch {
 		case reserved(key) && r.manifest:
 		case reserved(key):
-			r.refuse(at, "The key %s is reserved. Remove it from %s.", quote(key), name)
+			r.refuse(at, "The key %s is reserved. Remove it from %s.", core.Quote(key), name)
 		case len(validation.IsQualifiedName(qualified)) > 0:
-			r.refuse(at, "%s is not a valid key in %s. Use up to 63 letters, digits, dashes, dots and underscores, after an optional prefix such as example.com/.", quote(key), name)
+			r.refuse(at, "%s is not a valid key in %s. Use up to 63 letters, digits, dashes, dots and underscores, after an optional prefix such as example.com/.", core.Quote(key), name)
 		default:
 			path := Path(section + key)
 			r.readValue(path, drivers.TypeString, member.Value, at)
 			if section == inLabels && len(validation.IsValidLabelValue(r.values[path].String())) > 0 {
-				r.refuse(at, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", quote(key))
+				r.refuse(at, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", core.Quote(key))
 			}
 		}
 	}

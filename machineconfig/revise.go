@@ -4,26 +4,29 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // create stores a new config. With a name, it takes the pools that already refer to that name.
 func (w *writing) create(req *request, name string, pools []Pool) error {
 	namespace := req.fleetNamespace()
-	if err := w.mayEdit(namespace, nil); err != nil && ValidNamespace(namespace) {
+	if err := w.mayEdit(namespace, nil); err != nil && core.ValidNamespace(namespace) {
 		return err
 	}
 	var preset *Preset
 	if req.preset.text != "" {
 		if preset = w.rules.Preset(namespace, req.preset.text); preset == nil {
-			return Refuse(Invalid, append(slices.Clone(req.faults), req.fault(req.preset.at,
-				"There is no preset %s for %s. /api/v1/presets lists them.", quote(req.preset.text), quote(namespace)))...)
+			return core.Refuse(wire.CodeInvalid, append(slices.Clone(req.faults), req.fault(req.preset.at,
+				"There is no preset %s for %s. /api/v1/presets lists them.", core.Quote(req.preset.text), core.Quote(namespace)))...)
 		}
 	}
 	d := draftNew(w.catalog, req, preset)
 	if err := d.refusal(); err != nil {
 		return err
 	}
-	id := ID{namespace, name}
+	id := wire.ID{Namespace: namespace, Name: name}
 	for id.Name == "" || name == "" && w.named[id] {
 		id.Name = generateName(req.generateName.text)
 	}
@@ -38,8 +41,8 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	return w.revise(d, config, "create")
 }
 
-func (w *writing) newConfig(id ID, generateName string, d *draft) *Config {
-	return &Config{ID: id, UID: NewID(), GenerateName: generateName, Driver: d.driver.Name, CreatedAt: w.now}
+func (w *writing) newConfig(id wire.ID, generateName string, d *draft) *Config {
+	return &Config{ID: id, UID: core.NewID(), GenerateName: generateName, Driver: d.driver.Name, CreatedAt: w.now}
 }
 
 // edit stores a request as a change to a config.
@@ -53,9 +56,9 @@ func (w *writing) edit(old *Config, req *request, mode editMode) error {
 		next.Managers = takeOver(d, w.manager())
 		return w.revise(d, next, "update")
 	}
-	var conflicts []Fault
+	var conflicts []wire.Fault
 	if next.Managers, conflicts = share(d, w.manager()); len(conflicts) > 0 && !w.options.Force {
-		return Refuse(FieldConflict, conflicts...)
+		return core.Refuse(wire.CodeFieldConflict, conflicts...)
 	}
 	return w.revise(d, next, "update")
 }
@@ -67,7 +70,7 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 		if !maps.EqualFunc(d.old.Managers, next.Managers, slices.Equal) {
 			w.batch.Save(next, w.now)
 		}
-		w.answer(next, newPlan(ActionNone), d.warnings)
+		w.answer(next, newPlan(wire.ActionNone), d.warnings)
 		return nil
 	}
 	// Suspending is the emergency brake, so nothing may stand in its way.
@@ -75,8 +78,8 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 	if next.Removal != nil && !onlySuspends {
 		return beingDeleted(next)
 	}
-	if slices.Contains(changed, driftPolicyPath) && d.spec.DriftPolicy() == DriftEnforce {
-		if err := w.caller.require(Operator, next.ID.Namespace, "Setting driftPolicy to enforce"); err != nil {
+	if slices.Contains(changed, driftPolicyPath) && d.spec.DriftPolicy() == wire.DriftEnforce {
+		if err := w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Setting driftPolicy to enforce"); err != nil {
 			return err
 		}
 	}
@@ -98,9 +101,9 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 		return err
 	}
 
-	kind := EventUpdated
+	kind := wire.EventUpdated
 	if d.old == nil {
-		kind = EventCreated
+		kind = wire.EventCreated
 	}
 	event := w.record(d, next, kind, cause)
 	event.Changes, event.Consented, event.Overridden = plan.Changes, plan.Replaces, overridden
@@ -110,20 +113,20 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 }
 
 // advance gives the config its new Spec and the work that follows from it, and plans that work.
-func (w *writing) advance(d *draft, next *Config, changed []Path) *Plan {
+func (w *writing) advance(d *draft, next *Config, changed []Path) *wire.Plan {
 	next.Spec, next.UpdatedAt = d.spec, w.now
 	next.Generation++
 	next.Serial++
-	plan := newPlan(ActionCreate)
+	plan := newPlan(wire.ActionCreate)
 	plan.Changes = changesBetween(d.driver, d.oldSpec(), d.spec)
 	if d.old == nil {
-		plan.replace(poolUses(next.Observed.Pools))
+		addPools(plan, poolUses(next.Observed.Pools))
 		return plan
 	}
 
-	plan.Action = ActionUpdate
+	plan.Action = wire.ActionUpdate
 	// Taking back a change that may be on its way to Rancher could be a second replacement.
-	underWay := d.old.Consent != nil && d.old.State() == Pending
+	underWay := d.old.Consent != nil && d.old.State() == wire.StatePending
 	rolls := false
 	for _, path := range changed {
 		if path.isSetting() {
@@ -147,33 +150,33 @@ func (w *writing) advance(d *draft, next *Config, changed []Path) *Plan {
 
 // planReleased adds the replacement that a change of settings sets off. It needs no consent of its
 // own: it has an earlier one, or that of the operator who chose enforce.
-func planReleased(d *draft, next *Config, plan *Plan, changed []Path) {
+func planReleased(d *draft, next *Config, plan *wire.Plan, changed []Path) {
 	pools := next.Observed.Pools
 	if len(pools) == 0 || len(plan.Replaces) > 0 || d.old == nil || d.spec.Suspended() || !slices.ContainsFunc(changed, Path.isSetting) {
 		return
 	}
-	var warning Fault
+	var warning wire.Fault
 	switch {
-	case d.spec.DriftPolicy() == DriftEnforce && len(next.Observed.Drift) > 0 && !next.Observed.Rewound:
+	case d.spec.DriftPolicy() == wire.DriftEnforce && len(next.Observed.Drift) > 0 && !next.Observed.Rewound:
 		warning = d.about(driftPolicyPath, "enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools))
 	case d.old.Spec.Suspended() && len(disruptions(next, d.driver)) > 0 && next.Consents(pools):
 		warning = d.about(suspendedPath, "A change that has consent is now written, which replaces every machine of %s.", DescribePools(pools))
 	default:
 		return
 	}
-	plan.replace(poolUses(pools))
+	addPools(plan, poolUses(pools))
 	d.warnings = append(d.warnings, warning)
 }
 
 // record adds a new generation to the batch: the config, its revision and its event.
-func (w *writing) record(d *draft, next *Config, kind EventType, cause string) *Event {
+func (w *writing) record(d *draft, next *Config, kind wire.EventType, cause string) *wire.Event {
 	w.batch.save(next, reindex(next, d.driver), w.now)
 	w.batch.Revisions = append(w.batch.Revisions, &Revision{next.UID, next.Generation, w.now, w.caller.Actor, cause, next.Spec})
 	return w.emit(next, kind)
 }
 
 // takeConsent refuses a plan that replaces machines unless an operator consents, and stores the consent.
-func (w *writing) takeConsent(d *draft, next *Config, plan *Plan, given bool) error {
+func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan, given bool) error {
 	if len(plan.Replaces) == 0 {
 		return nil
 	}
@@ -196,17 +199,17 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *Plan, given bool) er
 		}
 	}
 	if !given {
-		refusal := Refuse(RolloutRequired, d.req.fault(d.req.blockAt, "Writing %s replaces every machine of %s. %s", next.ID, pools, advice))
+		refusal := core.Refuse(wire.CodeRolloutRequired, d.req.fault(d.req.blockAt, "Writing %s replaces every machine of %s. %s", next.ID, pools, advice))
 		refusal.Plan = plan
 		return refusal
 	}
 	next.Consent = consent
-	return w.caller.require(Operator, next.ID.Namespace, "Consent to replacing machines")
+	return w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Consent to replacing machines")
 }
 
 // judge applies the policies, and gives the soft ones that the caller overrode.
 func (w *writing) judge(d *draft, next *Config) (overridden []string, err error) {
-	var denials []Fault
+	var denials []wire.Fault
 	for _, verdict := range w.verdicts(d, next) {
 		fault := d.req.fault(d.req.blockAt, "Policy %s: %s", verdict.Policy, verdict.Message)
 		switch {
@@ -224,10 +227,10 @@ func (w *writing) judge(d *draft, next *Config) (overridden []string, err error)
 		}
 	}
 	if len(denials) > 0 {
-		return nil, Refuse(PolicyDenied, denials...)
+		return nil, core.Refuse(wire.CodePolicyDenied, denials...)
 	}
 	if len(overridden) > 0 {
-		err = w.caller.require(Operator, next.ID.Namespace, "Overriding a policy")
+		err = w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Overriding a policy")
 	}
 	return overridden, err
 }
@@ -246,7 +249,7 @@ func (w *writing) countTowardsQuota(d *draft, config *Config) error {
 		return nil
 	}
 	if w.counts[namespace] == nil {
-		counts, err := w.reader.Count(w.ctx, Query{Scope: Scope{Namespaces: []string{namespace}}})
+		counts, err := w.reader.Count(w.ctx, Query{Scope: core.Scope{Namespaces: []string{namespace}}})
 		if err != nil {
 			return fmt.Errorf("count the configs of %s: %w", namespace, err)
 		}
@@ -260,8 +263,8 @@ func (w *writing) countTowardsQuota(d *draft, config *Config) error {
 		total += n
 	}
 	exceeded := func(limit int, noun string) error {
-		return Refuse(QuotaExceeded, d.req.fault(d.req.namespace.at,
-			"The quota of %s allows %s. Delete one, or ask an administrator to raise it.", namespace, count(limit, noun)))
+		return core.Refuse(wire.CodeQuotaExceeded, d.req.fault(d.req.namespace.at,
+			"The quota of %s allows %s. Delete one, or ask an administrator to raise it.", namespace, core.Count(limit, noun)))
 	}
 	if limit := quota.MaxConfigs; limit != nil && total >= *limit {
 		return exceeded(*limit, "config")
@@ -274,5 +277,5 @@ func (w *writing) countTowardsQuota(d *draft, config *Config) error {
 }
 
 func beingDeleted(config *Config) error {
-	return Errorf(BeingDeleted, "%s is being deleted, so only suspended can change. Create another config.", config.ID)
+	return core.Errorf(wire.CodeBeingDeleted, "%s is being deleted, so only suspended can change. Create another config.", config.ID)
 }

@@ -8,13 +8,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
 // Rulebook gives the policies, quotas and presets that a snapshot of the resources holds.
 // It is called inside every write, so it should remember its last answer.
-type Rulebook func(resources *Resources, catalog *drivers.Catalog) (Rules, error)
+type Rulebook func(resources *core.Resources, catalog *drivers.Catalog) (Rules, error)
 
 // Rules are an installation's own guard rails.
 type Rules interface {
@@ -42,16 +44,16 @@ type Quota struct {
 
 // Review is a write as policies see it, with secrets and user data masked.
 type Review struct {
-	Caller Caller
-	Config *View
+	Caller core.Caller
+	Config *wire.MachineConfig
 	// Old is nil for a new config.
-	Old *View
+	Old *wire.MachineConfig
 	// Fields is the block over Rancher's defaults.
 	Fields drivers.Values
 }
 
 // newReview takes a nil old for a new config.
-func newReview(caller Caller, driver *drivers.Driver, old, next *Config) Review {
+func newReview(caller core.Caller, driver *drivers.Driver, old, next *Config) Review {
 	view := newView(next, driver, false)
 	review := Review{Caller: caller, Config: view, Fields: driver.Mask(driver.Effective(view.Fields), false)}
 	if old == next {
@@ -84,16 +86,16 @@ type Verdict struct {
 
 // ReviewAll shows each config in the scope as policies would see it if an editor saved it again
 // unchanged. It leaves out those that are being deleted, and takes an admin.
-func (s *Service) ReviewAll(ctx context.Context, caller Caller, scope Scope, each func(Review)) error {
+func (s *Service) ReviewAll(ctx context.Context, caller core.Caller, scope core.Scope, each func(Review)) error {
 	if !caller.IsAdmin() {
-		return Errorf(Forbidden, "Trying a policy takes the admin role.")
+		return core.Errorf(wire.CodeForbidden, "Trying a policy takes the admin role.")
 	}
 	catalog, err := s.Catalog(ctx)
 	if err != nil {
 		return err
 	}
 	return s.eachConfig(ctx, Query{Scope: scope}, func(config *Config) {
-		editor := Caller{Actor: caller.Actor, Grants: []Grant{{Editor, config.ID.Namespace}}}
+		editor := core.Caller{Actor: caller.Actor, Grants: []wire.Grant{{Role: wire.RoleEditor, FleetNamespace: config.ID.Namespace}}}
 		each(newReview(editor, catalog.ByName(config.Driver), config, config))
 	})
 }
@@ -103,7 +105,7 @@ func (s *Service) ReviewAll(ctx context.Context, caller Caller, scope Scope, eac
 func (s *Service) ReadPreset(ctx context.Context, name string, config *document.Node, locked []string, old *Preset) (*Preset, error) {
 	const needsBlock = "config must be part of a request, with exactly one driver block such as amazonec2Config. The block may be {}."
 	if config.IsNull() || config.Kind != document.Map {
-		return nil, Refuse(Invalid, Fault{Pointer: "/config", Detail: needsBlock})
+		return nil, core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/config", Detail: needsBlock})
 	}
 	req, err := s.readOne(ctx, config)
 	if err != nil {
@@ -145,12 +147,12 @@ func draftPreset(req *request, old *Preset) *draft {
 // dropFaultsOfAbsence drops the faults that a request may yet mend: a field is missing, or needs one that is.
 func (d *draft) dropFaultsOfAbsence() {
 	fields := d.spec.Fields()
-	mendable := map[Fault]bool{}
+	mendable := map[wire.Fault]bool{}
 	for _, finding := range d.driver.Check(fields).Faults {
 		mendable[d.about(FieldPath(finding.Field), "%s", finding.Detail)] = fields[finding.Field].IsEmpty() ||
 			strings.HasPrefix(finding.Detail, finding.Field+" needs ") && strings.Contains(finding.Detail, " too, or remove ")
 	}
-	d.faults = slices.DeleteFunc(d.faults, func(fault Fault) bool { return mendable[fault] })
+	d.faults = slices.DeleteFunc(d.faults, func(fault wire.Fault) bool { return mendable[fault] })
 }
 
 func (d *draft) readLocks(spellings []string) []Path {
@@ -161,7 +163,7 @@ func (d *draft) readLocks(spellings []string) []Path {
 		case i == maxLocks:
 			d.refuse(place{pointer: "/locked"}, "locked may list up to %d fields.", maxLocks)
 		case fault != "":
-			d.refuse(place{pointer: Pointer("locked", strconv.Itoa(i))}, "%s", fault)
+			d.refuse(place{pointer: core.Pointer("locked", strconv.Itoa(i))}, "%s", fault)
 		case !slices.Contains(locked, path):
 			locked = append(locked, path)
 		}
@@ -188,7 +190,7 @@ func (d *draft) lockPath(spelling string) (path Path, fault string) {
 	case section+"." != inLabels && section+"." != inAnnotations:
 		return "", unknownField(d.driver, spelling)
 	case len(validation.IsQualifiedName(strings.ToLower(key))) > 0:
-		return "", quote(spelling) + " names no key. Lock each one by its key, as in " + section + ".team."
+		return "", core.Quote(spelling) + " names no key. Lock each one by its key, as in " + section + ".team."
 	default:
 		return path, ""
 	}

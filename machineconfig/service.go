@@ -1,44 +1,47 @@
 package machineconfig
 
 import (
+	"cmp"
 	"context"
-	"sync"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Service is the only way in for every entrance, so that validation, permission, policy, consent
-// and audit cannot be skipped. Its refusals are *Error values.
+// and audit cannot be skipped. Its refusals are *core.Error values.
 type Service struct {
 	store    Store
+	surveyor Surveyor
 	upstream Upstream
 	rulebook Rulebook
-
-	known    knownRancher
-	surveyor surveyor
-
-	draining chan struct{}
-	drain    sync.Once
+	drain    *core.Drain
 }
 
-// NewService makes a Service. upstream is nil when no Rancher is configured, and rulebook when
-// there are no policies, quotas or presets.
-func NewService(store Store, upstream Upstream, rulebook Rulebook) *Service {
-	if rulebook == nil {
-		rulebook = func(*Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }
+// Parts are what a Service is made of.
+type Parts struct {
+	Store    Store
+	Surveyor Surveyor
+	// Upstream is nil when no Rancher is configured.
+	Upstream Upstream
+	// Rulebook is nil when there are no policies, quotas or presets.
+	Rulebook Rulebook
+	// Drain, unless nil, ends the waits.
+	Drain *core.Drain
+}
+
+// NewService makes a Service.
+func NewService(parts Parts) *Service {
+	s := &Service{
+		store: parts.Store, surveyor: parts.Surveyor, upstream: parts.Upstream, rulebook: parts.Rulebook, drain: cmp.Or(parts.Drain, core.NewDrain()),
 	}
-	return &Service{store: store, upstream: upstream, rulebook: rulebook, draining: make(chan struct{})}
+	if s.rulebook == nil {
+		s.rulebook = func(*core.Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }
+	}
+	return s
 }
-
-// Drain ends every wait and stream at once, so that a server can shut down.
-func (s *Service) Drain() { s.drain.Do(func() { close(s.draining) }) }
-
-// Draining is closed by Drain.
-func (s *Service) Draining() <-chan struct{} { return s.draining }
-
-// MaxWait is the longest that a write waits for its state to settle.
-const MaxWait = time.Minute
 
 // Options are what every write takes.
 type Options struct {
@@ -67,21 +70,17 @@ type Options struct {
 	IdempotencyKey string
 	// KeepKey is how long that holds. The default is 24 hours.
 	KeepKey time.Duration
+	// Within, unless nil, is another service's transaction, which the write joins. It then does not wait.
+	Within *core.Tx
 }
 
-// Catalog gives the drivers as the live Rancher was last seen to have them.
-func (s *Service) Catalog(ctx context.Context) (*drivers.Catalog, error) {
-	known, err := s.known.load(ctx, s.store)
-	return known.catalog, err
-}
-
-func notFound(id ID) error {
-	return Errorf(NotFound, "There is no machine config %s.", quote(id.String()))
+func notFound(id wire.ID) error {
+	return core.Errorf(wire.CodeNotFound, "There is no machine config %s.", core.Quote(id.String()))
 }
 
 // load gives a config if the caller may see it. To anyone else it does not exist.
-func load(ctx context.Context, r Reader, caller Caller, id ID) (*Config, error) {
-	if !id.valid() || !caller.Can(Viewer, id.Namespace) {
+func load(ctx context.Context, r Reader, caller core.Caller, id wire.ID) (*Config, error) {
+	if !validID(id) || !caller.Can(wire.RoleViewer, id.Namespace) {
 		return nil, notFound(id)
 	}
 	configs, err := r.Configs(ctx, id)

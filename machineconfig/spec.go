@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
 
@@ -40,19 +41,6 @@ func (p Path) String() string { return strings.TrimPrefix(string(p), inFields) }
 
 func (p Path) isSetting() bool { return p == driftPolicyPath || p == suspendedPath }
 
-// DriftPolicy says what happens when a field is changed in Rancher behind Paddock's back.
-type DriftPolicy string
-
-// The drift policies.
-const (
-	// DriftAuto repairs an unused config and only reports one in use.
-	DriftAuto DriftPolicy = "auto"
-	// DriftReport never repairs.
-	DriftReport DriftPolicy = "report"
-	// DriftEnforce always restores the baseline, although that replaces machines.
-	DriftEnforce DriftPolicy = "enforce"
-)
-
 // Spec is all that callers have set. It is flat so that diffs, patches, field managers and locks
 // each work one way for fields, labels, annotations and settings.
 type Spec map[Path]drivers.Value
@@ -85,11 +73,11 @@ func (s Spec) section(keyOf func(Path) (string, bool)) map[string]string {
 }
 
 // DriftPolicy gives the policy in force.
-func (s Spec) DriftPolicy() DriftPolicy {
+func (s Spec) DriftPolicy() wire.DriftPolicy {
 	if policy := s[driftPolicyPath]; policy.IsSet() {
-		return DriftPolicy(policy.String())
+		return wire.DriftPolicy(policy.String())
 	}
-	return DriftAuto
+	return wire.DriftAuto
 }
 
 // Suspended reports whether writes to Rancher are stopped.
@@ -97,7 +85,7 @@ func (s Spec) Suspended() bool { return s[suspendedPath].Bool() }
 
 // set stores a value. A setting at its default is left out, so that saying it is no change.
 func (s Spec) set(path Path, value drivers.Value) {
-	if path.isSetting() && (value.IsEmpty() || value.String() == string(DriftAuto)) {
+	if path.isSetting() && (value.IsEmpty() || value.String() == string(wire.DriftAuto)) {
 		value = drivers.Value{}
 	}
 	Put(s, path, value)

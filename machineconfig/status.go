@@ -6,61 +6,35 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
-
-// State sums up a config's conditions.
-type State string
-
-// The states. The first that applies wins.
-const (
-	Deleting  State = "Deleting"
-	Suspended State = "Suspended"
-	Failed    State = "Failed"
-	Held      State = "Held"
-	Pending   State = "Pending"
-	Drifted   State = "Drifted"
-	Ready     State = "Ready"
-)
-
-// States lists every state, in order of precedence.
-func States() []State { return []State{Deleting, Suspended, Failed, Held, Pending, Drifted, Ready} }
-
-// Settled reports whether nothing more will happen until someone acts.
-func (s State) Settled() bool { return s != Pending && s != Deleting }
-
-// Condition follows the Kubernetes conventions.
-type Condition struct {
-	Type               string    `json:"type" doc:"Ready, Synced, Drifted or InUse."`
-	Status             string    `json:"status" enum:"True,False"`
-	Reason             string    `json:"reason"`
-	Message            string    `json:"message"`
-	LastTransitionTime time.Time `json:"lastTransitionTime"`
-}
 
 // Unseen reports whether a caller has asked for something that the reconciler has yet to look at.
 func (c *Config) Unseen() bool { return c.Observed.Serial < c.Serial }
 
 // State gives the config's state.
-func (c *Config) State() State { return c.standing().State }
+func (c *Config) State() wire.State { return c.standing().State }
 
 // standing gives the state with the reason and message that explain it.
 func (c *Config) standing() Obstacle {
 	unsynced := c.unsynced()
 	switch {
 	case c.Removal != nil && c.Spec.Suspended():
-		return Obstacle{Deleting, "Suspended", "Nothing is removed while the config is suspended. Set suspended to false."}
+		return Obstacle{wire.StateDeleting, "Suspended", "Nothing is removed while the config is suspended. Set suspended to false."}
 	case c.Removal != nil:
-		return Obstacle{Deleting, unsynced.Reason, unsynced.Message}
+		return Obstacle{wire.StateDeleting, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended() && unsynced != nil && unsynced.Reason == ReasonGone:
-		return Obstacle{Suspended, unsynced.Reason, unsynced.Message}
+		return Obstacle{wire.StateSuspended, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended():
-		return Obstacle{Suspended, "Suspended", "Nothing is written to Rancher until suspended is false."}
+		return Obstacle{wire.StateSuspended, "Suspended", "Nothing is written to Rancher until suspended is false."}
 	case unsynced != nil:
 		return *unsynced
 	case len(c.Observed.Drift) > 0:
-		return Obstacle{Drifted, "Drifted", c.driftMessage()}
+		return Obstacle{wire.StateDrifted, "Drifted", c.driftMessage()}
 	default:
-		return Obstacle{Ready, "Synced", ""}
+		return Obstacle{wire.StateReady, "Synced", ""}
 	}
 }
 
@@ -68,14 +42,14 @@ func (c *Config) standing() Obstacle {
 func (c *Config) unsynced() *Obstacle {
 	obstacle := c.Observed.Obstacle
 	// A new request may lift a hold or a refusal, but whatever kept Rancher away still does.
-	if obstacle != nil && (!c.Unseen() || obstacle.State == Pending) {
+	if obstacle != nil && (!c.Unseen() || obstacle.State == wire.StatePending) {
 		return obstacle
 	}
 	if c.Unseen() || len(c.Due) > 0 || !c.Observed.Exists() || c.Removal != nil {
-		return &Obstacle{Pending, "Queued", "Accepted, and waiting for Rancher to answer."}
+		return &Obstacle{wire.StatePending, "Queued", "Accepted, and waiting for Rancher to answer."}
 	}
 	if dropped := c.Dropped(); len(dropped) > 0 {
-		return &Obstacle{Failed, "ValueDropped", fmt.Sprintf(
+		return &Obstacle{wire.StateFailed, "ValueDropped", fmt.Sprintf(
 			"Rancher did not keep the value of %s. Unset it, or upgrade the node driver and sync.", strings.Join(dropped, ", "))}
 	}
 	return nil
@@ -92,7 +66,7 @@ func (c *Config) driftMessage() string {
 // refreshConditions derives the conditions, keeping the time of each whose status stands.
 func (c *Config) refreshConditions(now time.Time) {
 	standing := c.standing()
-	ready := condition("Ready", standing.State == Ready, standing.Reason, standing.Message)
+	ready := condition("Ready", standing.State == wire.StateReady, standing.Reason, standing.Message)
 	synced := condition("Synced", true, "Synced", "")
 	if obstacle := c.unsynced(); obstacle != nil {
 		synced = condition("Synced", false, obstacle.Reason, obstacle.Message)
@@ -106,7 +80,7 @@ func (c *Config) refreshConditions(now time.Time) {
 		inUse = condition("InUse", true, "UsedByPools", "Used by "+DescribePools(pools)+".")
 	}
 
-	conditions := []Condition{ready, synced, drifted, inUse}
+	conditions := []wire.Condition{ready, synced, drifted, inUse}
 	for i := range conditions {
 		conditions[i].LastTransitionTime = now
 		for _, before := range c.Conditions {
@@ -118,26 +92,19 @@ func (c *Config) refreshConditions(now time.Time) {
 	c.Conditions = conditions
 }
 
-func condition(kind string, holds bool, reason, message string) Condition {
+func condition(kind string, holds bool, reason, message string) wire.Condition {
 	status := "False"
 	if holds {
 		status = "True"
 	}
-	return Condition{Type: kind, Status: status, Reason: reason, Message: message}
+	return wire.Condition{Type: kind, Status: status, Reason: reason, Message: message}
 }
 
 // DescribePools words pools for a message: "pool workers of cluster prod (12 machines)".
 func DescribePools(pools []Pool) string {
 	parts := make([]string, len(pools))
 	for i, pool := range pools {
-		parts[i] = fmt.Sprintf("pool %s of cluster %s (%s)", pool.Name, pool.Cluster, count(pool.Machines, "machine"))
+		parts[i] = fmt.Sprintf("pool %s of cluster %s (%s)", pool.Name, pool.Cluster, core.Count(pool.Machines, "machine"))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -6,48 +6,36 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
-
-// Unmanaged is a machine config that Rancher has and Paddock does not manage.
-type Unmanaged struct {
-	Identity
-	Driver   string            `json:"driver"`
-	Labels   map[string]string `json:"labels"`
-	UsedBy   []PoolUse         `json:"usedBy"`
-	Warnings []Fault           `json:"warnings"`
-}
-
-// UnmanagedList is what Rancher has and Paddock does not manage, in order of namespace, driver and name.
-type UnmanagedList struct {
-	Items    []Unmanaged `json:"items"`
-	Warnings []Fault     `json:"warnings" doc:"The places that Rancher did not let Paddock list."`
-}
 
 // Unmanaged asks Rancher for what could be adopted in the namespaces that the caller may read.
 // The namespace and driver are optional filters.
-func (s *Service) Unmanaged(ctx context.Context, caller Caller, namespace, driverName string) (*UnmanagedList, error) {
-	if err := s.surveyForRequest(ctx); err != nil {
+func (s *Service) Unmanaged(ctx context.Context, caller core.Caller, namespace, driverName string) (*wire.UnmanagedList, error) {
+	if err := s.surveyor.Refresh(ctx); err != nil {
 		return nil, err
 	}
-	known, err := s.known.load(ctx, s.store)
+	known, err := s.known(ctx)
 	if err != nil {
 		return nil, err
 	}
-	query, err := Filter{FleetNamespace: namespace, Driver: driverName}.query(known.catalog, caller.Scope(Viewer))
+	query, err := queryOf(wire.Filter{FleetNamespace: namespace, Driver: driverName}, known.Catalog, caller.Scope(wire.RoleViewer))
 	if err != nil {
 		return nil, err
 	}
 	shelves := shelvesOf(query, known)
 	live := s.readLive(ctx, shelves)
 
-	list := &UnmanagedList{Items: []Unmanaged{}, Warnings: []Fault{}}
+	list := &wire.UnmanagedList{Items: []wire.Unmanaged{}, Warnings: []wire.Fault{}}
 	failures := 0
 	for _, shelf := range shelves {
 		if err := live.trouble(shelf); err != nil {
 			if failures++; failures == len(shelves) {
-				return nil, rancherAway(err)
+				return nil, RancherAway(err)
 			}
-			if warning := (Fault{Detail: fmt.Sprintf("The list for %s is not whole. %v", shelf.namespace, err)}); !slices.Contains(list.Warnings, warning) {
+			if warning := (wire.Fault{Detail: fmt.Sprintf("The list for %s is not whole. %v", shelf.namespace, err)}); !slices.Contains(list.Warnings, warning) {
 				list.Warnings = append(list.Warnings, warning)
 			}
 			continue
@@ -61,14 +49,14 @@ func (s *Service) Unmanaged(ctx context.Context, caller Caller, namespace, drive
 	return list, nil
 }
 
-func shelvesOf(query Query, known known) []shelf {
+func shelvesOf(query Query, known Known) []shelf {
 	namespaces := query.Scope.Namespaces
 	if query.Scope.All {
-		namespaces = append([]string{DefaultNamespace}, known.status.Workspaces...)
+		namespaces = append([]string{wire.DefaultNamespace}, known.Workspaces...)
 	}
 	var shelves []shelf
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
-		for _, driver := range known.catalog.All() {
+		for _, driver := range known.Catalog.All() {
 			if !driver.Inactive && (query.Driver == "" || query.Driver == driver.Name) {
 				shelves = append(shelves, shelf{namespace, driver})
 			}
@@ -77,36 +65,36 @@ func shelvesOf(query Query, known known) []shelf {
 	return shelves
 }
 
-func (s *Service) unmanagedOn(ctx context.Context, shelf shelf, live *liveState) ([]Unmanaged, error) {
+func (s *Service) unmanagedOn(ctx context.Context, shelf shelf, live *liveState) ([]wire.Unmanaged, error) {
 	objects := cloneMap(live.objects[shelf.key()])
 	if len(objects) == 0 {
 		return nil, nil
 	}
-	managed, err := s.store.FindIDs(ctx, Query{Scope: Scope{Namespaces: []string{shelf.namespace}}, Driver: shelf.driver.Name})
+	managed, err := s.store.FindIDs(ctx, Query{Scope: core.Scope{Namespaces: []string{shelf.namespace}}, Driver: shelf.driver.Name})
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range managed {
 		delete(objects, id.Name)
 	}
-	var items []Unmanaged
+	var items []wire.Unmanaged
 	for name, object := range objects {
 		if !object.Terminating {
-			items = append(items, Unmanaged{
-				Identity: Identity{shelf.namespace, shelf.driver.Kind, name}, Driver: shelf.driver.Name,
-				Labels: cloneMap(object.Labels), UsedBy: poolUses(live.pools(shelf.driver, ID{shelf.namespace, name})),
+			items = append(items, wire.Unmanaged{
+				Identity: wire.Identity{FleetNamespace: shelf.namespace, Kind: shelf.driver.Kind, Name: name}, Driver: shelf.driver.Name,
+				Labels: cloneMap(object.Labels), UsedBy: poolUses(live.pools(shelf.driver, wire.ID{Namespace: shelf.namespace, Name: name})),
 				Warnings: s.ownerWarnings(object),
 			})
 		}
 	}
-	slices.SortFunc(items, func(a, b Unmanaged) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(items, func(a, b wire.Unmanaged) int { return cmp.Compare(a.Name, b.Name) })
 	return items, nil
 }
 
 // ownerWarnings names the tools that seem to own an object, and would fight Paddock for it.
-func (s *Service) ownerWarnings(object *Object) []Fault {
-	warnings := []Fault{}
-	warn := func(detail string) { warnings = append(warnings, Fault{Detail: detail}) }
+func (s *Service) ownerWarnings(object *Object) []wire.Fault {
+	warnings := []wire.Fault{}
+	warn := func(detail string) { warnings = append(warnings, wire.Fault{Detail: detail}) }
 	has := func(prefix string) bool {
 		for _, keys := range []map[string]string{object.Labels, object.Annotations} {
 			for key := range keys {

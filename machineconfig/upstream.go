@@ -6,24 +6,13 @@ import (
 	"github.com/paddock/paddock/drivers"
 )
 
-// APIVersion is the Kubernetes group and version of every machine config.
-const APIVersion = "rke-machine-config.cattle.io/v1"
-
 // Upstream is what the Service may ask of Rancher while it answers a request. It only reads:
 // all writing is the reconciler's.
 type Upstream interface {
-	Survey(ctx context.Context) (Survey, error)
 	// Objects lists one driver's machine configs in a namespace.
 	Objects(ctx context.Context, driver *drivers.Driver, namespace string) ([]*Object, error)
 	// Usage reads a namespace's clusters from Rancher itself.
 	Usage(ctx context.Context, namespace string) (Usage, error)
-}
-
-// Survey is what Rancher says of itself. The last one is stored, for when Rancher is away.
-type Survey struct {
-	Version    string           `json:"version"`
-	Workspaces []string         `json:"workspaces"`
-	Drivers    []drivers.Schema `json:"drivers"`
 }
 
 // Object is a machine config as Rancher holds it.

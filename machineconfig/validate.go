@@ -3,13 +3,15 @@ package machineconfig
 import (
 	"maps"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
 // Validate checks documents as Apply would check new configs, with no server: against the built-in
 // tables alone, and without policies, quotas or presets. keepNames is as in Options.
-func Validate(documents []document.Document, keepNames bool) (faults, warnings []Fault) {
+func Validate(documents []document.Document, keepNames bool) (faults, warnings []wire.Fault) {
 	catalog := drivers.NewCatalog(nil)
 	seen := claims{}
 	for _, req := range readDocuments(catalog, documents) {
@@ -29,12 +31,12 @@ func Validate(documents []document.Document, keepNames bool) (faults, warnings [
 			assumeStoredSecrets(req)
 		}
 		if err := seen.claim(req, target); err != nil {
-			faults = append(faults, AsError(err).Faults...)
+			faults = append(faults, core.AsError(err).Faults...)
 			continue
 		}
 		d := draftNew(catalog, req, nil)
 		if err := d.refusal(); err != nil {
-			faults = append(faults, AsError(err).Faults...)
+			faults = append(faults, core.AsError(err).Faults...)
 		}
 		warnings = append(warnings, d.warnings...)
 	}

@@ -5,17 +5,17 @@ import (
 	"slices"
 	"sync"
 	"time"
-)
 
-// pollInterval bounds the delay that a lost notice causes.
-const pollInterval = time.Second
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+)
 
 // settle brings an outcome's items up to date, waiting for each to settle. The write has been
 // committed, so nothing here may fail it: on any error the items stay as they were.
-func (s *Service) settle(ctx context.Context, caller Caller, outcome *Outcome, wait time.Duration, showUserData bool) {
-	var ids []ID
+func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outcome, wait time.Duration, showUserData bool) {
+	var ids []wire.ID
 	for _, item := range outcome.Items {
-		if !item.Status.State.Settled() && caller.Can(Editor, item.FleetNamespace) {
+		if !item.Status.State.Settled() && caller.Can(wire.RoleEditor, item.FleetNamespace) {
 			ids = append(ids, item.ConfigID())
 		}
 	}
@@ -38,13 +38,13 @@ func (s *Service) settle(ctx context.Context, caller Caller, outcome *Outcome, w
 }
 
 // awaitSettled returns once each config has settled or gone, or else when the time is up.
-func (s *Service) awaitSettled(ctx context.Context, ids []ID, wait time.Duration) {
+func (s *Service) awaitSettled(ctx context.Context, ids []wire.ID, wait time.Duration) {
 	changes := s.watchConfigs(ids)
 	defer changes.stop()
-	deadline, poll := time.After(wait), time.Tick(pollInterval)
+	deadline, poll := time.After(wait), time.Tick(core.PollInterval)
 	for {
 		if heads, err := s.store.Heads(ctx, ids...); err == nil {
-			settled := slices.DeleteFunc(slices.Clone(ids), func(id ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() })
+			settled := slices.DeleteFunc(slices.Clone(ids), func(id wire.ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() })
 			if changes.forget(settled) == 0 {
 				return
 			}
@@ -56,7 +56,7 @@ func (s *Service) awaitSettled(ctx context.Context, ids []ID, wait time.Duration
 			ids = changes.take(true)
 		case <-deadline:
 			return
-		case <-s.draining:
+		case <-s.drain.Begun():
 			return
 		case <-ctx.Done():
 			return
@@ -70,24 +70,25 @@ type configWatch struct {
 	stop  func()
 
 	mu      sync.Mutex
-	changed map[ID]bool // has a key for every config that is watched
+	changed map[wire.ID]bool // has a key for every config that is watched
 }
 
-func (s *Service) watchConfigs(ids []ID) *configWatch {
-	w := &configWatch{ready: make(chan struct{}, 1), changed: make(map[ID]bool, len(ids))}
+func (s *Service) watchConfigs(ids []wire.ID) *configWatch {
+	w := &configWatch{ready: make(chan struct{}, 1), changed: make(map[wire.ID]bool, len(ids))}
 	for _, id := range ids {
 		w.changed[id] = false
 	}
-	w.stop = s.store.Subscribe(func(notice Notice) {
+	w.stop = s.store.Subscribe(func(notice core.Notice) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
+		saved := notice.Changed[TopicSaved]
 		if notice.Unknown {
-			notice.Configs = ids
+			saved = ids
 		}
-		for _, id := range notice.Configs {
+		for _, id := range saved {
 			if _, watched := w.changed[id]; watched {
 				w.changed[id] = true
-				Signal(w.ready)
+				core.Signal(w.ready)
 			}
 		}
 	})
@@ -95,7 +96,7 @@ func (s *Service) watchConfigs(ids []ID) *configWatch {
 }
 
 // forget stops watching some configs, and gives how many are left.
-func (w *configWatch) forget(ids []ID) int {
+func (w *configWatch) forget(ids []wire.ID) int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, id := range ids {
@@ -105,22 +106,14 @@ func (w *configWatch) forget(ids []ID) int {
 }
 
 // take gives the configs that have been saved since it was last called, or all that are watched.
-func (w *configWatch) take(all bool) []ID {
+func (w *configWatch) take(all bool) []wire.ID {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var ids []ID
+	var ids []wire.ID
 	for id, changed := range w.changed {
 		if changed || all {
 			ids, w.changed[id] = append(ids, id), false
 		}
 	}
 	return ids
-}
-
-// Signal wakes the reader of a channel of capacity 1, without ever blocking.
-func Signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

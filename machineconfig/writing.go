@@ -7,25 +7,26 @@ import (
 	"fmt"
 	"slices"
 	"time"
-	"unicode"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Outcome is the answer to a write.
 type Outcome struct {
-	Items []*View `json:"items"`
+	Items []*wire.MachineConfig `json:"items"`
 	// Left lists the configs that a write by selector left as they were.
-	Left []Left `json:"left,omitempty"`
+	Left []wire.Left `json:"left,omitempty"`
 	// Replayed means that an idempotency key was seen before, and this is the first answer.
 	Replayed bool `json:"-"`
 }
 
 // Plan sums up the items' plans. It lists changes only for the configs that replace machines.
-func (o *Outcome) Plan() *Plan {
-	total := newPlan(ActionNone)
+func (o *Outcome) Plan() *wire.Plan {
+	total := newPlan(wire.ActionNone)
 	for _, item := range o.Items {
-		total.include(item.ConfigID(), item.Plan)
+		include(total, item.ConfigID(), item.Plan)
 	}
 	return total
 }
@@ -45,7 +46,7 @@ type writing struct {
 	reader  Reader
 	catalog *drivers.Catalog
 	rules   Rules
-	caller  Caller
+	caller  core.Caller
 	options Options
 	single  bool
 	now     time.Time
@@ -54,50 +55,60 @@ type writing struct {
 	batch   Batch
 	outcome Outcome
 	counts  map[string]map[string]int // configs by namespace and driver, where a quota needs them
-	named   map[ID]bool               // the configs that this write creates
+	named   map[wire.ID]bool          // the configs that this write creates
 }
 
 // write is the one path by which anything that a caller asks for is stored.
-func (s *Service) write(ctx context.Context, caller Caller, options Options, op operation) (*Outcome, error) {
+func (s *Service) write(ctx context.Context, caller core.Caller, options Options, op operation) (*Outcome, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	key, err := newReceiptKey(caller, options, op)
+	if options.DryRun {
+		options.IdempotencyKey = ""
+	}
+	// Consent, overrides and waits may differ in a retry. What is to be written may not.
+	key, err := core.NewReceiptKey[Outcome](caller, options.IdempotencyKey, []any{op.identity, options.KeepNames, options.Orphan})
 	if err != nil {
 		return nil, err
 	}
 	var outcome *Outcome
-	prepare := func(ctx context.Context, r Reader) (*Batch, error) {
-		var err error
-		if outcome, err = key.replay(ctx, r); err != nil || outcome != nil {
-			return nil, err
+	prepare := func(ctx context.Context, tx *core.Tx) (err error) {
+		if outcome, err = key.Replay(ctx, tx); err != nil {
+			return err
+		} else if outcome != nil {
+			outcome.Replayed = true
+			return nil
 		}
-		w, err := s.begin(ctx, r, caller, options)
+		w, err := s.begin(ctx, tx, caller, options)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		w.single = op.single
 		if err := op.run(w); err != nil {
-			return nil, err
+			return err
 		}
-		outcome = &w.outcome
-		return &w.batch, key.keep(w)
+		if outcome = &w.outcome; !options.DryRun {
+			tx.Put(&w.batch)
+		}
+		return key.Keep(tx, outcome, options.KeepKey)
 	}
-	if options.DryRun {
-		_, err = prepare(ctx, s.store)
-	} else {
-		err = s.store.Write(ctx, prepare)
+	switch {
+	case options.Within != nil:
+		err = prepare(ctx, options.Within)
+	case options.DryRun:
+		err = prepare(ctx, &core.Tx{Reader: s.store, Now: s.store.Now()})
+	default:
+		if err = s.store.Write(ctx, prepare); err == nil && (options.Wait > 0 || outcome.Replayed) {
+			s.settle(ctx, caller, outcome, options.Wait, op.single)
+		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if !options.DryRun && (options.Wait > 0 || outcome.Replayed) {
-		s.settle(ctx, caller, outcome, options.Wait, op.single)
-	}
 	return outcome, nil
 }
 
-func (s *Service) writeOne(ctx context.Context, caller Caller, options Options, identity []any, run func(*writing) error) (*View, error) {
+func (s *Service) writeOne(ctx context.Context, caller core.Caller, options Options, identity []any, run func(*writing) error) (*wire.MachineConfig, error) {
 	outcome, err := s.write(ctx, caller, options, operation{identity, true, run})
 	if err != nil {
 		return nil, err
@@ -107,36 +118,31 @@ func (s *Service) writeOne(ctx context.Context, caller Caller, options Options, 
 }
 
 func (o Options) check() error {
-	printable := func(text string, limit int) bool {
-		return len(text) <= limit && !slices.ContainsFunc([]rune(text), func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
-	}
 	switch {
-	case o.Wait < 0 || o.Wait > MaxWait:
-		return Errorf(Unreadable, "wait must be between 0s and 60s.")
-	case !printable(o.FieldManager, 128):
-		return Errorf(Unreadable, "fieldManager must be up to 128 printable characters.")
-	case !printable(o.IdempotencyKey, 255):
-		return Errorf(Unreadable, "Idempotency-Key must be up to 255 printable characters.")
+	case o.Wait < 0 || o.Wait > wire.MaxWait:
+		return core.Errorf(wire.CodeUnreadable, "wait must be between 0s and 60s.")
+	case !core.Printable(o.FieldManager, 128):
+		return core.Errorf(wire.CodeUnreadable, "fieldManager must be up to 128 printable characters.")
 	}
 	return nil
 }
 
-func (s *Service) begin(ctx context.Context, r Reader, caller Caller, options Options) (*writing, error) {
-	resources, err := r.Resources(ctx)
+func (s *Service) begin(ctx context.Context, tx *core.Tx, caller core.Caller, options Options) (*writing, error) {
+	resources, err := tx.Resources(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.known.of(resources)
+	known, err := s.surveyor.KnownIn(ctx, tx)
 	if err != nil {
 		return nil, err
 	}
-	rules, err := s.rulebook(resources, known.catalog)
+	rules, err := s.rulebook(resources, known.Catalog)
 	if err != nil {
 		return nil, fmt.Errorf("load the policies: %w", err)
 	}
 	return &writing{
-		ctx: ctx, reader: r, catalog: known.catalog, rules: rules, caller: caller, options: options, now: Now(), outage: s.outage(known.status),
-		outcome: Outcome{Items: []*View{}}, counts: map[string]map[string]int{}, named: map[ID]bool{},
+		ctx: ctx, reader: core.ReaderOf[Reader](tx), catalog: known.Catalog, rules: rules, caller: caller, options: options, now: tx.Now, outage: known.outage(),
+		outcome: Outcome{Items: []*wire.MachineConfig{}}, counts: map[string]map[string]int{}, named: map[wire.ID]bool{},
 	}, nil
 }
 
@@ -145,7 +151,7 @@ func (w *writing) manager() string { return cmp.Or(w.options.FieldManager, w.cal
 func (w *writing) driverOf(config *Config) *drivers.Driver { return w.catalog.ByName(config.Driver) }
 
 // loadForEdit gives a config that the caller may change, at the generation that it expects.
-func (w *writing) loadForEdit(id ID) (*Config, error) {
+func (w *writing) loadForEdit(id wire.ID) (*Config, error) {
 	config, err := load(w.ctx, w.reader, w.caller, id)
 	if err != nil {
 		return nil, err
@@ -155,50 +161,50 @@ func (w *writing) loadForEdit(id ID) (*Config, error) {
 
 // mayEdit takes nil for a config that is yet to be made.
 func (w *writing) mayEdit(namespace string, config *Config) error {
-	if err := w.caller.require(Editor, namespace, "Writing"); err != nil {
+	if err := w.caller.Require(wire.RoleEditor, namespace, "Writing"); err != nil {
 		return err
 	}
 	switch {
 	case w.options.IfMatch == nil:
 		return nil
 	case config == nil:
-		return Errorf(StaleGeneration, "If-Match names a generation, but this write would create the config. Leave the header out.")
+		return core.Errorf(wire.CodeStaleGeneration, "If-Match names a generation, but this write would create the config. Leave the header out.")
 	case !slices.Contains(w.options.IfMatch, config.Generation):
-		return Errorf(StaleGeneration, "%s has changed and is now at generation %d. Read it again, then repeat your change.", config.ID, config.Generation)
+		return core.Errorf(wire.CodeStaleGeneration, "%s has changed and is now at generation %d. Read it again, then repeat your change.", config.ID, config.Generation)
 	}
 	return nil
 }
 
 // answer adds a config to the outcome.
-func (w *writing) answer(config *Config, plan *Plan, warnings []Fault) {
+func (w *writing) answer(config *Config, plan *wire.Plan, warnings []wire.Fault) {
 	view := newView(config, w.driverOf(config), w.single)
 	view.Plan = plan
 	view.Warnings = append(view.Warnings, warnings...)
 	w.outcome.Items = append(w.outcome.Items, view)
 }
 
-func (w *writing) emit(config *Config, kind EventType) *Event {
+func (w *writing) emit(config *Config, kind wire.EventType) *wire.Event {
 	event := config.Event(kind, w.driverOf(config), w.caller.Actor, w.now)
 	w.batch.Events = append(w.batch.Events, event)
 	return event
 }
 
 // refusalOrder ranks the codes that one write may earn together: the earliest is the one to mend first.
-var refusalOrder = []Code{
-	Forbidden, TooLarge, Invalid, NotFound, StaleGeneration, AmbiguousName, NameTaken, BeingDeleted, FieldConflict,
-	PolicyDenied, QuotaExceeded, InUse, RolloutRequired,
+var refusalOrder = []wire.Code{
+	wire.CodeForbidden, wire.CodeTooLarge, wire.CodeInvalid, wire.CodeNotFound, wire.CodeStaleGeneration, wire.CodeAmbiguousName, wire.CodeNameTaken, wire.CodeBeingDeleted, wire.CodeFieldConflict,
+	wire.CodePolicyDenied, wire.CodeQuotaExceeded, wire.CodeInUse, wire.CodeRolloutRequired,
 }
 
 // refusals gathers what is wrong with each item of a write, to report all of it at once.
 type refusals struct {
-	code   Code
-	faults []Fault
-	plan   *Plan
+	code   wire.Code
+	faults []wire.Fault
+	plan   *wire.Plan
 }
 
 // add gives back only an error that is no item's fault. where locates an error that lists no faults.
-func (r *refusals) add(err error, where Fault) error {
-	refusal, ok := errors.AsType[*Error](err)
+func (r *refusals) add(err error, where wire.Fault) error {
+	refusal, ok := errors.AsType[*core.Error](err)
 	if !ok || !slices.Contains(refusalOrder, refusal.Code) {
 		return err
 	}
@@ -220,12 +226,12 @@ func (r *refusals) err() error {
 	if r.code == "" {
 		return nil
 	}
-	refusal := Refuse(r.code, r.faults...)
+	refusal := core.Refuse(r.code, r.faults...)
 	refusal.Faults = r.faults[:min(len(r.faults), maxListedFaults)]
-	if r.code == RolloutRequired {
+	if r.code == wire.CodeRolloutRequired {
 		refusal.Plan = r.plan
 		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored. Send allowRollout=true to consent.",
-			count(r.plan.Machines, "machine"), count(len(r.plan.Replaces), "pool"))
+			core.Count(r.plan.Machines, "machine"), core.Count(len(r.plan.Replaces), "pool"))
 	}
 	return refusal
 }

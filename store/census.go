@@ -8,12 +8,13 @@ import (
 
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // Census is what the metrics say of the database. A time is zero if nothing waits.
 type Census struct {
-	Configs map[machineconfig.State]int
+	Configs map[wire.State]int
 	// OldestChange is when the config that has waited longest for Rancher began to.
 	OldestChange time.Time
 
@@ -23,7 +24,7 @@ type Census struct {
 
 // Census counts from indexes, and decrypts nothing.
 func (s *Store) Census(ctx context.Context) (Census, error) {
-	census := Census{Configs: map[machineconfig.State]int{}, Deliveries: map[DeliveryState]int{}}
+	census := Census{Configs: map[wire.State]int{}, Deliveries: map[DeliveryState]int{}}
 	counts, err := collect(ctx, s.reads, func(rows *sql.Rows) (count machineconfig.Count, err error) {
 		err = rows.Scan(&count.State, &count.Configs)
 		return count, err

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/machineconfig"
@@ -14,11 +15,11 @@ import (
 
 func TestAChangeWaitsFromItsFirstSaveUntilItsConfigSettles(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
-		s, began := db.open(), machineconfig.Now()
+		s, began := db.open(), clock.Now()
 		config := create(t, s, "team-a/web")
 		saved := func() store.Census {
 			batch := &machineconfig.Batch{}
-			batch.Save(config, machineconfig.Now())
+			batch.Save(config, clock.Now())
 			commit(t, s, batch)
 			return must(s.Census(t.Context()))
 		}
@@ -28,10 +29,10 @@ func TestAChangeWaitsFromItsFirstSaveUntilItsConfigSettles(t *testing.T) {
 		must(db.raw().Exec(`UPDATE configs SET waiting_since = 1000`))
 		equal(t, "after another save", saved().OldestChange, time.UnixMilli(1000))
 
-		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &machineconfig.Obstacle{State: machineconfig.Held}
+		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &machineconfig.Obstacle{State: wire.StateHeld}
 		held := saved()
 		equal(t, "when held", held.OldestChange, time.Time{})
-		equal(t, "states", held.Configs, map[machineconfig.State]int{machineconfig.Held: 1})
+		equal(t, "states", held.Configs, map[wire.State]int{wire.StateHeld: 1})
 
 		config.Removal = &machineconfig.Removal{}
 		if saved().OldestChange.Before(began) {

@@ -6,17 +6,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // Configs leaves out the ids that are not stored.
-func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+func (r reader) Configs(ctx context.Context, ids ...wire.ID) (map[wire.ID]*machineconfig.Config, error) {
 	rows, err := byID(ctx, r, ids, "id, sealed", scanSealedConfig)
 	if err != nil {
 		return nil, err
 	}
 	found, err := r.openConfigs(rows)
-	configs := make(map[machineconfig.ID]*machineconfig.Config, len(found))
+	configs := make(map[wire.ID]*machineconfig.Config, len(found))
 	for _, config := range found {
 		configs[config.ID] = config
 	}
@@ -24,8 +25,8 @@ func (r reader) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machi
 }
 
 // Heads leaves out the ids that are not stored.
-func (r reader) Heads(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]machineconfig.Head, error) {
-	heads := make(map[machineconfig.ID]machineconfig.Head, len(ids))
+func (r reader) Heads(ctx context.Context, ids ...wire.ID) (map[wire.ID]machineconfig.Head, error) {
+	heads := make(map[wire.ID]machineconfig.Head, len(ids))
 	_, err := byID(ctx, r, ids, "id, uid, version, state", func(rows *sql.Rows) (struct{}, error) {
 		var id string
 		var head machineconfig.Head
@@ -36,7 +37,7 @@ func (r reader) Heads(ctx context.Context, ids ...machineconfig.ID) (map[machine
 	return heads, err
 }
 
-func byID[T any](ctx context.Context, r reader, ids []machineconfig.ID, columns string, scan func(*sql.Rows) (T, error)) ([]T, error) {
+func byID[T any](ctx context.Context, r reader, ids []wire.ID, columns string, scan func(*sql.Rows) (T, error)) ([]T, error) {
 	var c conditions
 	switch len(ids) {
 	case 0:
@@ -53,9 +54,9 @@ func byID[T any](ctx context.Context, r reader, ids []machineconfig.ID, columns 
 	return collect(ctx, r.db, scan, `SELECT `+columns+` FROM configs`+c.where(), c.args...)
 }
 
-func parseID(id string) machineconfig.ID {
+func parseID(id string) wire.ID {
 	namespace, name, _ := strings.Cut(id, "/")
-	return machineconfig.ID{Namespace: namespace, Name: name}
+	return wire.ID{Namespace: namespace, Name: name}
 }
 
 type sealedConfig struct {
@@ -88,12 +89,12 @@ func (r reader) Find(ctx context.Context, query machineconfig.Query) ([]*machine
 }
 
 // FindIDs gives the ids of matching configs, in order.
-func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]machineconfig.ID, error) {
+func (r reader) FindIDs(ctx context.Context, query machineconfig.Query) ([]wire.ID, error) {
 	from, order, args, err := r.selectConfigs(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return collect(ctx, r.db, func(rows *sql.Rows) (machineconfig.ID, error) {
+	return collect(ctx, r.db, func(rows *sql.Rows) (wire.ID, error) {
 		id, err := scanOne[string](rows)
 		return parseID(id), err
 	}, `SELECT c.id`+from+order, args...)
@@ -149,7 +150,7 @@ func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (f
 		c.add(id + " > " + c.arg(query.After))
 	}
 	c.equal("c.driver", query.Driver)
-	if slices.Contains(machineconfig.States(), query.State) {
+	if slices.Contains(wire.States(), query.State) {
 		// States are far from equally common, and PostgreSQL would keep one plan for a parameter.
 		c.add("c.state = '" + string(query.State) + "'")
 	} else {

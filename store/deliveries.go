@@ -13,7 +13,8 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // AttemptTimeout is how long a subscriber has to answer.
@@ -33,10 +34,10 @@ const (
 // no URL. Its JSON form is a storage format.
 type Message struct {
 	// Queue is the subscription's own, in lower-case letters and digits.
-	Queue        string                  `json:"-"`
-	Subscription string                  `json:"subscription"`
-	EventID      string                  `json:"eventId"`
-	EventType    machineconfig.EventType `json:"eventType"`
+	Queue        string         `json:"-"`
+	Subscription string         `json:"subscription"`
+	EventID      string         `json:"eventId"`
+	EventType    wire.EventType `json:"eventType"`
 	// Body is text, so that every attempt sends the same bytes.
 	Body string `json:"body"`
 }
@@ -67,11 +68,11 @@ const (
 
 // Delivery is one entry of a subscription's log.
 type Delivery struct {
-	ID        string                  `json:"id"`
-	EventID   string                  `json:"eventId" doc:"Sent as webhook-id with every attempt."`
-	EventType machineconfig.EventType `json:"eventType"`
-	State     DeliveryState           `json:"state" enum:"pending,delivered,failed"`
-	CreatedAt time.Time               `json:"createdAt"`
+	ID        string         `json:"id"`
+	EventID   string         `json:"eventId" doc:"Sent as webhook-id with every attempt."`
+	EventType wire.EventType `json:"eventType"`
+	State     DeliveryState  `json:"state" enum:"pending,delivered,failed"`
+	CreatedAt time.Time      `json:"createdAt"`
 	Progress
 	NextAttemptAt *time.Time `json:"nextAttemptAt" doc:"Null unless the delivery is waiting for an attempt."`
 }
@@ -82,7 +83,7 @@ type Delivery struct {
 type Sender func(ctx context.Context, message Message, progress *Progress) (retryIn time.Duration, err error)
 
 // Router says who is to hear of some events. It runs inside the transaction that stores them.
-type Router func(*machineconfig.Resources, []*machineconfig.Event) ([]Message, error)
+type Router func(*core.Resources, []*wire.Event) ([]Message, error)
 
 // Outbox is the durable queue of deliveries and, since finished ones are kept for a week, their log.
 type Outbox struct {
@@ -116,7 +117,7 @@ func (s *Store) NewOutbox(route Router, send Sender) (*Outbox, error) {
 		return nil, err
 	}
 	o := &Outbox{store: s, writer: writer, reader: reader, wake: make(chan struct{}, 1)}
-	s.OnEvents(func(ctx context.Context, tx *sql.Tx, resources *machineconfig.Resources, events []*machineconfig.Event) error {
+	s.OnEvents(func(ctx context.Context, tx *sql.Tx, resources *core.Resources, events []*wire.Event) error {
 		messages, err := route(resources, events)
 		if err != nil {
 			return err
@@ -142,9 +143,9 @@ func (o *Outbox) insert(ctx context.Context, tx *sql.Tx, messages []Message) err
 
 // Run makes deliveries until ctx ends. Every replica runs it.
 func (o *Outbox) Run(ctx context.Context) {
-	defer o.store.Subscribe(func(machineconfig.Notice) {
+	defer o.store.Subscribe(func(core.Notice) {
 		if o.queued.Swap(false) {
-			machineconfig.Signal(o.wake)
+			core.Signal(o.wake)
 		}
 	})()
 	(&queueSet{store: o.store, client: o.writer, open: map[string]time.Time{}}).run(ctx, o.wake)
@@ -156,7 +157,7 @@ func (o *Outbox) Add(ctx context.Context, message Message) (*Delivery, error) {
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	machineconfig.Signal(o.wake)
+	core.Signal(o.wake)
 	return deliveryOf(inserted.Job)
 }
 
@@ -196,7 +197,7 @@ func (o *Outbox) Retry(ctx context.Context, id int64) (*Delivery, error) {
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	machineconfig.Signal(o.wake)
+	core.Signal(o.wake)
 	return deliveryOf(job)
 }
 

@@ -1,16 +1,18 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fastjson"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // Events gives matching events.
-func (r reader) Events(ctx context.Context, query machineconfig.EventQuery) ([]*machineconfig.Event, error) {
+func (r reader) Events(ctx context.Context, query core.EventQuery) ([]*wire.Event, error) {
 	var c conditions
 	namespaces := slices.Clone(query.Scope.Namespaces)
 	if query.Administrative {
@@ -45,12 +47,22 @@ func (r reader) Events(ctx context.Context, query machineconfig.EventQuery) ([]*
 	if query.Past > 0 {
 		c.add(past + c.arg(query.Past))
 	}
-	return collect(ctx, r.db, func(rows *sql.Rows) (*machineconfig.Event, error) {
+	return collect(ctx, r.db, func(rows *sql.Rows) (*wire.Event, error) {
 		body, err := scanOne[[]byte](rows)
 		if err != nil {
 			return nil, err
 		}
-		var event machineconfig.Event
+		var event wire.Event
 		return &event, fastjson.Unmarshal(body, &event)
 	}, `SELECT body FROM events`+c.where()+order+limitClause(query.Limit), c.args...)
+}
+
+func (t *transaction) addEvent(event *wire.Event) {
+	t.lastEvent++
+	event.Sequence = t.lastEvent
+	t.events, t.notice.Events = append(t.events, event), true
+	body, err := fastjson.Marshal(event)
+	t.failure = cmp.Or(t.failure, err)
+	t.insert(newEvents, event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
+		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body))
 }

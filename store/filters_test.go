@@ -10,18 +10,20 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // Some of these begin with another, and languages sort them otherwise than bytes do.
 var namespaces = []string{"team", "team-a", "team-b", "team0", "teama"}
 
-var scopes = rapid.Custom(func(t *rapid.T) machineconfig.Scope {
+var scopes = rapid.Custom(func(t *rapid.T) core.Scope {
 	if rapid.Bool().Draw(t, "all") {
 		return everywhere
 	}
-	return machineconfig.Scope{Namespaces: rapid.SliceOfNDistinct(rapid.SampledFrom(namespaces), 0, 3, rapid.ID).Draw(t, "namespaces")}
+	return core.Scope{Namespaces: rapid.SliceOfNDistinct(rapid.SampledFrom(namespaces), 0, 3, rapid.ID).Draw(t, "namespaces")}
 })
 
 // orUnset leaves most parts of a query out, so that most queries match something.
@@ -75,10 +77,10 @@ func TestPagesOfAnyQueryAddUpToTheConfigsThatMatchIt(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			query := machineconfig.Query{
 				Scope: scopes.Draw(t, "scope"), Driver: orUnset(t, "driver", "linode", "azure"),
-				State: orUnset(t, "state", machineconfig.Pending, machineconfig.Suspended), Unseen: orUnset(t, "unseen", true),
+				State: orUnset(t, "state", wire.StatePending, wire.StateSuspended), Unseen: orUnset(t, "unseen", true),
 				Terms: rapid.SliceOfN(termTests, 0, 3).Draw(t, "tests"), Search: orUnset(t, "search", "0%", "a_b", `\`, "öß", "'"),
 			}
-			var want, got []machineconfig.ID
+			var want, got []wire.ID
 			for _, saved := range all {
 				if matches(query, saved) {
 					want = append(want, saved.Config.ID)
@@ -124,11 +126,11 @@ func TestASaveMovesAConfigBetweenFilters(t *testing.T) {
 			equal(t, fmt.Sprint("configs with term ", term), len(storedIDs(t, s, query)), want)
 		}
 		equal(t, "counts", must(s.Count(t.Context(), everything)),
-			[]machineconfig.Count{{FleetNamespace: "team-a", Driver: "linode", State: machineconfig.Suspended, Configs: 1}})
+			[]machineconfig.Count{{FleetNamespace: "team-a", Driver: "linode", State: wire.StateSuspended, Configs: 1}})
 	})
 }
 
-func eventMatches(query machineconfig.EventQuery, event *machineconfig.Event) bool {
+func eventMatches(query core.EventQuery, event *wire.Event) bool {
 	visible := query.Scope.Has(event.FleetNamespace)
 	if event.FleetNamespace == "" {
 		visible = query.Administrative
@@ -141,19 +143,19 @@ func eventMatches(query machineconfig.EventQuery, event *machineconfig.Event) bo
 
 func TestPagesOfAnyEventQueryAddUpToTheEventsThatMatchIt(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
-		s, start, ctx := db.open(), machineconfig.Now(), t.Context()
-		var all []*machineconfig.Event
+		s, start, ctx := db.open(), clock.Now(), t.Context()
+		var all []*wire.Event
 		for i := range 90 {
-			by := machineconfig.Actor{Name: fmt.Sprint("actor", i%2), Entrance: []string{"api", "web"}[i/2%2], RequestID: fmt.Sprint(i % 7)}
-			event := machineconfig.NewEvent(machineconfig.EventTypes()[i%5], by, fmt.Sprint("name", i/4%3), start.Add(time.Duration(i)*time.Second))
+			by := wire.Actor{Name: fmt.Sprint("actor", i%2), Entrance: []string{"api", "web"}[i/2%2], RequestID: fmt.Sprint(i % 7)}
+			event := core.NewEvent(wire.EventTypes()[i%5], by, fmt.Sprint("name", i/4%3), start.Add(time.Duration(i)*time.Second))
 			event.FleetNamespace = append([]string{""}, namespaces...)[i/3%6]
 			all = append(all, event)
 		}
 		commit(t, s, &machineconfig.Batch{Events: all})
 		rapid.Check(t, func(t *rapid.T) {
-			query := machineconfig.EventQuery{
+			query := core.EventQuery{
 				Scope: scopes.Draw(t, "scope"), Administrative: rapid.Bool().Draw(t, "administrative"), Name: orUnset(t, "name", "name1"),
-				Type: orUnset(t, "type", machineconfig.EventUpdated), Actor: orUnset(t, "actor", "actor0"), Entrance: orUnset(t, "entrance", "web"),
+				Type: orUnset(t, "type", wire.EventUpdated), Actor: orUnset(t, "actor", "actor0"), Entrance: orUnset(t, "entrance", "web"),
 				RequestID: orUnset(t, "request", "3"), Since: orUnset(t, "since", all[20].Time), Until: orUnset(t, "until", all[70].Time),
 				Oldest: rapid.Bool().Draw(t, "oldest"), Limit: rapid.IntRange(3, 40).Draw(t, "limit"),
 			}

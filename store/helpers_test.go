@@ -10,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -28,9 +30,9 @@ func TestMain(m *testing.M) {
 const secret = "planted-secret"
 
 var (
-	everywhere = machineconfig.Scope{All: true}
+	everywhere = core.Scope{All: true}
 	everything = machineconfig.Query{Scope: everywhere}
-	allEvents  = machineconfig.EventQuery{Scope: everywhere, Administrative: true, Oldest: true}
+	allEvents  = core.EventQuery{Scope: everywhere, Administrative: true, Oldest: true}
 )
 
 // database is one database, which a test may open many times.
@@ -131,22 +133,22 @@ func column[T any](t *testing.T, db *sql.DB, query string) []T {
 	return values
 }
 
-func idOf(text string) machineconfig.ID {
+func idOf(text string) wire.ID {
 	namespace, name, _ := strings.Cut(text, "/")
-	return machineconfig.ID{Namespace: namespace, Name: name}
+	return wire.ID{Namespace: namespace, Name: name}
 }
 
 func newConfig(id string) *machineconfig.Config {
-	now := machineconfig.Now()
+	now := clock.Now()
 	return &machineconfig.Config{
-		ID: idOf(id), UID: machineconfig.NewID(), GenerateName: "web", Driver: "linode", CreatedAt: now, UpdatedAt: now,
+		ID: idOf(id), UID: core.NewID(), GenerateName: "web", Driver: "linode", CreatedAt: now, UpdatedAt: now,
 		Generation: 1, Serial: 1, Version: 1,
 		Spec: machineconfig.Spec{machineconfig.FieldPath("token"): drivers.Text(secret)},
 	}
 }
 
-func eventAbout(id machineconfig.ID) *machineconfig.Event {
-	event := machineconfig.NewEvent(machineconfig.EventCreated, machineconfig.Actor{Name: "admin", Entrance: "api"}, id.Name, machineconfig.Now())
+func eventAbout(id wire.ID) *wire.Event {
+	event := core.NewEvent(wire.EventCreated, wire.Actor{Name: "admin", Entrance: "api"}, id.Name, clock.Now())
 	event.FleetNamespace = id.Namespace
 	return event
 }
@@ -156,19 +158,35 @@ func creation(config *machineconfig.Config) *machineconfig.Batch {
 	return &machineconfig.Batch{
 		Saved:     []machineconfig.Saved{{Config: config, Index: &machineconfig.Index{Search: config.ID.String(), Add: config.Terms}}},
 		Revisions: []*machineconfig.Revision{{ConfigUID: config.UID, Generation: 1, Time: config.CreatedAt, Cause: "create", Spec: config.Spec}},
-		Events:    []*machineconfig.Event{eventAbout(config.ID)},
+		Events:    []*wire.Event{eventAbout(config.ID)},
 	}
 }
 
-type prepare = func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)
+var clock core.Clock
 
-func giving(batch *machineconfig.Batch) prepare {
-	return func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { return batch, nil }
+type prepare = func(context.Context, *core.Tx) error
+
+func giving(records ...any) prepare {
+	return func(_ context.Context, tx *core.Tx) error {
+		tx.Put(records...)
+		return nil
+	}
 }
 
-func commit(t *testing.T, s *store.Store, batch *machineconfig.Batch) {
+// deciding writes the batch that follows from a read of the configs.
+func deciding(decide func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)) prepare {
+	return func(ctx context.Context, tx *core.Tx) error {
+		batch, err := decide(ctx, core.ReaderOf[machineconfig.Reader](tx))
+		if batch != nil {
+			tx.Put(batch)
+		}
+		return err
+	}
+}
+
+func commit(t *testing.T, s *store.Store, records ...any) {
 	t.Helper()
-	check(t, s.Write(t.Context(), giving(batch)))
+	check(t, core.Commit(t.Context(), s, records...))
 }
 
 func create(t *testing.T, s *store.Store, id string) *machineconfig.Config {
@@ -179,21 +197,21 @@ func create(t *testing.T, s *store.Store, id string) *machineconfig.Config {
 }
 
 // increment reads a config and saves it with the next serial, so a lost update shows in the total.
-func increment(id machineconfig.ID) prepare {
-	return func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+func increment(id wire.ID) prepare {
+	return deciding(func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
 		configs, err := r.Configs(ctx, id)
 		if err != nil {
 			return nil, err
 		}
 		configs[id].Serial++
-		batch := &machineconfig.Batch{Events: []*machineconfig.Event{eventAbout(id)}}
+		batch := &machineconfig.Batch{Events: []*wire.Event{eventAbout(id)}}
 		batch.Events[0].Generation = configs[id].Serial
-		batch.Save(configs[id], machineconfig.Now())
+		batch.Save(configs[id], clock.Now())
 		return batch, nil
-	}
+	})
 }
 
-func get(t *testing.T, s *store.Store, id machineconfig.ID) *machineconfig.Config {
+func get(t *testing.T, s *store.Store, id wire.ID) *machineconfig.Config {
 	return must(s.Configs(t.Context(), id))[id]
 }
 
@@ -207,7 +225,7 @@ func storedIDs(t *testing.T, s *store.Store, query machineconfig.Query) []string
 
 func wantUnavailable(t *testing.T, err error) {
 	t.Helper()
-	if err == nil || machineconfig.AsError(err).Code != machineconfig.Unavailable {
+	if err == nil || core.AsError(err).Code != wire.CodeUnavailable {
 		t.Fatalf("got the error %v, want one that is Unavailable", err)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -32,7 +34,7 @@ func (s *Store) noticeBackup(ctx context.Context) error {
 // have been done, undone or called off, so every consent and deletion has to be given again, and no
 // drift that is found is repaired unasked. It is safe to interrupt and to repeat.
 func (s *Store) MarkRestored(ctx context.Context) error {
-	page := machineconfig.Query{Scope: machineconfig.Scope{All: true}, Limit: restoreChunk}
+	page := machineconfig.Query{Scope: core.Scope{All: true}, Limit: restoreChunk}
 	var consents, deletions int
 	for more := true; more; {
 		err := s.transact(ctx, func(t *transaction) {
@@ -40,7 +42,7 @@ func (s *Store) MarkRestored(ctx context.Context) error {
 			if configs, t.failure = t.Find(t.ctx, page); t.failure != nil {
 				return
 			}
-			batch, now := &machineconfig.Batch{}, machineconfig.Now()
+			batch, now := &machineconfig.Batch{}, s.Now()
 			for _, config := range configs {
 				if config.Consent != nil {
 					config.Consent, consents = nil, consents+1
@@ -52,11 +54,11 @@ func (s *Store) MarkRestored(ctx context.Context) error {
 				batch.Save(config, now)
 			}
 			if more = len(configs) == restoreChunk; !more {
-				event := machineconfig.NewEvent("database.restored", machineconfig.Actor{Name: "paddock", Entrance: "command"}, s.installation, now)
+				event := core.NewEvent("database.restored", wire.Actor{Name: "paddock", Entrance: "command"}, s.installation, now)
 				event.Message = fmt.Sprintf("The database comes from a backup. Withdrawn: consents %d, deletions %d.", consents, deletions)
 				batch.Events = append(batch.Events, event)
 			}
-			t.add(batch)
+			t.stage(batch)
 		})
 		if err != nil {
 			return fmt.Errorf("mark the database as restored: %w", err)

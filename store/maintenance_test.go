@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -47,15 +49,15 @@ func TestMovingAndRotatingKnowEveryTableAndSealedColumn(t *testing.T) {
 
 // filled is a row in every table.
 type filled struct {
-	records []*machineconfig.Batch
+	records []sample
 	used    time.Time
 }
 
 func fill(t *testing.T, s *store.Store, configs int) filled {
-	f := filled{used: machineconfig.Now()}
+	f := filled{used: clock.Now()}
 	for i := range configs {
 		f.records = append(f.records, everyRecord(fmt.Sprintf("team-a/n%03d", i)))
-		commit(t, s, f.records[i])
+		commit(t, s, f.records[i].all()...)
 	}
 	check(t, s.SaveSession(t.Context(), "browser", []byte(secret), f.used.Add(time.Hour)))
 	check(t, s.SaveTokenUse(t.Context(), "token", f.used))
@@ -72,7 +74,7 @@ func (f filled) isIn(t *testing.T, s *store.Store) {
 }
 
 // keepIncrementing writes until stop is called, which gives the number of writes that were acknowledged.
-func keepIncrementing(t *testing.T, s *store.Store, ids ...machineconfig.ID) (stop func() int64) {
+func keepIncrementing(t *testing.T, s *store.Store, ids ...wire.ID) (stop func() int64) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var writing sync.WaitGroup
 	var written atomic.Int64
@@ -114,7 +116,7 @@ func TestABackupOfARunningStoreIsOneMomentOfIt(t *testing.T) {
 	}
 	content.isIn(t, copied)
 	equal(t, "installation", copied.Installation(), s.Installation())
-	events := must(copied.Events(t.Context(), machineconfig.EventQuery{Scope: everywhere, Name: "counter"}))
+	events := must(copied.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: "counter"}))
 	if serial := get(t, copied, counter.ID).Serial; serial < 2 || serial != int64(len(events)) {
 		t.Errorf("the backup has serial %d and %d events", serial, len(events))
 	}
@@ -149,7 +151,7 @@ func TestRotationWhileServingLosesNoWriteAndFreesTheOldKey(t *testing.T) {
 	onBoth(t, func(t *testing.T, old database) {
 		before := old.open()
 		content := fill(t, before, 110) // more than one chunk
-		counters := []machineconfig.ID{create(t, before, "team-b/a").ID, create(t, before, "team-b/b").ID}
+		counters := []wire.ID{create(t, before, "team-b/a").ID, create(t, before, "team-b/b").ID}
 		check(t, before.Close())
 		key := seal.GenerateKey()
 		both, rotated := old.withKeys(key, old.key), old.withKeys(key)
@@ -268,7 +270,7 @@ func TestAMoveCarriesEverythingAndRetiresTheFile(t *testing.T) {
 	equal(t, "installation", target.Installation(), source.Installation())
 	equal(t, "census", must(target.Census(t.Context())), census)
 	create(t, target, "team-b/next")
-	equal(t, "the next event", must(target.Events(t.Context(), machineconfig.EventQuery{Scope: everywhere, Limit: 1}))[0].Sequence, 4)
+	equal(t, "the next event", must(target.Events(t.Context(), core.EventQuery{Scope: everywhere, Limit: 1}))[0].Sequence, 4)
 	to.withKeys(seal.GenerateKey()).refusesToOpen("wrong encryption key")
 
 	from.refusesToOpen("moved to PostgreSQL")
@@ -281,7 +283,7 @@ func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {
 	const waiting = 520 // more than one page
 	var sent sync.Map
 	outboxOf := func(s *store.Store, outage bool) *store.Outbox {
-		return must(s.NewOutbox(func(*machineconfig.Resources, []*machineconfig.Event) (messages []store.Message, _ error) {
+		return must(s.NewOutbox(func(*core.Resources, []*wire.Event) (messages []store.Message, _ error) {
 			for i := range waiting {
 				messages = append(messages, store.Message{Queue: "q", Body: fmt.Sprint(i)})
 			}

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -51,7 +51,7 @@ func (s *Store) openPostgres(options Options) (dialect, error) {
 		return db
 	}
 	s.writes, s.reads = pool(postgresWriters), pool(postgresReaders)
-	return &postgres{config, s.writes, s.reads, pool(1), machineconfig.NewID(), options.Keys.IDs()[0], s.log}, nil
+	return &postgres{config, s.writes, s.reads, pool(1), core.NewID(), options.Keys.IDs()[0], s.log}, nil
 }
 
 func (*postgres) name() string { return "postgres" }
@@ -100,19 +100,19 @@ func (*postgres) execAll(ctx context.Context, conn *sql.Conn, _ *sql.Tx, stateme
 }
 
 type announcement struct {
-	Replica string               `json:"replica"`
-	Notice  machineconfig.Notice `json:"notice"`
+	Replica string      `json:"replica"`
+	Notice  core.Notice `json:"notice"`
 }
 
-func (d *postgres) announce(notice machineconfig.Notice) []statement {
+func (d *postgres) announce(notice core.Notice) []statement {
 	payload, _ := json.Marshal(announcement{d.replica, notice}) // plain data always encodes
 	if len(payload) > maxNoticeBytes {
-		return d.announce(machineconfig.Notice{Unknown: true})
+		return d.announce(core.Notice{Unknown: true})
 	}
 	return []statement{newStatement(`SELECT pg_notify($1, $2)`, noticeChannel, string(payload))}
 }
 
-func (d *postgres) listen(ctx context.Context, publish func(machineconfig.Notice)) {
+func (d *postgres) listen(ctx context.Context, publish func(core.Notice)) {
 	for {
 		err := d.listenOnce(ctx, publish)
 		select {
@@ -124,7 +124,7 @@ func (d *postgres) listen(ctx context.Context, publish func(machineconfig.Notice
 	}
 }
 
-func (d *postgres) listenOnce(ctx context.Context, publish func(machineconfig.Notice)) error {
+func (d *postgres) listenOnce(ctx context.Context, publish func(core.Notice)) error {
 	conn, err := pgx.ConnectConfig(ctx, d.config)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (d *postgres) listenOnce(ctx context.Context, publish func(machineconfig.No
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock_shared(`+sealingLockID+`)`, d.keyID); err != nil {
 		return err
 	}
-	publish(machineconfig.Notice{Unknown: true})
+	publish(core.Notice{Unknown: true})
 	for {
 		notification, err := conn.WaitForNotification(ctx)
 		if err != nil {

@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/seal"
 )
@@ -44,15 +46,19 @@ func (p *preparing) QueryContext(ctx context.Context, query string, args ...any)
 	return stmt.QueryContext(ctx, args...)
 }
 
-// reader implements machineconfig.Reader, on the pool or inside a transaction.
+// reader implements core.Reader and every service's own, on the pool or inside a transaction.
 type reader struct {
 	db      querier
 	dialect dialect
 	keys    *seal.Keyring
 	cache   *resourceCache
+	clock   core.Clock
 	// search is nil inside a transaction, whose rows may never be committed.
 	search *searchIndex
 }
+
+// Now is the time by the clock that every service goes by.
+func (r reader) Now() time.Time { return r.clock.Now() }
 
 // collect reads every row of a query.
 func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {

@@ -12,14 +12,24 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/testenv"
 )
 
-// everyRecord holds one of each record that a Batch can, each with the secret where it may have one.
-func everyRecord(id string) *machineconfig.Batch {
+// sample holds one record of each kind, each with the secret where it may have one.
+type sample struct {
+	*machineconfig.Batch
+	receipt  core.Receipt
+	resource core.Resource
+}
+
+func (s sample) all() []any { return []any{s.Batch, s.receipt, s.resource} }
+
+func everyRecord(id string) sample {
 	config := newConfig(id)
 	config.Spec["fields.userData"] = drivers.Text("#cloud-config\r\n\ttext: 'ü\"\\ \U0001F40E' \n")
 	config.Spec["fields.tags"] = drivers.List("b", "a", "")
@@ -27,22 +37,24 @@ func everyRecord(id string) *machineconfig.Batch {
 	config.Due = map[machineconfig.Path]machineconfig.Due{"fields.token": {Value: drivers.Text(secret), Serial: 1}}
 	config.Consent = &machineconfig.Consent{Serial: 1, Pools: []string{"prod/workers"}}
 	config.Terms = []machineconfig.Term{7, 1<<63 - 1}
-	batch, now := creation(config), machineconfig.Now()
-	batch.Receipts = []machineconfig.Receipt{{Key: id, Body: []byte(secret), ExpiresAt: now.Add(time.Hour)}}
-	batch.Resources = []machineconfig.Resource{{Kind: "token", Name: id, Body: []byte(`"` + secret + `"`), CreatedAt: now, UpdatedAt: now}}
-	return batch
+	now := clock.Now()
+	return sample{
+		creation(config),
+		core.Receipt{Key: id, Body: []byte(secret), ExpiresAt: now.Add(time.Hour)},
+		core.Resource{Kind: "token", Name: id, Body: []byte(`"` + secret + `"`), CreatedAt: now, UpdatedAt: now},
+	}
 }
 
-func holds(t *testing.T, s *store.Store, batch *machineconfig.Batch) {
+func holds(t *testing.T, s *store.Store, batch sample) {
 	t.Helper()
-	config, event, resource := batch.Saved[0].Config, batch.Events[0], batch.Resources[0]
+	config, event, resource := batch.Saved[0].Config, batch.Events[0], batch.resource
 	equal(t, "config", get(t, s, config.ID), config)
 	equal(t, "revisions", must(s.Revisions(t.Context(), config.UID, 9, 0)), batch.Revisions)
-	equal(t, "events", must(s.Events(t.Context(), machineconfig.EventQuery{Scope: everywhere, Name: event.Name})), batch.Events)
-	equal(t, "receipt", must(s.Receipt(t.Context(), batch.Receipts[0].Key)).Body, batch.Receipts[0].Body)
+	equal(t, "events", must(s.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: event.Name})), batch.Events)
+	equal(t, "receipt", must(s.Receipt(t.Context(), batch.receipt.Key)).Body, batch.receipt.Body)
 	stored, _ := must(s.Resources(t.Context())).Get(resource.Kind, resource.Name)
 	equal(t, "resource", stored, resource)
-	byTerm := machineconfig.Query{Scope: machineconfig.Scope{Namespaces: []string{config.ID.Namespace}}, Unseen: true, Search: config.ID.Name,
+	byTerm := machineconfig.Query{Scope: core.Scope{Namespaces: []string{config.ID.Namespace}}, Unseen: true, Search: config.ID.Name,
 		Terms: []machineconfig.TermTest{{AnyOf: config.Terms[1:]}}}
 	equal(t, "found by its index", storedIDs(t, s, byTerm), []string{config.ID.String()})
 }
@@ -50,7 +62,7 @@ func holds(t *testing.T, s *store.Store, batch *machineconfig.Batch) {
 func TestEveryRecordReadsBackAfterReopening(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		first, batch := db.open(), everyRecord("team-a/web")
-		commit(t, first, batch)
+		commit(t, first, batch.all()...)
 		check(t, first.Close())
 		second := db.open()
 		holds(t, second, batch)
@@ -61,8 +73,8 @@ func TestEveryRecordReadsBackAfterReopening(t *testing.T) {
 func TestRemovingAConfigLeavesOnlyItsEvents(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s, gone, kept := db.open(), everyRecord("team-a/gone"), everyRecord("team-a/kept")
-		commit(t, s, gone)
-		commit(t, s, kept)
+		commit(t, s, gone.all()...)
+		commit(t, s, kept.all()...)
 		commit(t, s, &machineconfig.Batch{Removed: []*machineconfig.Config{gone.Saved[0].Config}})
 		holds(t, s, kept)
 		for table, want := range map[string]int{"configs": 1, "revisions": 1, "config_terms": 2, "events": 2} {
@@ -84,14 +96,14 @@ func TestRevisionsComeNewestFirstUpToAGeneration(t *testing.T) {
 
 func TestAChangedResourceShowsAtOnceOnAnotherReplica(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
-		writer, reader, created := db.open(), db.open(), machineconfig.Now()
-		put := func(body []byte, at time.Time) []machineconfig.Resource {
-			commit(t, writer, &machineconfig.Batch{Resources: []machineconfig.Resource{{Kind: "policy", Name: "p", Body: body, UpdatedAt: at}}})
+		writer, reader, created := db.open(), db.open(), clock.Now()
+		put := func(body []byte, at time.Time) []core.Resource {
+			commit(t, writer, core.Resource{Kind: "policy", Name: "p", Body: body, UpdatedAt: at})
 			return must(reader.Resources(t.Context())).Of("policy")
 		}
 		put([]byte("1"), created)
 		later := created.Add(time.Minute)
-		equal(t, "updated", put([]byte("2"), later), []machineconfig.Resource{{Kind: "policy", Name: "p", Body: []byte("2"), CreatedAt: created, UpdatedAt: later}})
+		equal(t, "updated", put([]byte("2"), later), []core.Resource{{Kind: "policy", Name: "p", Body: []byte("2"), CreatedAt: created, UpdatedAt: later}})
 
 		snapshot := must(reader.Resources(t.Context()))
 		create(t, writer, "team-a/web")
@@ -105,10 +117,10 @@ func TestAChangedResourceShowsAtOnceOnAnotherReplica(t *testing.T) {
 func TestAResourceOfAFailedWriteIsNeverSeen(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s := db.open()
-		s.OnEvents(func(context.Context, *sql.Tx, *machineconfig.Resources, []*machineconfig.Event) error {
+		s.OnEvents(func(context.Context, *sql.Tx, *core.Resources, []*wire.Event) error {
 			return errors.New("the hook failed")
 		})
-		wantUnavailable(t, s.Write(t.Context(), giving(everyRecord("team-a/web"))))
+		wantUnavailable(t, s.Write(t.Context(), giving(everyRecord("team-a/web").all()...)))
 		equal(t, "resources", must(s.Resources(t.Context())).Of("token"), nil)
 		equal(t, "configs", storedIDs(t, s, everything), nil)
 	})
@@ -118,7 +130,7 @@ func TestAnEventWithTextThatPostgreSQLRefusesIsStored(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s, event := db.open(), eventAbout(idOf("team-a/web"))
 		event.Actor.Name = "nul\x00 and \xff"
-		commit(t, s, &machineconfig.Batch{Events: []*machineconfig.Event{event}})
+		commit(t, s, &machineconfig.Batch{Events: []*wire.Event{event}})
 		equal(t, "actor", must(s.Events(t.Context(), allEvents))[0].Actor.Name, "nul\x00 and \uFFFD")
 	})
 }
@@ -137,7 +149,7 @@ func TestAValueCopiedToAnotherRowDoesNotOpen(t *testing.T) {
 func TestSQLiteFilesAreTheOwnersAndHoldNoPlainSecret(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, "")
-	commit(t, db.open(), everyRecord("team-a/findable"))
+	commit(t, db.open(), everyRecord("team-a/findable").all()...)
 	var stored []byte
 	for _, file := range must(os.ReadDir(db.dir)) {
 		if mode := must(file.Info()).Mode(); mode.Perm()&0o077 != 0 && runtime.GOOS != "windows" {
@@ -151,7 +163,7 @@ func TestSQLiteFilesAreTheOwnersAndHoldNoPlainSecret(t *testing.T) {
 func TestPostgreSQLRowsHoldNoPlainSecret(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, testenv.PostgresURL(t))
-	commit(t, db.open(), everyRecord("team-a/findable"))
+	commit(t, db.open(), everyRecord("team-a/findable").all()...)
 	raw := db.raw()
 	raw.SetMaxOpenConns(1)
 	must(raw.Exec(`SET bytea_output = escape`))
@@ -174,24 +186,23 @@ func wantOnlyNames(t *testing.T, stored []byte) {
 
 func TestPruningDeletesOnlyWhatHasExpired(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
-		s, now, batch := db.open(), machineconfig.Now(), &machineconfig.Batch{}
+		s, now, records := db.open(), clock.Now(), []any{}
 		const old = 2100 // more than one chunk
 		for i := range old + 1 {
 			event, expires := eventAbout(idOf("team-a/web")), now.Add(time.Hour)
 			if i < old {
 				event.Time, expires = now.Add(-3*time.Hour), now.Add(-time.Second)
 			}
-			batch.Events = append(batch.Events, event)
-			batch.Receipts = append(batch.Receipts, machineconfig.Receipt{Key: fmt.Sprint(i), Body: []byte("{}"), ExpiresAt: expires})
+			records = append(records, event, core.Receipt{Key: fmt.Sprint(i), Body: []byte("{}"), ExpiresAt: expires})
 		}
-		commit(t, s, batch)
+		commit(t, s, records...)
 		equal(t, "an expired receipt", must(s.Receipt(t.Context(), "0")), nil)
 
 		check(t, s.Prune(t.Context(), now, 0))
 		equal(t, "receipts", column[string](t, db.raw(), `SELECT id FROM receipts`), []string{fmt.Sprint(old)})
 		equal(t, "events without a retention", len(must(s.Events(t.Context(), allEvents))), old+1)
 		check(t, s.Prune(t.Context(), now, 2*time.Hour))
-		equal(t, "events", must(s.Events(t.Context(), allEvents)), batch.Events[old:])
+		equal(t, "events", must(s.Events(t.Context(), allEvents)), []*wire.Event{records[2*old].(*wire.Event)})
 
 		check(t, s.Prune(t.Context(), now.Add(9*time.Hour), time.Hour))
 		create(t, s, "team-a/next")

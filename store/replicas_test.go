@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -53,12 +55,12 @@ func TestASchemaNewerThanTheProgramStopsStartUp(t *testing.T) {
 // notices gathers what a store's subscribers hear.
 type notices struct {
 	mu    sync.Mutex
-	heard []machineconfig.Notice
+	heard []core.Notice
 }
 
 func listen(t *testing.T, s *store.Store) *notices {
 	n := &notices{}
-	t.Cleanup(s.Subscribe(func(notice machineconfig.Notice) {
+	t.Cleanup(s.Subscribe(func(notice core.Notice) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		n.heard = append(n.heard, notice)
@@ -66,7 +68,7 @@ func listen(t *testing.T, s *store.Store) *notices {
 	return n
 }
 
-func (n *notices) take() []machineconfig.Notice {
+func (n *notices) take() []core.Notice {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	heard := n.heard
@@ -79,9 +81,9 @@ func (n *notices) awaitLink(t *testing.T, writer *store.Store) {
 	t.Helper()
 	n.take()
 	testenv.Eventually(t, "a notice from the other replica", func() bool {
-		_ = writer.Write(t.Context(), giving(creation(newConfig("probes/"+machineconfig.NewID())))) // a failure shows as no notice
-		return slices.ContainsFunc(n.take(), func(notice machineconfig.Notice) bool {
-			return len(notice.Configs) > 0 && notice.Configs[0].Namespace == "probes" && len(notice.Unseen) > 0 && notice.Events
+		_ = writer.Write(t.Context(), giving(creation(newConfig("probes/"+core.NewID())))) // a failure shows as no notice
+		return slices.ContainsFunc(n.take(), func(notice core.Notice) bool {
+			return len(notice.Changed[machineconfig.TopicSaved]) > 0 && notice.Changed[machineconfig.TopicSaved][0].Namespace == "probes" && len(notice.Changed[machineconfig.TopicUnseen]) > 0 && notice.Events
 		})
 	})
 }
@@ -91,9 +93,9 @@ func TestACommitIsAnnouncedToItsOwnReplicaBeforeWriteReturns(t *testing.T) {
 		s := db.open()
 		heard := listen(t, s)
 		config := create(t, s, "team-a/web")
-		commit(t, s, nil)
-		known := slices.DeleteFunc(heard.take(), func(notice machineconfig.Notice) bool { return notice.Unknown })
-		equal(t, "notices", known, []machineconfig.Notice{{Configs: []machineconfig.ID{config.ID}, Unseen: []machineconfig.ID{config.ID}, Events: true}})
+		commit(t, s)
+		known := slices.DeleteFunc(heard.take(), func(notice core.Notice) bool { return notice.Unknown })
+		equal(t, "notices", known, []core.Notice{{Changed: map[core.Topic][]wire.ID{machineconfig.TopicSaved: {config.ID}, machineconfig.TopicUnseen: {config.ID}}, Events: true}})
 	})
 }
 
@@ -107,7 +109,7 @@ func TestACommitTooLargeToAnnounceWakesOtherReplicasForEverything(t *testing.T) 
 	}
 	commit(t, writer, large)
 	testenv.Eventually(t, "the notice", func() bool {
-		return slices.ContainsFunc(heard.take(), func(notice machineconfig.Notice) bool { return notice.Unknown })
+		return slices.ContainsFunc(heard.take(), func(notice core.Notice) bool { return notice.Unknown })
 	})
 }
 
@@ -175,7 +177,7 @@ func TestAStoreIsUnavailableWhileItsDatabaseIsDownAndThenRecovers(t *testing.T) 
 	s, heard := db.open(), listen(t, db.open())
 	c, before := stand(t, s, new(atomic.Int32)), everyRecord("team-a/before")
 	testenv.Eventually(t, "it to lead", c.leading.Load)
-	commit(t, s, before)
+	commit(t, s, before.all()...)
 
 	server.Crash()
 	_, err := s.Find(t.Context(), everything)

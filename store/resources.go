@@ -3,11 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/paddock/paddock/internal/coalesce"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // resourceCache holds the last snapshot. Its version is checked on every use, so that a revoked
@@ -19,7 +20,7 @@ type resourceCache struct {
 
 type resourceSnapshot struct {
 	version   int64
-	resources *machineconfig.Resources
+	resources *core.Resources
 }
 
 const (
@@ -30,7 +31,7 @@ const (
 )
 
 // Resources gives the current snapshot. Nearly every request asks, so those that ask together share a query.
-func (s *Store) Resources(ctx context.Context) (*machineconfig.Resources, error) {
+func (s *Store) Resources(ctx context.Context) (*core.Resources, error) {
 	shared := s.cache.versions.Join("", func() (int64, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), sharedReadTimeout)
 		defer cancel()
@@ -57,7 +58,7 @@ func (s *Store) resourcesVersion(ctx context.Context) (int64, error) {
 }
 
 // resourcesAt may read resources later than the version, which the next call then reads again.
-func (r reader) resourcesAt(ctx context.Context, version int64) (*machineconfig.Resources, error) {
+func (r reader) resourcesAt(ctx context.Context, version int64) (*core.Resources, error) {
 	if last := r.cache.last.Load(); last != nil && last.version == version {
 		return last.resources, nil
 	}
@@ -65,12 +66,12 @@ func (r reader) resourcesAt(ctx context.Context, version int64) (*machineconfig.
 	if err != nil {
 		return nil, err
 	}
-	resources := machineconfig.NewResources(all)
+	resources := core.NewResources(all)
 	r.cache.last.Store(&resourceSnapshot{version, resources})
 	return resources, nil
 }
 
-func (r reader) scanResource(rows *sql.Rows) (resource machineconfig.Resource, err error) {
+func (r reader) scanResource(rows *sql.Rows) (resource core.Resource, err error) {
 	var created, updated int64
 	var sealed []byte
 	if err := rows.Scan(&resource.Kind, &resource.Name, &created, &updated, &sealed); err != nil {
@@ -82,11 +83,29 @@ func (r reader) scanResource(rows *sql.Rows) (resource machineconfig.Resource, e
 }
 
 // Receipt gives nil for a key that is unknown or has expired.
-func (r reader) Receipt(ctx context.Context, key string) (*machineconfig.Receipt, error) {
-	found, err := collect(ctx, r.db, scanOne[[]byte], `SELECT sealed FROM receipts WHERE id = $1 AND expires_at > $2`, key, time.Now().UnixMilli())
+func (r reader) Receipt(ctx context.Context, key string) (*core.Receipt, error) {
+	found, err := collect(ctx, r.db, scanOne[[]byte], `SELECT sealed FROM receipts WHERE id = $1 AND expires_at > $2`, key, r.Now().UnixMilli())
 	if len(found) == 0 {
 		return nil, err
 	}
 	body, err := r.open(found[0], receiptContext(key))
-	return &machineconfig.Receipt{Key: key, Body: body}, err
+	return &core.Receipt{Key: key, Body: body}, err
+}
+
+func (t *transaction) putResource(resource core.Resource) {
+	// A random version, unlike a counter, cannot come round again after a rollback or a restore.
+	t.resourcesVersion = rand.Int64()
+	if resource.Body == nil {
+		t.queue(`DELETE FROM resources WHERE kind = $1 AND name = $2`, resource.Kind, resource.Name)
+		return
+	}
+	t.queue(`INSERT INTO resources (kind, name, created_at, updated_at, sealed) VALUES ($1, $2, $3, $3, $4)
+		ON CONFLICT (kind, name) DO UPDATE SET updated_at = excluded.updated_at, sealed = excluded.sealed`,
+		resource.Kind, resource.Name, resource.UpdatedAt.UnixMilli(), t.keys.Seal(resource.Body, resourceContext(resource.Kind, resource.Name)))
+}
+
+func (t *transaction) putReceipt(receipt core.Receipt) {
+	t.queue(`INSERT INTO receipts (id, expires_at, sealed) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, sealed = excluded.sealed`,
+		receipt.Key, receipt.ExpiresAt.UnixMilli(), t.keys.Seal(receipt.Body, receiptContext(receipt.Key)))
 }

@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -22,7 +23,7 @@ func search(text string) machineconfig.Query {
 func withText(config *machineconfig.Config, text string) *machineconfig.Batch {
 	return &machineconfig.Batch{
 		Saved:  []machineconfig.Saved{{Config: config, Index: &machineconfig.Index{Search: text}}},
-		Events: []*machineconfig.Event{eventAbout(config.ID)},
+		Events: []*wire.Event{eventAbout(config.ID)},
 	}
 }
 
@@ -38,7 +39,7 @@ func TestSearchKeepsUpWithAnotherReplicasWrites(t *testing.T) {
 				case step == 0:
 					check(t, writer.Prune(ctx, time.Now().Add(time.Hour), time.Minute))
 				case step == 1 && configs[id] != nil:
-					commit(t, writer, &machineconfig.Batch{Removed: []*machineconfig.Config{configs[id]}, Events: []*machineconfig.Event{eventAbout(idOf(id))}})
+					commit(t, writer, &machineconfig.Batch{Removed: []*machineconfig.Config{configs[id]}, Events: []*wire.Event{eventAbout(idOf(id))}})
 					delete(configs, id)
 					delete(texts, id)
 				default:
@@ -100,12 +101,12 @@ func TestAWriteSearchesWhatIsStoredWhateverTheIndexHolds(t *testing.T) {
 		unannounced := withText(config, "renamed")
 		unannounced.Events = nil
 		commit(t, s, unannounced)
-		check(t, s.Write(t.Context(), func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		check(t, s.Write(t.Context(), deciding(func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
 			ids, err := r.FindIDs(ctx, search("renamed"))
 			if err == nil && len(ids) != 1 {
 				err = errors.New("the config was not found")
 			}
 			return nil, err
-		}))
+		})))
 	})
 }

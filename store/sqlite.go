@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // registers the driver
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // SQLiteFile is the database's name in the data folder.
@@ -131,8 +131,8 @@ func (*sqlite) execAll(ctx context.Context, _ *sql.Conn, tx *sql.Tx, statements 
 }
 
 // SQLite has no way to tell another process of a commit, so one on the same file learns by polling.
-func (*sqlite) announce(machineconfig.Notice) []statement          { return nil }
-func (*sqlite) listen(context.Context, func(machineconfig.Notice)) {}
+func (*sqlite) announce(core.Notice) []statement          { return nil }
+func (*sqlite) listen(context.Context, func(core.Notice)) {}
 
 func (d *sqlite) lease() lease { return fileLease{flock.New(d.path + ".leader-lock")} }
 

@@ -16,21 +16,23 @@ import (
 
 	"github.com/pressly/goose/v3"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/migrations"
 )
 
 // Options say which database to open.
 type Options struct {
 	// URL is a postgres:// URL. When it is empty the database is a SQLite file in Dir.
-	URL  string
-	Dir  string
-	Keys *seal.Keyring
-	Log  *slog.Logger
+	URL   string
+	Dir   string
+	Keys  *seal.Keyring
+	Log   *slog.Logger
+	Clock core.Clock
 }
 
-// Store is an open database. It implements machineconfig.Store.
+// Store is an open database. It implements core.Store, and each service's reader.
 type Store struct {
 	reader
 	// writes is the pool for transactions, and reads for all else. With SQLite it has one connection.
@@ -64,9 +66,9 @@ type dialect interface {
 	// execAll runs statements in order, as quickly as the database allows.
 	execAll(ctx context.Context, conn *sql.Conn, tx *sql.Tx, statements []statement) error
 	// announce gives the statements that tell other replicas of a commit.
-	announce(notice machineconfig.Notice) []statement
+	announce(notice core.Notice) []statement
 	// listen passes on other replicas' notices until ctx ends.
-	listen(ctx context.Context, publish func(machineconfig.Notice))
+	listen(ctx context.Context, publish func(core.Notice))
 	// lease gives the lease that makes one process the leader.
 	lease() lease
 	close() error
@@ -87,7 +89,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.reader = reader{db: s.reads, dialect: dialect, keys: options.Keys, cache: &resourceCache{}, search: &searchIndex{turn: make(chan struct{}, 1)}}
+	s.reader = reader{db: s.reads, dialect: dialect, keys: options.Keys, clock: options.Clock, cache: &resourceCache{}, search: &searchIndex{turn: make(chan struct{}, 1)}}
 	if options.URL == "" {
 		s.db = &preparing{db: s.reads, prepared: map[string]*sql.Stmt{}}
 	}
@@ -111,7 +113,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	_, err = s.writes.ExecContext(ctx, `INSERT INTO installation VALUES (1, $1, 0, 0) ON CONFLICT DO NOTHING`, machineconfig.NewID())
+	_, err = s.writes.ExecContext(ctx, `INSERT INTO installation VALUES (1, $1, 0, 0) ON CONFLICT DO NOTHING`, core.NewID())
 	if err == nil {
 		err = s.writes.QueryRowContext(ctx, `SELECT id FROM installation`).Scan(&s.installation)
 	}
@@ -195,8 +197,8 @@ func unavailable(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return &machineconfig.Error{
-		Code: machineconfig.Unavailable, Detail: "Paddock's database does not answer. Try again shortly.",
+	return &core.Error{
+		Code: wire.CodeUnavailable, Detail: "Paddock's database does not answer. Try again shortly.",
 		RetryAfter: 2 * time.Second, Cause: cause,
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // job is one call of Write.
 type job struct {
-	prepare func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)
+	prepare func(context.Context, *core.Tx) error
 	// claimed goes to whoever is first: the writer, to run the job, or its caller, to give up on it.
 	claimed atomic.Bool
 	refusal error
@@ -34,13 +36,13 @@ type job struct {
 }
 
 // EventHook runs inside the transaction that stores the events, to queue what follows from them.
-type EventHook func(ctx context.Context, tx *sql.Tx, resources *machineconfig.Resources, events []*machineconfig.Event) error
+type EventHook func(ctx context.Context, tx *sql.Tx, resources *core.Resources, events []*wire.Event) error
 
 // OnEvents sets the hook. It must be called before the first Write.
 func (s *Store) OnEvents(hook EventHook) { s.onEvents = hook }
 
-// Write calls prepare and durably commits the batch that it gives. See machineconfig.Store.
-func (s *Store) Write(ctx context.Context, prepare func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error)) error {
+// Write calls prepare and durably commits what it has put. See core.Store.
+func (s *Store) Write(ctx context.Context, prepare func(context.Context, *core.Tx) error) error {
 	j := &job{prepare: prepare, done: make(chan error, 1)}
 	queue, cause := s.jobs, error(nil)
 	for cause == nil {
@@ -95,7 +97,7 @@ func (s *Store) runGroup(ctx context.Context, first *job) {
 		}
 		switch {
 		case errors.Is(err, errUnsure):
-			unsure := machineconfig.AsError(unavailable(err))
+			unsure := core.AsError(unavailable(err))
 			unsure.Detail = "Paddock's database failed while committing, so this write may have been stored. Check, or repeat it with the same Idempotency-Key."
 			j.done <- unsure
 		case err != nil:
@@ -120,7 +122,7 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit there is nothing to roll back
 
-	t := &transaction{ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{}, unflushed: map[machineconfig.ID]bool{}}
+	t := &transaction{ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{}, unflushed: map[wire.ID]bool{}}
 	t.reader = s.reader
 	t.db, t.search = t, nil
 	lock := `SELECT resources_version, last_event FROM installation` + s.dialect.lockClause()
@@ -151,9 +153,9 @@ type transaction struct {
 
 	statements  []statement
 	rows        map[*rowSet][]any
-	unflushed   map[machineconfig.ID]bool
-	events      []*machineconfig.Event
-	notice      machineconfig.Notice
+	unflushed   map[wire.ID]bool
+	events      []*wire.Event
+	notice      core.Notice
 	changed     bool
 	keyRequired bool
 	// failure is an error of the database, which spoils the transaction for every job in it.
@@ -161,19 +163,20 @@ type transaction struct {
 }
 
 func (t *transaction) run(j *job) {
-	var batch *machineconfig.Batch
+	tx, staging := &core.Tx{Reader: t, Now: t.Now()}, false
 	defer func() {
 		if cause := recover(); cause != nil {
 			j.refusal = fmt.Errorf("panic in a write: %v\n%s", cause, debug.Stack())
-			if batch != nil {
-				t.failure = j.refusal // a part of the batch may be queued, and must not commit
+			if staging {
+				t.failure = j.refusal // some records may be queued, and must not commit
 			}
 		}
 	}()
-	if batch, j.refusal = j.prepare(t.ctx, t); j.refusal == nil && batch != nil {
-		t.add(batch)
+	if j.refusal = j.prepare(t.ctx, tx); j.refusal == nil {
+		staging = true
+		t.stage(tx.Records()...)
 	}
-	if refusal, ok := errors.AsType[*machineconfig.Error](j.refusal); ok && refusal.Code == machineconfig.Unavailable && refusal.Cause != nil {
+	if refusal, ok := errors.AsType[*core.Error](j.refusal); ok && refusal.Code == wire.CodeUnavailable && refusal.Cause != nil {
 		t.failure = refusal.Cause
 	}
 }
@@ -196,24 +199,24 @@ func (t *transaction) QueryContext(ctx context.Context, query string, args ...an
 }
 
 // readerOf skips the flush when it can, since nearly every write begins by reading its own config.
-func (t *transaction) readerOf(ids []machineconfig.ID) reader {
+func (t *transaction) readerOf(ids []wire.ID) reader {
 	r := t.reader
-	if !slices.ContainsFunc(ids, func(id machineconfig.ID) bool { return t.unflushed[id] }) {
+	if !slices.ContainsFunc(ids, func(id wire.ID) bool { return t.unflushed[id] }) {
 		r.db = t.tx
 	}
 	return r
 }
 
-func (t *transaction) Configs(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]*machineconfig.Config, error) {
+func (t *transaction) Configs(ctx context.Context, ids ...wire.ID) (map[wire.ID]*machineconfig.Config, error) {
 	return t.readerOf(ids).Configs(ctx, ids...)
 }
 
-func (t *transaction) Heads(ctx context.Context, ids ...machineconfig.ID) (map[machineconfig.ID]machineconfig.Head, error) {
+func (t *transaction) Heads(ctx context.Context, ids ...wire.ID) (map[wire.ID]machineconfig.Head, error) {
 	return t.readerOf(ids).Heads(ctx, ids...)
 }
 
 // Resources needs no query while the version that the lock returned is the cached one.
-func (t *transaction) Resources(ctx context.Context) (*machineconfig.Resources, error) {
+func (t *transaction) Resources(ctx context.Context) (*core.Resources, error) {
 	return t.resourcesAt(ctx, t.resourcesVersion)
 }
 

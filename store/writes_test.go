@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/testenv"
@@ -64,11 +66,11 @@ func together(t *testing.T, s *store.Store, writes ...prepare) []error {
 // occupy keeps the store's writer busy until release is called, and then lets its group end.
 func occupy(t *testing.T, s *store.Store) (release func()) {
 	entered, released := make(chan struct{}), make(chan struct{})
-	go s.Write(t.Context(), func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { //nolint:errcheck // it writes nothing
+	go s.Write(t.Context(), deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { //nolint:errcheck // it writes nothing
 		close(entered)
 		<-released
 		return nil, nil
-	})
+	}))
 	<-entered
 	release = sync.OnceFunc(func() { close(released) })
 	t.Cleanup(release)
@@ -76,17 +78,17 @@ func occupy(t *testing.T, s *store.Store) (release func()) {
 }
 
 func TestAWriteThatFailsDoesNotHarmThoseThatShareItsCommit(t *testing.T) {
-	refusal := machineconfig.Errorf(machineconfig.Invalid, "refused")
+	refusal := core.Errorf(wire.CodeInvalid, "refused")
 	halfMade := creation(newConfig("team-a/half"))
 	halfMade.Saved = append(halfMade.Saved, machineconfig.Saved{})
 	for name, failing := range map[string]prepare{
-		"refusal": func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
+		"refusal": deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
 			return creation(newConfig("team-a/refused")), refusal
-		},
-		"panic": func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { panic("a bug") },
-		"name that is taken": func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
+		}),
+		"panic": deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { panic("a bug") }),
+		"name that is taken": deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
 			return creation(newConfig("team-a/before")), nil
-		},
+		}),
 		"malformed batch": giving(halfMade),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -110,16 +112,16 @@ func TestWaitingWritesShareACommitAndSeeOneAnother(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s := db.open()
 		var commits, round atomic.Int32
-		defer s.Subscribe(func(notice machineconfig.Notice) {
-			if len(notice.Configs) > 0 {
+		defer s.Subscribe(func(notice core.Notice) {
+			if len(notice.Changed[machineconfig.TopicSaved]) > 0 {
 				commits.Add(1)
 			}
 		})()
 		// Each names its config for the number that it finds, so one that missed another would collide.
-		next := func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
+		next := deciding(func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
 			ids, err := r.FindIDs(ctx, everything)
 			return creation(newConfig(fmt.Sprint("team-a/n", len(ids)))), err
-		}
+		})
 		testenv.Eventually(t, "four writes to take fewer commits", func() bool {
 			commits.Store(0)
 			check(t, errors.Join(together(t, s, next, next, next, next)...))
@@ -133,10 +135,10 @@ func TestARandomNameThatIsTakenIsDrawnAgain(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s, draws := db.open(), 0
 		create(t, s, "team-a/n1")
-		check(t, s.Write(t.Context(), func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
+		check(t, s.Write(t.Context(), deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
 			draws++
 			return creation(newConfig(fmt.Sprint("team-a/n", draws))), nil
-		}))
+		})))
 		equal(t, "configs", storedIDs(t, s, everything), []string{"team-a/n1", "team-a/n2"})
 	})
 }
@@ -161,10 +163,10 @@ func TestAWriteThatHasBegunReportsItsOutcomeThoughItsCallerLeaves(t *testing.T) 
 	onBoth(t, func(t *testing.T, db database) {
 		s := db.open()
 		ctx, cancel := context.WithCancel(t.Context())
-		check(t, s.Write(ctx, func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
+		check(t, s.Write(ctx, deciding(func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
 			cancel()
 			return creation(newConfig("team-a/web")), nil
-		}))
+		})))
 		equal(t, "configs", storedIDs(t, s, everything), []string{"team-a/web"})
 	})
 }

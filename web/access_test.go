@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/oidctest"
 	"github.com/paddock/paddock/test/testenv"
@@ -19,7 +19,7 @@ import (
 
 func TestASessionBeginsAndEndsWithItsToken(t *testing.T) {
 	w := newWorld(t)
-	token := w.token(machineconfig.Editor, "*")
+	token := w.token(wire.RoleEditor, "*")
 	b := newTab(t, w.URL)
 	b.open("/new/digitalocean")
 	b.fill("token", "not-a-token")
@@ -89,7 +89,7 @@ func TestAViewerIsOfferedNothingAndRefusedEverything(t *testing.T) {
 	w.Do("PATCH", "/machine-configs/"+config.ID+"?wait=30s", `{"labels": {"a": "b"}}`).Want(http.StatusOK)
 	w.drift(config, sandbox.Object{"size": "by-hand"})
 	other := w.droplet("theirs")
-	token := w.token(machineconfig.Viewer, "team-a").Secret
+	token := w.token(wire.RoleViewer, "team-a").Secret
 
 	b := w.tab(token)
 	b.wantText(".tally", "All\n1")
@@ -189,7 +189,7 @@ func TestAFormCountsOnlyFromPaddocksOwnPage(t *testing.T) {
 	form := url.Values{"csrf": {v.csrf}, "do": {"check"}, "state": {hidden(v.want(http.StatusOK, "GET", "/new/azure", nil), "state")}}
 	v.want(http.StatusOK, "POST", "/new/azure", form)
 	v.want(http.StatusBadRequest, "POST", "/new/linode", form)
-	other := signedInVisitor(t, w.Server, w.token(machineconfig.Editor, "*").Secret)
+	other := signedInVisitor(t, w.Server, w.token(wire.RoleEditor, "*").Secret)
 	form.Set("csrf", other.csrf)
 	other.want(http.StatusBadRequest, "POST", "/new/azure", form)
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -20,28 +22,28 @@ type action struct {
 	// resumes is set where the write only lets through what already has consent. An editor may
 	// then do it, and is asked only if machines would be replaced.
 	resumes bool
-	run     func(*visit, machineconfig.ID, machineconfig.Options) (*machineconfig.View, error)
+	run     func(*visit, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
 }
 
 var actions = []action{
 	{
 		slug: "rollout", title: "Write Paddock's values to Rancher", button: "Write to Rancher",
 		intro: "This repairs any drift, and lets through any change that is waiting for consent.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return v.Configs.Rollout(v.ctx, v.caller, id, options)
 		},
 	},
 	{
 		slug: "accept", title: "Accept Rancher's values", button: "Accept",
 		intro: "Rancher's values become a new revision. Rancher already holds them, so nothing is written to it.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return v.Configs.AcceptDrift(v.ctx, v.caller, id, options)
 		},
 	},
 	{
 		slug: "rollback", title: "Roll back", button: "Roll back",
 		intro: "The earlier values are saved as a new revision, under the same checks as any edit.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			generation, _ := strconv.ParseInt(v.query("to"), 10, 64) // the Service refuses 0
 			return v.Configs.Rollback(v.ctx, v.caller, id, generation, options)
 		},
@@ -49,21 +51,21 @@ var actions = []action{
 	{
 		slug: "resume", title: "Resume this config", button: "Resume", resumes: true,
 		intro: "Paddock writes to Rancher again, beginning with whatever has been waiting.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return setSuspended(v, id, false, options)
 		},
 	},
 	{
 		slug: "delete", title: "Delete this config", button: "Delete", removes: true,
 		intro: "It is deleted from Rancher and from Paddock, with its history. This cannot be undone.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return v.Configs.Delete(v.ctx, v.caller, id, options)
 		},
 	},
 	{
 		slug: "release", title: "Release this config", button: "Release", removes: true,
 		intro: "Paddock forgets it and its history. It stays in Rancher as it is, and can be adopted again.",
-		run: func(v *visit, id machineconfig.ID, options machineconfig.Options) (*machineconfig.View, error) {
+		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			options.Orphan = true
 			return v.Configs.Delete(v.ctx, v.caller, id, options)
 		},
@@ -77,8 +79,8 @@ type reviewPage struct {
 	Intro, Button string
 	Changes       []change
 	Consent       *consent
-	Warnings      []machineconfig.Fault
-	Errors        []machineconfig.Fault
+	Warnings      []wire.Fault
+	Errors        []wire.Fault
 	// Refused leaves nothing to confirm, and Idle nothing to do.
 	Refused, Idle, Removes bool
 	// Override says that the write sets soft policies aside.
@@ -91,7 +93,7 @@ func (v *visit) newReview(config *subject, title, button string) *reviewPage {
 	return &reviewPage{frame: frame{Title: title, Section: "configs"}, Config: config, Button: button}
 }
 
-func (page *reviewPage) showPlan(v *visit, planned *machineconfig.View) {
+func (page *reviewPage) showPlan(v *visit, planned *wire.MachineConfig) {
 	page.Changes, page.Warnings = changesOf(page.Config.Cloud, planned.Plan.Changes), warningsOf(planned)
 	page.Consent = v.consentTo(planned.Plan, planned.FleetNamespace)
 }
@@ -105,7 +107,7 @@ func (a action) review(v *visit) (*reviewPage, error) {
 	page := v.newReview(config, a.title, a.button)
 	page.Intro, page.Removes = a.intro, a.removes
 	planned, err := a.run(v, config.ConfigID(), machineconfig.Options{DryRun: true})
-	if err != nil && config.Operable && overridable(machineconfig.AsError(err)) {
+	if err != nil && config.Operable && overridable(core.AsError(err)) {
 		page.Override = true
 		planned, err = a.run(v, config.ConfigID(), machineconfig.Options{DryRun: true, Override: true})
 	}
@@ -117,7 +119,7 @@ func (a action) review(v *visit) (*reviewPage, error) {
 	page.showPlan(v, planned)
 	page.Seen = fingerprint(planned)
 	// Accepting values that were already waiting makes no revision, but does clear the drift.
-	page.Idle = planned.Plan.Action == machineconfig.ActionNone && (a.slug != "accept" || len(config.Status.Drift) == 0)
+	page.Idle = planned.Plan.Action == wire.ActionNone && (a.slug != "accept" || len(config.Status.Drift) == 0)
 	if a.resumes && page.Consent != nil {
 		page.Consent.Allowed = true
 	}
@@ -147,7 +149,7 @@ func (a action) submit(v *visit) error {
 	case a.resumes && v.field("seen") == "":
 		return v.render(http.StatusOK, "review", page)
 	case page.Seen != v.field("seen"):
-		page.Errors = []machineconfig.Fault{{Detail: planMoved}}
+		page.Errors = []wire.Fault{{Detail: planMoved}}
 		return v.render(http.StatusConflict, "review", page)
 	case !page.Consent.give(v, &options):
 		return v.render(http.StatusUnprocessableEntity, "review", page)
@@ -166,7 +168,7 @@ func (a action) submit(v *visit) error {
 	return v.redirect(page.Config.Path + "?done=" + a.slug)
 }
 
-func setSuspended(v *visit, id machineconfig.ID, on bool, options machineconfig.Options) (*machineconfig.View, error) {
+func setSuspended(v *visit, id wire.ID, on bool, options machineconfig.Options) (*wire.MachineConfig, error) {
 	return v.Configs.MergePatch(v.ctx, v.caller, id, document.NewMap(document.Member{Key: "suspended", Value: document.NewBool(on)}), options)
 }
 

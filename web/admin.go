@@ -8,12 +8,13 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -71,8 +72,8 @@ func (k *adminKind) Triable() bool { return k.try != nil }
 
 // collection is what registry.Collection and the presets have in common.
 type collection[T any] interface {
-	Get(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[T], error)
-	Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error
+	Get(ctx context.Context, caller core.Caller, name string) (registry.Entry[T], error)
+	Delete(ctx context.Context, caller core.Caller, name string, dryRun bool) error
 }
 
 // reading lets a kind load and remove the entries of a collection.
@@ -149,7 +150,7 @@ func (k *adminKind) showDelete(v *visit) error {
 			return v.render(http.StatusOK, "admin-delete", &adminListPage{adminFrame: k.frame(v, k.Removal+" this "+k.Noun), Doomed: &row})
 		}
 	}
-	return machineconfig.Errorf(machineconfig.NotFound, "There is no such %s.", k.Noun)
+	return core.Errorf(wire.CodeNotFound, "There is no such %s.", k.Noun)
 }
 
 func (k *adminKind) submitDelete(v *visit) error {
@@ -261,5 +262,5 @@ func (k *adminKind) refuseTakenName(v *visit, name string) error {
 	if _, err := k.load(v, name); err != nil {
 		return nil // saving meets any trouble but NotFound again
 	}
-	return machineconfig.Refuse(machineconfig.NameTaken, machineconfig.Fault{Pointer: "/name", Detail: "There is already a " + k.Noun + " of this name. Edit it, or choose another name."})
+	return core.Refuse(wire.CodeNameTaken, wire.Fault{Pointer: "/name", Detail: "There is already a " + k.Noun + " of this name. Edit it, or choose another name."})
 }

@@ -3,12 +3,12 @@ package web
 import (
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -66,15 +66,15 @@ func bindingRuleKind(rules *registry.Collection[access.BindingRule]) *adminKind 
 	})
 }
 
-func grantsCell(grants []machineconfig.Grant) (cell adminCell) {
+func grantsCell(grants []wire.Grant) (cell adminCell) {
 	for _, grant := range grants {
 		cell.Tags = append(cell.Tags, describeGrant(grant))
 	}
 	return cell
 }
 
-func describeGrant(grant machineconfig.Grant) string {
-	if grant.FleetNamespace == machineconfig.AllNamespaces {
+func describeGrant(grant wire.Grant) string {
+	if grant.FleetNamespace == wire.AllNamespaces {
 		return string(grant.Role) + " everywhere"
 	}
 	return string(grant.Role) + " in " + grant.FleetNamespace
@@ -83,7 +83,7 @@ func describeGrant(grant machineconfig.Grant) string {
 func grantsInput(group string) *form.Input {
 	in := required(newInput(group, "grants", "Grants", "A viewer reads, an editor writes, an operator also consents to replacing machines, and an admin manages Paddock."))
 	var roles []string
-	for _, role := range machineconfig.Roles() {
+	for _, role := range wire.Roles() {
 		roles = append(roles, string(role))
 	}
 	in.Table = form.Pairs("grant", form.Column{Label: "Role", Allowed: roles}, form.Column{Label: "Fleet namespace", Example: "fleet-default, or * for all"})

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"net/http"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -68,7 +69,7 @@ func quotaKind(book *policy.Book) *adminKind {
 	kind.save = func(v *visit, page *adminFormPage, name string, body *document.Node) error {
 		if each := body.Get(eachDriver); each != nil {
 			if body.Get(perDriver) != nil {
-				return machineconfig.Refuse(machineconfig.Invalid, machineconfig.Fault{Pointer: "/" + eachDriver, Detail: "Give one limit for every driver, or limits by driver, not both."})
+				return core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/" + eachDriver, Detail: "Give one limit for every driver, or limits by driver, not both."})
 			}
 			body = body.With([]string{perDriver}, each).Without(eachDriver)
 		}
@@ -80,7 +81,7 @@ func quotaKind(book *policy.Book) *adminKind {
 func quotaInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 	const group = "Quota"
 	name := newInput(group, "name", "Fleet namespace", "The namespace that it bounds.")
-	name.Allowed, name.Open = v.namespaces(machineconfig.Viewer), true
+	name.Allowed, name.Open = v.namespaces(wire.RoleViewer), true
 	most := newInput(group, "maxConfigs", "Most configs", "Empty is no limit.")
 	each := newInput(group, eachDriver, "Most for every driver", "One limit that each driver is held to.")
 	byDriver := newInput(group, perDriver, "Or limits by driver", "Each a driver, such as amazonec2, and a number.")
@@ -90,7 +91,7 @@ func quotaInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 
 func quotaCells(v *visit, entry registry.Entry[policy.Quota]) []adminCell {
 	used, most, byDriver := adminCell{Text: "unknown"}, adminCell{Text: "no limit"}, adminCell{Text: "no limit"}
-	if counts, err := v.Configs.Count(v.ctx, v.caller, machineconfig.Filter{FleetNamespace: entry.Name}); err == nil {
+	if counts, err := v.Configs.Count(v.ctx, v.caller, wire.Filter{FleetNamespace: entry.Name}); err == nil {
 		total := 0
 		for _, count := range counts {
 			total += count.Configs

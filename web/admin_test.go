@@ -118,7 +118,7 @@ func TestSavingAPresetDoesNotDropAValueThatRancherHasLost(t *testing.T) {
 	w := newWorld(t)
 	w.put("/presets/small", `{config: {digitaloceanConfig: {region: ams3, tags: kept}}}`)
 	w.must(w.rancher.RemoveField("DigitaloceanConfig", "tags"))
-	w.must(w.App.Configs.Survey(t.Context()))
+	w.must(w.App.Surveyor.Survey(t.Context()))
 
 	v, path := signedInVisitor(t, w.Server, apptest.AdminToken), "/admin/presets/small/edit"
 	form := url.Values{"csrf": {v.csrf}, "state": {hidden(v.want(http.StatusOK, "GET", path, nil), "state")}}

@@ -4,11 +4,11 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/internal/webhook"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -71,7 +71,7 @@ func subscriptionInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 	address := required(newInput(group, "url", "URL", "Where events are posted. One with a password or a query is not shown whole again."))
 	address.Redact = webhook.MaskURL
 	var kinds []string
-	for _, kind := range machineconfig.EventTypes() {
+	for _, kind := range wire.EventTypes() {
 		kinds = append(kinds, string(kind))
 	}
 	secret, previous := secretInputs(group)

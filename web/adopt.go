@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -19,11 +21,11 @@ type adoptPage struct {
 	Drivers           []*drivers.Driver
 	Items             []adoptItem
 	Total             int
-	Errors, Warnings  []machineconfig.Fault
+	Errors, Warnings  []wire.Fault
 }
 
 type adoptItem struct {
-	machineconfig.Unmanaged
+	wire.Unmanaged
 	Value, Cloud      string
 	Adoptable, Picked bool
 }
@@ -32,7 +34,7 @@ func showAdopt(v *visit) error { return v.renderAdopt(nil) }
 
 // renderAdopt shows what Rancher has now, with the error of an attempt to adopt some of it.
 func (v *visit) renderAdopt(failed error) error {
-	if err := v.require(machineconfig.Editor, ""); err != nil {
+	if err := v.require(wire.RoleEditor, ""); err != nil {
 		return err
 	}
 	catalog, err := v.Configs.Catalog(v.ctx)
@@ -41,18 +43,18 @@ func (v *visit) renderAdopt(failed error) error {
 	}
 	page := &adoptPage{
 		frame: frame{Title: "Adopt from Rancher", Section: "import"}, Namespace: v.query("fleetNamespace"), Driver: v.query("driver"),
-		Namespaces: v.namespaces(machineconfig.Viewer, v.query("fleetNamespace")), Drivers: catalog.All(),
+		Namespaces: v.namespaces(wire.RoleViewer, v.query("fleetNamespace")), Drivers: catalog.All(),
 	}
 	list, err := v.Configs.Unmanaged(v.ctx, v.caller, page.Namespace, page.Driver)
 	if err != nil {
-		list, failed = &machineconfig.UnmanagedList{}, err
+		list, failed = &wire.UnmanagedList{}, err
 	}
 	page.Total, page.Warnings = len(list.Items), list.Warnings
 	for _, item := range list.Items[:min(page.Total, maxOffered)] {
 		value := item.FleetNamespace + "/" + item.Kind + "/" + item.Name
 		page.Items = append(page.Items, adoptItem{
 			Unmanaged: item, Value: value, Cloud: catalog.ByName(item.Driver).Title,
-			Adoptable: v.caller.Can(machineconfig.Operator, item.FleetNamespace), Picked: slices.Contains(v.r.PostForm["item"], value),
+			Adoptable: v.caller.Can(wire.RoleOperator, item.FleetNamespace), Picked: slices.Contains(v.r.PostForm["item"], value),
 		})
 	}
 	if failed == nil {
@@ -64,14 +66,14 @@ func (v *visit) renderAdopt(failed error) error {
 }
 
 func submitAdopt(v *visit) error {
-	var items []machineconfig.Identity
+	var items []wire.Identity
 	for _, value := range v.r.PostForm["item"] {
 		if parts := strings.SplitN(value, "/", 3); len(parts) == 3 {
-			items = append(items, machineconfig.Identity{FleetNamespace: parts[0], Kind: parts[1], Name: parts[2]})
+			items = append(items, wire.Identity{FleetNamespace: parts[0], Kind: parts[1], Name: parts[2]})
 		}
 	}
 	if len(items) == 0 {
-		return v.renderAdopt(machineconfig.Errorf(machineconfig.Invalid, "Tick the configs to adopt."))
+		return v.renderAdopt(core.Errorf(wire.CodeInvalid, "Tick the configs to adopt."))
 	}
 	if _, err := v.Configs.Adopt(v.ctx, v.caller, items, machineconfig.Options{Wait: settleWait}); err != nil {
 		return v.renderAdopt(err)

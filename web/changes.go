@@ -3,8 +3,8 @@ package web
 import (
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -49,7 +49,7 @@ func excerptOf(lines []string, head, tail int) *excerpt {
 	return e
 }
 
-func changesOf(driver *drivers.Driver, changes []machineconfig.Change) []change {
+func changesOf(driver *drivers.Driver, changes []wire.Change) []change {
 	shown := make([]change, len(changes))
 	for i, c := range changes {
 		shown[i] = newChange(driver, c.Field, c.From, c.To)

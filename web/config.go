@@ -6,38 +6,38 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // stateMeanings say each state in plain words.
-var stateMeanings = map[machineconfig.State]string{
-	machineconfig.Ready:     "Rancher holds these values, and machine pools can use them.",
-	machineconfig.Pending:   "Paddock has stored this, and has yet to write it to Rancher.",
-	machineconfig.Drifted:   "Rancher no longer holds what Paddock wrote.",
-	machineconfig.Held:      "Writing this would replace machines, so it waits for an operator's consent.",
-	machineconfig.Failed:    "Rancher refuses this config.",
-	machineconfig.Suspended: "Paddock is leaving this config alone.",
-	machineconfig.Deleting:  "This is being removed.",
+var stateMeanings = map[wire.State]string{
+	wire.StateReady:     "Rancher holds these values, and machine pools can use them.",
+	wire.StatePending:   "Paddock has stored this, and has yet to write it to Rancher.",
+	wire.StateDrifted:   "Rancher no longer holds what Paddock wrote.",
+	wire.StateHeld:      "Writing this would replace machines, so it waits for an operator's consent.",
+	wire.StateFailed:    "Rancher refuses this config.",
+	wire.StateSuspended: "Paddock is leaving this config alone.",
+	wire.StateDeleting:  "This is being removed.",
 }
 
 // subject is the config that a page is about.
 type subject struct {
-	*machineconfig.View
+	*wire.MachineConfig
 	Cloud *drivers.Driver
 	Path  string
 	// Editable and Operable say what the caller's role allows.
 	Editable, Operable bool
 }
 
-func (v *visit) configID() machineconfig.ID {
-	return machineconfig.ID{Namespace: v.param("namespace"), Name: v.param("name")}
+func (v *visit) configID() wire.ID {
+	return wire.ID{Namespace: v.param("namespace"), Name: v.param("name")}
 }
 
 func (v *visit) subject() (*subject, error) { return v.subjectOf(v.configID()) }
 
-func (v *visit) subjectOf(id machineconfig.ID) (*subject, error) {
+func (v *visit) subjectOf(id wire.ID) (*subject, error) {
 	config, err := v.Configs.Get(v.ctx, v.caller, id)
 	if err != nil {
 		return nil, err
@@ -47,8 +47,8 @@ func (v *visit) subjectOf(id machineconfig.ID) (*subject, error) {
 		return nil, err
 	}
 	return &subject{
-		View: config, Cloud: catalog.ByName(config.Driver), Path: pathOf(config),
-		Editable: v.caller.Can(machineconfig.Editor, id.Namespace), Operable: v.caller.Can(machineconfig.Operator, id.Namespace),
+		MachineConfig: config, Cloud: catalog.ByName(config.Driver), Path: pathOf(config),
+		Editable: v.caller.Can(wire.RoleEditor, id.Namespace), Operable: v.caller.Can(wire.RoleOperator, id.Namespace),
 	}, nil
 }
 
@@ -58,14 +58,14 @@ func (v *visit) editable() (*subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	return config, v.require(machineconfig.Editor, config.FleetNamespace)
+	return config, v.require(wire.RoleEditor, config.FleetNamespace)
 }
 
 func (s *subject) Meaning() string { return stateMeanings[s.Status.State] }
 
 func (s *subject) OnDrift() string { return driftCaptions[string(s.DriftPolicy)] }
 
-func (s *subject) Leaving() bool { return s.Status.State == machineconfig.Deleting }
+func (s *subject) Leaving() bool { return s.Status.State == wire.StateDeleting }
 
 // MayRollOut reports whether the caller may have the desired values written now.
 func (s *subject) MayRollOut() bool {
@@ -83,7 +83,7 @@ type configPage struct {
 	Reference      string
 
 	Revisions []revision
-	Events    []*machineconfig.Event
+	Events    []*wire.Event
 	Paging    paging
 }
 
@@ -95,7 +95,7 @@ type valueRow struct {
 }
 
 type revision struct {
-	machineconfig.RevisionView
+	wire.Revision
 	Changes []change
 }
 
@@ -161,7 +161,7 @@ func fillHistory(v *visit, page *configPage) error {
 }
 
 func fillEvents(v *visit, page *configPage) (err error) {
-	page.Events, page.Paging, err = v.events(machineconfig.EventFilter{FleetNamespace: page.Config.FleetNamespace, Name: page.Config.Name})
+	page.Events, page.Paging, err = v.events(wire.EventFilter{FleetNamespace: page.Config.FleetNamespace, Name: page.Config.Name})
 	return err
 }
 

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // consent is the part of a review that says which machines a write replaces.
 type consent struct {
-	Pools    []machineconfig.PoolUse
+	Pools    []wire.PoolUse
 	Machines int
 	// Clusters are the names to type.
 	Clusters []string
@@ -21,14 +22,14 @@ type consent struct {
 }
 
 // consentTo gives nil for a plan that replaces nothing. namespace is that of a plan for one config.
-func (v *visit) consentTo(plan *machineconfig.Plan, namespace string) *consent {
+func (v *visit) consentTo(plan *wire.Plan, namespace string) *consent {
 	if len(plan.Replaces) == 0 {
 		return nil
 	}
 	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Allowed: true}
 	for _, pool := range plan.Replaces {
 		c.Clusters = append(c.Clusters, pool.Cluster)
-		c.Allowed = c.Allowed && v.caller.Can(machineconfig.Operator, namespace+pool.FleetNamespace)
+		c.Allowed = c.Allowed && v.caller.Can(wire.RoleOperator, namespace+pool.FleetNamespace)
 	}
 	c.Clusters = sortedSet(c.Clusters)
 	return c
@@ -55,11 +56,11 @@ func (c *consent) give(v *visit, options *machineconfig.Options) (typed bool) {
 }
 
 // fingerprint stands for what a review showed, so that its confirmation can tell if that still holds.
-func fingerprint(configs ...*machineconfig.View) string {
+func fingerprint(configs ...*wire.MachineConfig) string {
 	sum := sha256.New()
 	for _, config := range configs {
 		id := config.ID
-		if config.Plan.Action == machineconfig.ActionCreate { // each dry run draws another name
+		if config.Plan.Action == wire.ActionCreate { // each dry run draws another name
 			id = config.FleetNamespace + "/" + config.GenerateName
 		}
 		plan, _ := json.Marshal(config.Plan) // a plan always encodes

@@ -11,8 +11,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/testenv"
 )
 
@@ -43,7 +43,7 @@ func TestTheListFiltersPagesAndFollowsStates(t *testing.T) {
 		w.Do("PATCH", "/machine-configs/"+config.ID, `{"suspended": true}`).Want(http.StatusOK)
 	}
 	w.rancher.SetFault(sandbox.Down)
-	if w.App.Configs.Survey(t.Context()) == nil {
+	if w.App.Surveyor.Survey(t.Context()) == nil {
 		t.Fatal("Rancher still answers")
 	}
 	// Nothing below loads the page again.
@@ -82,7 +82,7 @@ func TestDriftIsRepairedOrAcceptedAsItWasShown(t *testing.T) {
 	w.drift(config, sandbox.Object{"size": "first"})
 	b.open(page(config) + "/accept")
 	w.drift(config, sandbox.Object{"size": "second"})
-	w.Await(config, "to drift again", func(now *machineconfig.View) bool { return now.Status.Drift[0].Actual.String() == "second" })
+	w.Await(config, "to drift again", func(now *wire.MachineConfig) bool { return now.Status.Drift[0].Actual.String() == "second" })
 	b.follow("#submit", http.StatusConflict)
 	b.follow("#submit", http.StatusOK)
 	if size := w.shown(b).Fields["size"].String(); size != "second" {
@@ -124,7 +124,7 @@ func TestResumingAsksFirstIfItWouldReplaceMachines(t *testing.T) {
 	w := newWorld(t)
 	config := w.Use(w.rancher, w.droplet("web"), "prod", 3)
 	w.Do("PATCH", "/machine-configs/"+config.ID+"?allowRollout=true", `{"suspended": true, "digitaloceanConfig": {"size": "bigger"}}`).Want(http.StatusOK)
-	b := w.tab(w.token(machineconfig.Editor, "*").Secret)
+	b := w.tab(w.token(wire.RoleEditor, "*").Secret)
 	b.open(page(config))
 	b.follow(`[action$="/resume"] button`, http.StatusOK)
 	if b.wantText("main", "This replaces 3 machines"); !w.Get(config).Suspended {
@@ -156,9 +156,9 @@ func TestAConfigIsRolledBackSuspendedReleasedAdoptedAndDeleted(t *testing.T) {
 	w.awaitInRancher(config, "size", "s-2vcpu-4gb")
 
 	fromMenu(`[action$="/suspend"] button`)
-	w.AwaitState(config, machineconfig.Suspended, "")
+	w.AwaitState(config, wire.StateSuspended, "")
 	b.follow(`[action$="/resume"] button`, http.StatusOK)
-	w.AwaitState(config, machineconfig.Ready, "")
+	w.AwaitState(config, wire.StateReady, "")
 
 	w.Use(w.rancher, config, "prod", 1)
 	if fromMenu(`[href$="/delete"]`); b.sees("#submit") {
@@ -174,7 +174,7 @@ func TestAConfigIsRolledBackSuspendedReleasedAdoptedAndDeleted(t *testing.T) {
 	b.follow("#submit", http.StatusUnprocessableEntity)
 	b.click("[data-all]")
 	b.follow("#submit", http.StatusOK)
-	w.Await(config, "to be unused", func(now *machineconfig.View) bool { return len(now.Status.UsedBy) == 0 })
+	w.Await(config, "to be unused", func(now *wire.MachineConfig) bool { return len(now.Status.UsedBy) == 0 })
 
 	fromMenu(`[href$="/delete"]`)
 	b.follow("#submit", http.StatusOK)
@@ -210,7 +210,7 @@ func TestAnImportIsPlannedThenApplied(t *testing.T) {
 	b.fill("confirm:prod", "prod")
 	b.follow("#submit", http.StatusOK)
 	w.awaitInRancher(config, "size", "bigger")
-	made := w.AwaitState(w.all()[0], machineconfig.Ready, "")
+	made := w.AwaitState(w.all()[0], wire.StateReady, "")
 	if got := w.inRancher(made); got["accessToken"] != "pasted-token" || got["userdata"] != "#cloud-config\na: 1\n" {
 		t.Errorf("Rancher has %q", got)
 	}

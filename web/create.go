@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
@@ -27,7 +29,7 @@ type choice struct {
 }
 
 func showChoices(v *visit) error {
-	if err := v.require(machineconfig.Editor, ""); err != nil {
+	if err := v.require(wire.RoleEditor, ""); err != nil {
 		return err
 	}
 	catalog, err := v.Configs.Catalog(v.ctx)
@@ -66,15 +68,15 @@ func (v *visit) driver(name string) (*drivers.Driver, error) {
 	if driver := catalog.ByName(name); driver != nil {
 		return driver, nil
 	}
-	return nil, machineconfig.Errorf(machineconfig.NotFound, "There is no driver %.80q.", name)
+	return nil, core.Errorf(wire.CodeNotFound, "There is no driver %.80q.", name)
 }
 
 // namespacesFor gives those in which the caller may create a config from the preset, which may be zero.
 func (v *visit) namespacesFor(preset policy.Preset) []string {
-	if only := preset.FleetNamespaces; len(only) > 0 && !slices.Contains(only, machineconfig.AllNamespaces) {
-		return slices.DeleteFunc(sortedSet(only), func(namespace string) bool { return !v.caller.Can(machineconfig.Editor, namespace) })
+	if only := preset.FleetNamespaces; len(only) > 0 && !slices.Contains(only, wire.AllNamespaces) {
+		return slices.DeleteFunc(sortedSet(only), func(namespace string) bool { return !v.caller.Can(wire.RoleEditor, namespace) })
 	}
-	return v.namespaces(machineconfig.Editor)
+	return v.namespaces(wire.RoleEditor)
 }
 
 // creation is the form for a new config. It edits the preset's values, or none.
@@ -86,7 +88,7 @@ type creation struct {
 }
 
 func (v *visit) newCreation(presetName string) (*creation, error) {
-	if err := v.require(machineconfig.Editor, ""); err != nil {
+	if err := v.require(wire.RoleEditor, ""); err != nil {
 		return nil, err
 	}
 	driver, err := v.driver(v.param("driver"))
@@ -100,7 +102,7 @@ func (v *visit) newCreation(presetName string) (*creation, error) {
 			return nil, err
 		}
 		if c.preset = entry.Value; c.preset.Driver != driver.Name {
-			return nil, machineconfig.Errorf(machineconfig.NotFound, "The preset %s is not for %s.", presetName, driver.Title)
+			return nil, core.Errorf(wire.CodeNotFound, "The preset %s is not for %s.", presetName, driver.Title)
 		}
 	}
 	spec := c.preset.Spec
@@ -113,26 +115,26 @@ func (c *creation) fill(v *visit, state form.State) {
 	namespace := newInput(identityGroup, "fleetNamespace", "Fleet namespace", "The Rancher workspace of the clusters that will use it.")
 	name.Required, namespace.Required, namespace.Allowed = true, true, c.namespaces
 	// Until Rancher has listed its workspaces, any name may be right.
-	rancher, _ := v.Configs.Rancher(v.ctx)
-	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(machineconfig.Editor).All
-	inputs := configInputs(c.Cloud, state.Stored, c.preset.Locked, v.canSomewhere(machineconfig.Operator))
+	rancher, _ := v.Surveyor.Known(v.ctx)
+	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(wire.RoleEditor).All
+	inputs := configInputs(c.Cloud, state.Stored, c.preset.Locked, v.canSomewhere(wire.RoleOperator))
 	c.Form = form.New(append([]*form.Input{name, namespace}, inputs...), state)
 }
 
 func showCreate(v *visit) error {
 	c, err := v.newCreation(v.query("preset"))
-	if err != nil && v.query("clone") != "" && v.query("preset") != "" && machineconfig.AsError(err).Code == machineconfig.NotFound {
+	if err != nil && v.query("clone") != "" && v.query("preset") != "" && core.AsError(err).Code == wire.CodeNotFound {
 		return v.redirect(v.link("preset")) // the source has outlived its preset
 	}
 	if err != nil {
 		return err
 	}
-	changes, namespace := form.Values{}, machineconfig.DefaultNamespace
+	changes, namespace := form.Values{}, wire.DefaultNamespace
 	var retype []string
 	if c.Source != "" {
 		var name string
 		namespace, name, _ = strings.Cut(c.Source, "/")
-		source, err := v.subjectOf(machineconfig.ID{Namespace: namespace, Name: name})
+		source, err := v.subjectOf(wire.ID{Namespace: namespace, Name: name})
 		if err != nil {
 			return err
 		}
@@ -142,7 +144,7 @@ func showCreate(v *visit) error {
 		namespace = c.namespaces[0]
 	}
 	changes["fleetNamespace"] = drivers.Text(namespace)
-	c.draft.Key = machineconfig.NewID()
+	c.draft.Key = core.NewID()
 	c.fill(v, form.State{Stored: c.stored, Changes: changes})
 	for _, key := range retype {
 		if in := c.Form.Input(key); in != nil {
@@ -166,7 +168,7 @@ func (c *creation) cloneOf(source *subject) (changes form.Values, unreadable []s
 			unreadable = append(unreadable, key)
 		case in.Secret && value.IsEmpty():
 			changes[key] = drivers.Value{}
-		case key == "driftPolicy" && source.DriftPolicy == machineconfig.DriftEnforce && !source.Operable:
+		case key == "driftPolicy" && source.DriftPolicy == wire.DriftEnforce && !source.Operable:
 		case len(in.LockedKeys) > 0:
 			entries, presets := form.MapOf(value), form.MapOf(c.stored[key])
 			for _, locked := range in.LockedKeys {
@@ -204,9 +206,9 @@ func submitCreate(v *visit) error {
 	switch {
 	case err == nil && !options.DryRun:
 		return v.redirect(pathOf(config) + "?done=created")
-	case err != nil && machineconfig.AsError(err).Code == machineconfig.KeyReused:
-		c.draft.Key = machineconfig.NewID()
-		err = machineconfig.Errorf(machineconfig.KeyReused, "This form has already created a config, with other values. Send it again only if you want a second one.")
+	case err != nil && core.AsError(err).Code == wire.CodeKeyReused:
+		c.draft.Key = core.NewID()
+		err = core.Errorf(wire.CodeKeyReused, "This form has already created a config, with other values. Send it again only if you want a second one.")
 	}
 	return c.show(v, c.answer(v, c.Form.Input("fleetNamespace").Text, config, err))
 }

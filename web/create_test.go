@@ -14,8 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -240,7 +240,7 @@ func TestAPresetFillsInAndLocks(t *testing.T) {
 	const preset = "{config: {labels: {tier: small}, digitaloceanConfig: {region: ams3, size: %s, backups: true, accessToken: presets-own}}, locked: [region, labels.tier], fleetNamespaces: [team-a]}"
 	w := newWorld(t)
 	w.put("/presets/small", fmt.Sprintf(preset, "s-1"))
-	b := w.tab(w.token(machineconfig.Editor, "team-a").Secret)
+	b := w.tab(w.token(wire.RoleEditor, "team-a").Secret)
 	b.open("/new")
 	b.follow(`a[href$="preset=small"]`, http.StatusOK)
 	b.wantText(field("digitaloceanConfig.region"), "Locked")
@@ -289,13 +289,13 @@ func TestACloneCopiesAllButSecrets(t *testing.T) {
 func TestOnlyAnOperatorIsOfferedToOverrideAPolicy(t *testing.T) {
 	w := newWorld(t)
 	w.put("/policies/owned", `{expression: '"team" in config.labels', enforcement: soft, message: Say whose it is.}`)
-	for _, role := range []machineconfig.Role{machineconfig.Editor, machineconfig.Operator} {
+	for _, role := range []wire.Role{wire.RoleEditor, wire.RoleOperator} {
 		b := w.tab(w.token(role, "*").Secret)
 		b.open("/new/digitalocean")
 		b.fill("generateName", "unowned")
 		b.follow("#submit", http.StatusUnprocessableEntity)
 		b.wantText("main", "Say whose it is.")
-		if offered := b.sees(named("override")); offered != (role == machineconfig.Operator) {
+		if offered := b.sees(named("override")); offered != (role == wire.RoleOperator) {
 			t.Fatalf("the %s is offered to override: %v", role, offered)
 		} else if offered {
 			b.click(named("override"))

@@ -4,7 +4,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
@@ -46,7 +48,7 @@ func submitEdit(v *visit) error {
 	return e.review(v, "")
 }
 
-func (e *edit) patch(v *visit, options machineconfig.Options) (*machineconfig.View, error) {
+func (e *edit) patch(v *visit, options machineconfig.Options) (*wire.MachineConfig, error) {
 	options.Override = e.Override
 	return v.Configs.MergePatch(v.ctx, v.caller, e.Config.ConfigID(), e.Form.Patch(), options)
 }
@@ -63,7 +65,7 @@ func (e *edit) review(v *visit, trouble string) error {
 	switch {
 	case !e.Submitted || !e.Form.Valid():
 		return e.show(v, status)
-	case planned.Plan.Action == machineconfig.ActionNone:
+	case planned.Plan.Action == wire.ActionNone:
 		return v.redirect(e.Config.Path + "?done=unchanged")
 	}
 
@@ -76,9 +78,9 @@ func (e *edit) review(v *visit, trouble string) error {
 			page.Changes[i] = newChange(e.Cloud, c.Name, in.Stored(), in.Value())
 		}
 	}
-	page.State = sealState(v, draft{e.Form.Folded(), machineconfig.NewID(), e.draft.Generation, page.Consent})
+	page.State = sealState(v, draft{e.Form.Folded(), core.NewID(), e.draft.Generation, page.Consent})
 	if trouble != "" {
-		page.Errors = []machineconfig.Fault{{Detail: trouble}}
+		page.Errors = []wire.Fault{{Detail: trouble}}
 		return v.render(http.StatusConflict, "review", page)
 	}
 	return v.render(http.StatusOK, "review", page)
@@ -93,10 +95,10 @@ func (e *edit) save(v *visit) error {
 	if err == nil {
 		return v.redirect(e.Config.Path + "?done=saved")
 	}
-	switch machineconfig.AsError(err).Code {
-	case machineconfig.RolloutRequired:
+	switch core.AsError(err).Code {
+	case wire.CodeRolloutRequired:
 		return e.review(v, planMoved)
-	case machineconfig.StaleGeneration:
+	case wire.CodeStaleGeneration:
 		return e.rebase(v)
 	}
 	e.draft.Key = ""
@@ -109,7 +111,7 @@ func (e *edit) rebase(v *visit) error {
 	if err != nil {
 		return err
 	}
-	revisions, err := v.Configs.Revisions(v.ctx, v.caller, config.ConfigID(), machineconfig.Page{Limit: pageSize})
+	revisions, err := v.Configs.Revisions(v.ctx, v.caller, config.ConfigID(), core.Page{Limit: pageSize})
 	if err != nil {
 		return err
 	}
@@ -129,6 +131,6 @@ func (e *edit) rebase(v *visit) error {
 	return next.show(v, http.StatusPreconditionFailed)
 }
 
-func overwrites(driver *drivers.Driver, field, actor string) machineconfig.Fault {
-	return machineconfig.Fault{Pointer: machineconfig.Pointer(driver.Block, field), Detail: actor + " changed this too. Saving replaces their value with yours."}
+func overwrites(driver *drivers.Driver, field, actor string) wire.Fault {
+	return wire.Fault{Pointer: core.Pointer(driver.Block, field), Detail: actor + " changed this too. Saving replaces their value with yours."}
 }

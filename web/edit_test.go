@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // awkwardTexts are what browsers, or careless code, would change.
@@ -41,13 +41,13 @@ func awkward(driver *drivers.Driver, shift int) sandbox.Object {
 	return object
 }
 
-func (w *world) adopted(driver *drivers.Driver, name string, object sandbox.Object) *machineconfig.View {
+func (w *world) adopted(driver *drivers.Driver, name string, object sandbox.Object) *wire.MachineConfig {
 	w.t.Helper()
-	_, err := w.rancher.Create(driver.Kind, machineconfig.DefaultNamespace, name, object)
+	_, err := w.rancher.Create(driver.Kind, wire.DefaultNamespace, name, object)
 	w.must(err)
 	w.rancher.Settle()
-	request := map[string][]machineconfig.Identity{"items": {{Kind: driver.Kind, Name: name}}}
-	return w.AwaitState(w.Do("POST", "/adopt?wait=30s", request).Want(http.StatusOK).Configs()[0], machineconfig.Ready, "")
+	request := map[string][]wire.Identity{"items": {{Kind: driver.Kind, Name: name}}}
+	return w.AwaitState(w.Do("POST", "/adopt?wait=30s", request).Want(http.StatusOK).Configs()[0], wire.StateReady, "")
 }
 
 func TestAnUntouchedFormChangesNothingAndAnEditOneField(t *testing.T) {
@@ -138,12 +138,12 @@ func TestReplacingMachinesTakesTheClustersName(t *testing.T) {
 		b.follow("#submit", http.StatusOK)
 		b.wantText("main", "s-2vcpu-4gb", "s-8vcpu-16gb", "This replaces 12 machines", "prod\tworkers\t12")
 	}
-	editor := w.tab(w.token(machineconfig.Editor, "*").Secret)
+	editor := w.tab(w.token(wire.RoleEditor, "*").Secret)
 	if review(editor); editor.sees("#submit") {
 		t.Error("an editor is offered to consent")
 	}
 
-	b := w.tab(w.token(machineconfig.Operator, "*").Secret)
+	b := w.tab(w.token(wire.RoleOperator, "*").Secret)
 	review(b)
 	b.fill("confirm:prod", "production")
 	b.unguard()

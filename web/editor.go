@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
@@ -58,20 +60,20 @@ func (page *editorPage) read(v *visit) {
 
 // answer puts the Service's answer in the form, and gives the page's status. Whatever the error,
 // the form is shown again, so that nothing typed is lost.
-func (page *editorPage) answer(v *visit, namespace string, planned *machineconfig.View, err error) int {
+func (page *editorPage) answer(v *visit, namespace string, planned *wire.MachineConfig, err error) int {
 	status := http.StatusUnprocessableEntity
 	page.Checked = true
 	if err == nil {
 		page.Form.Warn(warningsOf(planned)...)
 		page.Replaces = v.consentTo(planned.Plan, namespace)
 	} else {
-		var refusal *machineconfig.Error
+		var refusal *core.Error
 		refusal, status = v.refusal(err)
 		page.Form.Refuse(faultsOf(refusal)...)
-		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.Can(machineconfig.Operator, namespace)
+		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.Can(wire.RoleOperator, namespace)
 		// A refusal carries no warnings.
 		for _, warning := range page.Cloud.Check(markIdle(page.Form, page.Cloud, page.Config == nil)).Warnings {
-			page.Form.Warn(machineconfig.Fault{Pointer: machineconfig.Pointer(page.Cloud.Block, warning.Field), Detail: warning.Detail})
+			page.Form.Warn(wire.Fault{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Detail: warning.Detail})
 		}
 	}
 	if !page.Submitted {

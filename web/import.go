@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -39,7 +41,7 @@ type importPage struct {
 	Skipped  []located
 	Items    []importItem
 	// Tally counts the configs by action, and Unlisted those that Items leaves out.
-	Tally    map[machineconfig.Action]int
+	Tally    map[wire.Action]int
 	Unlisted int
 	Consent  *consent
 	State    string
@@ -52,21 +54,21 @@ type importPage struct {
 type located struct{ Where, Detail string }
 
 type importItem struct {
-	*machineconfig.View
+	*wire.MachineConfig
 	Cloud   string
 	Changes []change
 	// Drawn is set if the name is only one that the dry run drew.
 	Drawn bool
 }
 
-func (page *importPage) Count(action machineconfig.Action) int { return page.Tally[action] }
+func (page *importPage) Count(action wire.Action) int { return page.Tally[action] }
 
 func newImportPage() *importPage {
-	return &importPage{frame: frame{Title: "Import", Section: "import"}, Tally: map[machineconfig.Action]int{}, origins: map[int]string{}}
+	return &importPage{frame: frame{Title: "Import", Section: "import"}, Tally: map[wire.Action]int{}, origins: map[int]string{}}
 }
 
 func showImport(v *visit) error {
-	if err := v.require(machineconfig.Editor, ""); err != nil {
+	if err := v.require(wire.RoleEditor, ""); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "import", newImportPage())
@@ -74,7 +76,7 @@ func showImport(v *visit) error {
 
 func submitImport(v *visit) error {
 	// Only a caller who may write somewhere gets to spend the memory.
-	if err := v.require(machineconfig.Editor, ""); err != nil {
+	if err := v.require(wire.RoleEditor, ""); err != nil {
 		return err
 	}
 	if err := v.readForm(maxImportBytes, func() error { return v.r.ParseMultipartForm(maxImportBytes) }); err != nil {
@@ -97,7 +99,7 @@ func submitImport(v *visit) error {
 	}
 	status := http.StatusOK
 	if err != nil {
-		var refusal *machineconfig.Error
+		var refusal *core.Error
 		refusal, status = v.refusal(err)
 		for _, fault := range faultsOf(refusal) {
 			page.refuse(page.origins[fault.Document], fault)
@@ -127,9 +129,9 @@ func (v *visit) upload() (upload, error) {
 	}
 	switch {
 	case len(u.Sources) == 0:
-		return u, machineconfig.Errorf(machineconfig.Unreadable, "There is nothing to import. Paste some YAML or JSON, or choose files.")
+		return u, core.Errorf(wire.CodeUnreadable, "There is nothing to import. Paste some YAML or JSON, or choose files.")
 	case size > document.MaxApplyBytes:
-		return u, machineconfig.Errorf(machineconfig.TooLarge, "An import takes up to %d MiB. Split it.", document.MaxApplyBytes>>20)
+		return u, core.Errorf(wire.CodeTooLarge, "An import takes up to %d MiB. Split it.", document.MaxApplyBytes>>20)
 	}
 	return u, nil
 }
@@ -159,16 +161,16 @@ func (page *importPage) run(v *visit, u upload) (applied bool, _ error) {
 	options.DryRun, options.IdempotencyKey, options.Wait = false, u.Key, settleWait
 	switch {
 	case u.Key == "":
-	case planned.Plan().Action == machineconfig.ActionNone: // as after a second click
+	case planned.Plan().Action == wire.ActionNone: // as after a second click
 		return true, nil
 	case u.Seen != seen:
-		page.refuse("", machineconfig.Fault{Detail: planMoved})
+		page.refuse("", wire.Fault{Detail: planMoved})
 	case !page.Consent.give(v, &options):
 	default:
 		_, err := v.Configs.Apply(v.ctx, v.caller, documents, options)
 		return err == nil, err
 	}
-	u.Key, u.Seen = machineconfig.NewID(), seen
+	u.Key, u.Seen = core.NewID(), seen
 	page.State = sealState(v, u)
 	return false, page.list(v, planned.Items, u.KeepNames)
 }
@@ -178,7 +180,7 @@ func (page *importPage) read(sources []source) (all []document.Document) {
 	for _, s := range sources {
 		documents, skipped, err := document.ReadAll(s.Content)
 		if err != nil {
-			for _, fault := range faultsOf(machineconfig.AsError(err)) {
+			for _, fault := range faultsOf(core.AsError(err)) {
 				page.refuse(s.Name, fault)
 			}
 		}
@@ -191,12 +193,12 @@ func (page *importPage) read(sources []source) (all []document.Document) {
 		}
 	}
 	if len(all) > document.MaxDocuments {
-		page.refuse("", machineconfig.Fault{Detail: "An import takes up to " + count(document.MaxDocuments, "document") + ". Split it."})
+		page.refuse("", wire.Fault{Detail: "An import takes up to " + count(document.MaxDocuments, "document") + ". Split it."})
 	}
 	return all
 }
 
-func (page *importPage) refuse(origin string, fault machineconfig.Fault) {
+func (page *importPage) refuse(origin string, fault wire.Fault) {
 	if len(page.Errors) < maxListed {
 		page.Errors = append(page.Errors, located{where(origin, fault.Line), fault.Detail})
 	}
@@ -209,7 +211,7 @@ func where(origin string, line int) string {
 	return fmt.Sprintf("%s, line %d", origin, line)
 }
 
-func (page *importPage) list(v *visit, configs []*machineconfig.View, keepNames bool) error {
+func (page *importPage) list(v *visit, configs []*wire.MachineConfig, keepNames bool) error {
 	catalog, err := v.Configs.Catalog(v.ctx)
 	if err != nil {
 		return err
@@ -218,11 +220,11 @@ func (page *importPage) list(v *visit, configs []*machineconfig.View, keepNames 
 	for _, config := range configs {
 		driver := catalog.ByName(config.Driver)
 		config.Warnings = warningsOf(config)
-		item := importItem{config, driver.Title, changesOf(driver, config.Plan.Changes), config.Plan.Action == machineconfig.ActionCreate && !keepNames}
+		item := importItem{config, driver.Title, changesOf(driver, config.Plan.Changes), config.Plan.Action == wire.ActionCreate && !keepNames}
 		switch page.Tally[config.Plan.Action]++; {
 		case config.Plan.Machines > 0:
 			rolling = append(rolling, item)
-		case config.Plan.Action != machineconfig.ActionNone:
+		case config.Plan.Action != wire.ActionNone:
 			changing = append(changing, item)
 		default:
 			rest = append(rest, item)

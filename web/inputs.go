@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -48,7 +48,7 @@ func configInputs(driver *drivers.Driver, stored form.Values, locked []string, m
 	}
 
 	drift := newInput(settingsGroup, "driftPolicy", "When it is changed in Rancher", "Undoing a change to a config in use replaces its machines a second time.")
-	drift.Default, drift.Allowed, drift.Locked = drivers.Text(string(machineconfig.DriftAuto)), []string{"report"}, slices.Contains(locked, drift.Name)
+	drift.Default, drift.Allowed, drift.Locked = drivers.Text(string(wire.DriftAuto)), []string{"report"}, slices.Contains(locked, drift.Name)
 	drift.Captions = driftCaptions
 	if mayEnforce {
 		drift.Allowed = append(drift.Allowed, "enforce")
@@ -66,12 +66,12 @@ var rowsHelp = map[drivers.Control]string{
 }
 
 // valuesOf keys a config's values as configInputs does.
-func valuesOf(block string, fields drivers.Values, labels, annotations map[string]string, drift machineconfig.DriftPolicy) form.Values {
+func valuesOf(block string, fields drivers.Values, labels, annotations map[string]string, drift wire.DriftPolicy) form.Values {
 	values := form.Values{"labels": form.MapValue(labels), "annotations": form.MapValue(annotations)}
 	for name, value := range fields {
 		values[block+"."+name] = value
 	}
-	if drift != machineconfig.DriftAuto {
+	if drift != wire.DriftAuto {
 		values["driftPolicy"] = drivers.Text(string(drift))
 	}
 	return values
@@ -145,5 +145,5 @@ func typedInput(kind drivers.Type, in *form.Input, suggestions ...string) *form.
 
 func namespacesInput(v *visit, group string) *form.Input {
 	in := newInput(group, "fleetNamespaces", "Fleet namespaces", "Where it applies. With none, everywhere.")
-	return typedInput(drivers.TypeList, in, v.namespaces(machineconfig.Viewer)...)
+	return typedInput(drivers.TypeList, in, v.namespaces(wire.RoleViewer)...)
 }

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type listPage struct {
 	frame
-	Filter     machineconfig.Filter
+	Filter     wire.Filter
 	Field      string
 	Filtered   bool
 	Error      string
@@ -26,21 +27,21 @@ type listPage struct {
 
 // tally is the number of configs in a state or, without one, in all.
 type tally struct {
-	State   machineconfig.State
+	State   wire.State
 	Configs int
 	Link    string
 	Current bool
 }
 
 type listRow struct {
-	*machineconfig.View
+	*wire.MachineConfig
 	Cloud, Gist string
 	Machines    int
 }
 
-var talliedStates = []machineconfig.State{
-	"", machineconfig.Ready, machineconfig.Pending, machineconfig.Drifted, machineconfig.Held,
-	machineconfig.Failed, machineconfig.Suspended, machineconfig.Deleting,
+var talliedStates = []wire.State{
+	"", wire.StateReady, wire.StatePending, wire.StateDrifted, wire.StateHeld,
+	wire.StateFailed, wire.StateSuspended, wire.StateDeleting,
 }
 
 func showList(v *visit) error {
@@ -48,7 +49,7 @@ func showList(v *visit) error {
 	if err != nil {
 		return err
 	}
-	filter := machineconfig.Filter{
+	filter := wire.Filter{
 		FleetNamespace: v.query("fleetNamespace"), Driver: v.query("driver"), State: v.query("state"),
 		LabelSelector: v.query("labelSelector"), Search: v.query("q"),
 	}
@@ -59,12 +60,12 @@ func showList(v *visit) error {
 	page := &listPage{
 		frame: frame{Title: "Machine configs", Section: "configs"}, Filter: filter, Field: field, Drivers: catalog.All(),
 		Filtered:   filter.FleetNamespace+filter.Driver+filter.State+filter.LabelSelector+filter.Search+field+v.query("cursor") != "",
-		Namespaces: v.namespaces(machineconfig.Viewer, filter.FleetNamespace),
+		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace),
 	}
 	status := http.StatusOK
 	if err := v.fillList(page, catalog); err != nil {
-		var refusal *machineconfig.Error
-		if refusal, status = v.refusal(err); refusal.Code != machineconfig.Unreadable {
+		var refusal *core.Error
+		if refusal, status = v.refusal(err); refusal.Code != wire.CodeUnreadable {
 			return err
 		}
 		page.Error = refusal.Summary()
@@ -83,7 +84,7 @@ func (v *visit) fillList(page *listPage, catalog *drivers.Catalog) error {
 	if err != nil {
 		return err
 	}
-	byState := map[machineconfig.State]int{}
+	byState := map[wire.State]int{}
 	for _, count := range counts {
 		byState[count.State] += count.Configs
 		byState[""] += count.Configs
@@ -101,7 +102,7 @@ func (v *visit) fillList(page *listPage, catalog *drivers.Catalog) error {
 	}
 	for _, config := range list.Items {
 		driver := catalog.ByName(config.Driver)
-		row := listRow{View: config, Cloud: driver.Title, Gist: gist(driver, config.Fields)}
+		row := listRow{MachineConfig: config, Cloud: driver.Title, Gist: gist(driver, config.Fields)}
 		for _, pool := range config.Status.UsedBy {
 			row.Machines += pool.Machines
 		}
@@ -128,12 +129,12 @@ func gist(driver *drivers.Driver, values drivers.Values) string {
 }
 
 // namespaces gives the known ones in which the caller holds a role, and any others that are named.
-func (v *visit) namespaces(role machineconfig.Role, others ...string) []string {
+func (v *visit) namespaces(role wire.Role, others ...string) []string {
 	scope := v.caller.Scope(role)
 	names := scope.Namespaces
 	if scope.All {
-		rancher, _ := v.Configs.Rancher(v.ctx) // they are only offers
-		names = append([]string{machineconfig.DefaultNamespace}, rancher.Workspaces...)
+		rancher, _ := v.Surveyor.Known(v.ctx) // they are only offers
+		names = append([]string{wire.DefaultNamespace}, rancher.Workspaces...)
 	}
 	return sortedSet(append(names, others...))
 }

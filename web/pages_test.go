@@ -12,9 +12,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 //go:embed testdata/inspect.js
@@ -81,7 +81,7 @@ func TestConfigPagesAreAccessibleAndFreeOfErrors(t *testing.T) {
 	b.wantText("main", "Create one")
 	b.wantText("#banners", "Rancher is simulated")
 
-	configs := map[string]*machineconfig.View{}
+	configs := map[string]*wire.MachineConfig{}
 	for _, driver := range []string{"amazonec2", "azure", "digitalocean", "google", "harvester", "linode", "nutanix", "openstack", "vsphere"} {
 		configs[driver] = w.Create(example(t, driver))
 	}
@@ -141,7 +141,7 @@ func TestAdminPagesAreAccessibleAndFreeOfErrors(t *testing.T) {
 	subscriber := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer subscriber.Close()
 	w := newWorld(t, allowLoopback)
-	token := w.token(machineconfig.Editor, "team-a")
+	token := w.token(wire.RoleEditor, "team-a")
 	w.put("/binding-rules/platform", `{selector: '"platform" in claims.groups', grants: [{role: operator, fleetNamespace: "*"}]}`)
 	w.put("/policies/team-label", `{expression: '"team" in config.labels || driver != "<blink>"', enforcement: soft, message: Say whose it is.}`)
 	w.put("/quotas/team-a", `{maxConfigs: 40, maxConfigsPerDriver: {amazonec2: 10}}`)

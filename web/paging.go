@@ -3,7 +3,7 @@ package web
 import (
 	"net/url"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -15,8 +15,8 @@ const (
 // paging holds the addresses of other pages of a list. One that does not exist is empty.
 type paging struct{ First, Previous, Next string }
 
-func (v *visit) page() machineconfig.Page {
-	page := machineconfig.Page{Limit: pageSize}
+func (v *visit) page() core.Page {
+	page := core.Page{Limit: pageSize}
 	if cursors := v.r.URL.Query()["cursor"]; len(cursors) > 0 {
 		page.Cursor = cursors[len(cursors)-1]
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/api"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/requests"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -47,12 +49,12 @@ type frame struct {
 	// Section is the entry of the navigation that the page belongs to.
 	Section string
 
-	Caller              machineconfig.Caller
+	Caller              core.Caller
 	MayEdit, MayOperate bool
 	CSRF, Theme, Here   string
 	// Notice says what was just done.
 	Notice    string
-	Rancher   machineconfig.RancherStatus
+	Rancher   machineconfig.Known
 	Simulated bool
 	Version   string
 }
@@ -86,12 +88,12 @@ var notices = map[string]string{
 
 func (v *visit) render(status int, name string, page framed) error {
 	f := page.surround()
-	f.Caller, f.MayEdit, f.MayOperate = v.caller, v.canSomewhere(machineconfig.Editor), v.canSomewhere(machineconfig.Operator)
+	f.Caller, f.MayEdit, f.MayOperate = v.caller, v.canSomewhere(wire.RoleEditor), v.canSomewhere(wire.RoleOperator)
 	f.CSRF, f.Theme, f.Here = v.csrfToken(), v.cookie("theme"), v.r.URL.RequestURI()
 	f.Notice = notices[v.query("done")]
 	if v.caller.ID != "" {
 		f.Simulated, f.Version = v.Simulated, v.Version
-		f.Rancher, _ = v.Configs.Rancher(v.ctx) // a page is worth showing without its banner
+		f.Rancher, _ = v.Surveyor.Known(v.ctx) // a page is worth showing without its banner
 	}
 	var html bytes.Buffer
 	if err := v.pages[name].ExecuteTemplate(&html, "layout", page); err != nil {
@@ -123,7 +125,7 @@ func (v *visit) showError(err error) {
 }
 
 // refusal gives what the caller may know of an error, with its status, and logs the rest.
-func (v *visit) refusal(err error) (*machineconfig.Error, int) {
+func (v *visit) refusal(err error) (*core.Error, int) {
 	refusal := requests.Refusal(v.ctx, err)
 	if refusal.RetryAfter > 0 {
 		v.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(refusal.RetryAfter.Seconds()))))

@@ -5,8 +5,9 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const signInLinkPath = "/sign-in/link"
@@ -54,7 +55,7 @@ func signIn(v *visit) error {
 
 func signInByLink(v *visit) error {
 	// A second click on a spent link is no fault, and another's link must not swap the session.
-	if _, err := v.Access.Sessions.Caller(v.r); err == nil || machineconfig.AsError(err).Code != machineconfig.Unauthorized {
+	if _, err := v.Access.Sessions.Caller(v.r); err == nil || core.AsError(err).Code != wire.CodeUnauthorized {
 		return v.afterSignIn("/", err)
 	}
 	return v.afterSignIn("/", v.Access.Sessions.SignInWithCode(v.w, v.r, v.query("code")))

@@ -11,9 +11,10 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/internal/requests"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -33,7 +34,7 @@ type visit struct {
 	r   *http.Request
 	ctx context.Context
 	// caller has no grants until signedIn has run.
-	caller machineconfig.Caller
+	caller core.Caller
 }
 
 // handler gives an error only if it has written nothing. That becomes the error page.
@@ -55,7 +56,7 @@ func (s *site) open(handle handler) http.HandlerFunc {
 func signedIn(next handler) handler {
 	return func(v *visit) error {
 		caller, err := v.Access.Sessions.Caller(v.r)
-		if err != nil && v.r.Method == http.MethodGet && machineconfig.AsError(err).Code == machineconfig.Unauthorized {
+		if err != nil && v.r.Method == http.MethodGet && core.AsError(err).Code == wire.CodeUnauthorized {
 			return v.redirect("/sign-in?next=" + url.QueryEscape(v.r.URL.RequestURI()))
 		}
 		if err != nil {
@@ -86,16 +87,16 @@ func posted(next handler) handler {
 
 // readForm parses a posted form, and refuses one that is not from one of these pages.
 func (v *visit) readForm(limit int64, parse func() error) error {
-	forged := machineconfig.Errorf(machineconfig.Forbidden, "This form did not come from Paddock's own page, or cookies are blocked. Open the page again.")
+	forged := core.Errorf(wire.CodeForbidden, "This form did not come from Paddock's own page, or cookies are blocked. Open the page again.")
 	if v.origins.Check(v.r) != nil {
 		return forged
 	}
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, limit)
 	if err := parse(); err != nil {
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			return machineconfig.Errorf(machineconfig.TooLarge, "The form holds more than %d MiB. Go back and shorten it.", limit>>20)
+			return core.Errorf(wire.CodeTooLarge, "The form holds more than %d MiB. Go back and shorten it.", limit>>20)
 		}
-		return machineconfig.Errorf(machineconfig.Unreadable, "The form could not be read. Go back and send it again.")
+		return core.Errorf(wire.CodeUnreadable, "The form could not be read. Go back and send it again.")
 	}
 	if token := v.cookie(csrfField); token == "" || subtle.ConstantTimeCompare([]byte(token), []byte(v.field(csrfField))) != 1 {
 		return forged
@@ -107,7 +108,7 @@ func (v *visit) readForm(limit int64, parse func() error) error {
 func (v *visit) csrfToken() string {
 	token := v.cookie(csrfField)
 	if token == "" {
-		token = machineconfig.NewID()
+		token = core.NewID()
 		v.setCookie(csrfField, token)
 	}
 	return token
@@ -147,7 +148,7 @@ func postedState[T any](v *visit) (state T, err error) {
 		plain, err = v.Keys.Open(sealed, v.sealContext())
 	}
 	if err != nil || json.Unmarshal(plain, &state) != nil {
-		return state, machineconfig.Errorf(machineconfig.Unreadable, "This form was opened under another sign-in, or is too old. Open it again.")
+		return state, core.Errorf(wire.CodeUnreadable, "This form was opened under another sign-in, or is too old. Open it again.")
 	}
 	return state, nil
 }
@@ -166,14 +167,14 @@ func (v *visit) redirect(path string) error {
 }
 
 // require refuses a page whose every action the Service would refuse.
-func (v *visit) require(role machineconfig.Role, namespace string) error {
+func (v *visit) require(role wire.Role, namespace string) error {
 	if namespace == "" && !v.canSomewhere(role) || namespace != "" && !v.caller.Can(role, namespace) {
-		return machineconfig.Errorf(machineconfig.Forbidden, "This takes the %s role. Ask an administrator for it.", role)
+		return core.Errorf(wire.CodeForbidden, "This takes the %s role. Ask an administrator for it.", role)
 	}
 	return nil
 }
 
-func (v *visit) canSomewhere(role machineconfig.Role) bool {
+func (v *visit) canSomewhere(role wire.Role) bool {
 	scope := v.caller.Scope(role)
 	return scope.All || len(scope.Namespaces) > 0
 }

@@ -9,8 +9,11 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/policy"
+	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/internal/webhook"
 	"github.com/paddock/paddock/machineconfig"
@@ -19,6 +22,8 @@ import (
 // Options are what the pages need.
 type Options struct {
 	Configs  *machineconfig.Service
+	Audit    *core.Audit
+	Surveyor *rancher.Surveyor
 	Access   *access.Service
 	Rules    *policy.Book
 	Webhooks *webhook.Service
@@ -110,6 +115,6 @@ func (s *site) route(router chi.Router) {
 
 	router.NotFound(s.open(func(v *visit) error {
 		v.caller, _ = s.Access.Sessions.Caller(v.r) // only for the navigation
-		return machineconfig.Errorf(machineconfig.NotFound, "There is no page at this address.")
+		return core.Errorf(wire.CodeNotFound, "There is no page at this address.")
 	}))
 }

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 var templateFuncs = template.FuncMap{
@@ -20,7 +21,7 @@ var templateFuncs = template.FuncMap{
 	"count":      count,
 	"eventWords": eventWords,
 	"grant":      describeGrant,
-	"lower":      func(state machineconfig.State) string { return strings.ToLower(string(state)) },
+	"lower":      func(state wire.State) string { return strings.ToLower(string(state)) },
 	"masked":     func(value drivers.Value) bool { return value.String() == drivers.Masked },
 	"monogram":   monogram,
 	"multiline":  func(text string) bool { return strings.ContainsAny(text, "\r\n") },
@@ -32,7 +33,7 @@ func configPath(namespace, name string) string {
 	return "/configs/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
 }
 
-func pathOf(config *machineconfig.View) string { return configPath(config.FleetNamespace, config.Name) }
+func pathOf(config *wire.MachineConfig) string { return configPath(config.FleetNamespace, config.Name) }
 
 // monogram gives a few letters that stand for a cloud.
 func monogram(driver *drivers.Driver) string {
@@ -91,25 +92,25 @@ var inPageWords = strings.NewReplacer(
 ).Replace
 
 // faultsOf gives a refusal as faults, even if it lists none.
-func faultsOf(refusal *machineconfig.Error) []machineconfig.Fault {
+func faultsOf(refusal *core.Error) []wire.Fault {
 	if len(refusal.Faults) == 0 {
-		return []machineconfig.Fault{{Detail: refusal.Detail}}
+		return []wire.Fault{{Detail: refusal.Detail}}
 	}
 	return refusal.Faults
 }
 
 // overridable reports whether only soft policies stand in the way of a write.
-func overridable(refusal *machineconfig.Error) bool {
+func overridable(refusal *core.Error) bool {
 	for _, fault := range refusal.Faults {
 		if !strings.HasSuffix(fault.Detail, overrideHint) {
 			return false
 		}
 	}
-	return refusal.Code == machineconfig.PolicyDenied
+	return refusal.Code == wire.CodePolicyDenied
 }
 
 // warningsOf leaves out a dry run's call for consent, which a page makes in its own way.
-func warningsOf(config *machineconfig.View) (warnings []machineconfig.Fault) {
+func warningsOf(config *wire.MachineConfig) (warnings []wire.Fault) {
 	for _, warning := range config.Warnings {
 		if !strings.HasSuffix(warning.Detail, "allowRollout=true.") {
 			warnings = append(warnings, warning)

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/examples"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -31,7 +31,7 @@ func newWorld(t *testing.T, adjust ...func(*app.Settings)) *world {
 		change(&settings)
 	}
 	w := &world{apptest.Start(t, settings), t, rancher}
-	if err := w.App.Configs.Survey(t.Context()); err != nil {
+	if err := w.App.Surveyor.Survey(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return w
@@ -53,9 +53,9 @@ func (w *world) tab(token string) *tab {
 
 func (w *world) admin() *tab { return w.tab(apptest.AdminToken) }
 
-func (w *world) token(role machineconfig.Role, namespace string) access.Token {
+func (w *world) token(role wire.Role, namespace string) access.Token {
 	w.t.Helper()
-	request := access.TokenRequest{Name: "team-" + string(role), Grants: []machineconfig.Grant{{Role: role, FleetNamespace: namespace}}}
+	request := access.TokenRequest{Name: "team-" + string(role), Grants: []wire.Grant{{Role: role, FleetNamespace: namespace}}}
 	return apptest.Decode[access.Token](w.Do("POST", "/tokens", request).Want(http.StatusCreated))
 }
 
@@ -75,21 +75,21 @@ func example(t testing.TB, driver string) string {
 	return string(text)
 }
 
-func (w *world) droplet(name string) *machineconfig.View {
+func (w *world) droplet(name string) *wire.MachineConfig {
 	w.t.Helper()
 	return w.Create("{generateName: " + name + ", digitaloceanConfig: {region: ams3, size: s-2vcpu-4gb}}")
 }
 
-func page(config *machineconfig.View) string { return "/configs/" + config.ID }
+func page(config *wire.MachineConfig) string { return "/configs/" + config.ID }
 
 // shown gives the config whose page a tab is on, once it is Ready.
-func (w *world) shown(b *tab) *machineconfig.View {
+func (w *world) shown(b *tab) *wire.MachineConfig {
 	w.t.Helper()
-	return w.AwaitState(&machineconfig.View{ID: strings.TrimPrefix(b.path(), "/configs/")}, machineconfig.Ready, "")
+	return w.AwaitState(&wire.MachineConfig{ID: strings.TrimPrefix(b.path(), "/configs/")}, wire.StateReady, "")
 }
 
 // inRancher gives a config's fields as Rancher holds them.
-func (w *world) inRancher(config *machineconfig.View) sandbox.Object {
+func (w *world) inRancher(config *wire.MachineConfig) sandbox.Object {
 	w.t.Helper()
 	object, err := w.rancher.Get(config.Kind, config.FleetNamespace, config.Name)
 	w.must(err)
@@ -97,19 +97,19 @@ func (w *world) inRancher(config *machineconfig.View) sandbox.Object {
 	return object
 }
 
-func (w *world) awaitInRancher(config *machineconfig.View, name, want string) {
+func (w *world) awaitInRancher(config *wire.MachineConfig, name, want string) {
 	w.t.Helper()
 	testenv.Eventually(w.t, name+" to be "+want+" in Rancher", func() bool { return w.inRancher(config)[name] == want })
 }
 
-func (w *world) drift(config *machineconfig.View, fields sandbox.Object) {
+func (w *world) drift(config *wire.MachineConfig, fields sandbox.Object) {
 	w.t.Helper()
 	_, err := w.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, fields)
 	w.must(err)
-	w.AwaitState(config, machineconfig.Drifted, "")
+	w.AwaitState(config, wire.StateDrifted, "")
 }
 
-func (w *world) all() []*machineconfig.View {
+func (w *world) all() []*wire.MachineConfig {
 	w.t.Helper()
 	return w.Do("GET", "/machine-configs", nil).Want(http.StatusOK).Configs()
 }

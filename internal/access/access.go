@@ -16,7 +16,7 @@
 // Each of these sets cookies, so call it before writing the reply. Cookies are HttpOnly and
 // SameSite=Lax; guarding forms against other origins is left to the pages. Every Caller from here
 // has been counted against its rate limit, and has still to go through requests.Enter. Refusals are
-// *machineconfig.Error values.
+// *core.Error values.
 package access
 
 import (
@@ -29,8 +29,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 )
 
@@ -89,10 +90,10 @@ type identity struct {
 }
 
 // Authenticate gives the caller whose token or JWT a request bears.
-func (s *Service) Authenticate(r *http.Request) (machineconfig.Caller, error) {
+func (s *Service) Authenticate(r *http.Request) (core.Caller, error) {
 	scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if credential = strings.TrimSpace(credential); credential == "" || !strings.EqualFold(scheme, "Bearer") {
-		return machineconfig.Caller{}, unauthorized("Send a token as Authorization: Bearer <token>.")
+		return core.Caller{}, unauthorized("Send a token as Authorization: Bearer <token>.")
 	}
 	_, caller, err := s.identify(r.Context(), credential, true)
 	return caller, s.countFailure(r, err)
@@ -100,7 +101,7 @@ func (s *Service) Authenticate(r *http.Request) (machineconfig.Caller, error) {
 
 // identify checks a credential. A JWT is taken only if asked for, since a session made from one
 // would outlive it.
-func (s *Service) identify(ctx context.Context, credential string, takeJWT bool) (who identity, caller machineconfig.Caller, err error) {
+func (s *Service) identify(ctx context.Context, credential string, takeJWT bool) (who identity, caller core.Caller, err error) {
 	switch {
 	case equal(hash(credential), s.adminHash):
 		who.AdminHash = s.adminHash
@@ -116,20 +117,20 @@ func (s *Service) identify(ctx context.Context, credential string, takeJWT bool)
 		}
 	}
 	if err != nil {
-		return identity{}, machineconfig.Caller{}, err
+		return identity{}, core.Caller{}, err
 	}
 	return who, caller, nil
 }
 
 // callerOf gives what an identity may do at this moment.
-func (s *Service) callerOf(ctx context.Context, who identity) (caller machineconfig.Caller, err error) {
+func (s *Service) callerOf(ctx context.Context, who identity) (caller core.Caller, err error) {
 	switch {
 	case who.Claims != nil:
 		return s.bind(ctx, who.Claims)
 	case who.TokenID != "":
 		caller, err = s.Tokens.caller(ctx, who.TokenID)
 	case equal(who.AdminHash, s.adminHash):
-		caller = machineconfig.Caller{Actor: machineconfig.Actor{Name: adminName}, ID: adminName, Grants: adminGrants()}
+		caller = core.Caller{Actor: wire.Actor{Name: adminName}, ID: adminName, Grants: adminGrants()}
 	default:
 		err = unauthorized("The admin token has changed. Sign in again.")
 	}
@@ -137,7 +138,7 @@ func (s *Service) callerOf(ctx context.Context, who identity) (caller machinecon
 		err = s.Limit(caller)
 	}
 	if err != nil {
-		return machineconfig.Caller{}, err
+		return core.Caller{}, err
 	}
 	return caller, nil
 }
@@ -165,7 +166,7 @@ func (s *Service) Prune(ctx context.Context, now time.Time) error {
 }
 
 func unauthorized(format string, args ...any) error {
-	return machineconfig.Errorf(machineconfig.Unauthorized, format, args...)
+	return core.Errorf(wire.CodeUnauthorized, format, args...)
 }
 
 // hash need not be slow: the secrets whose hashes are stored are random and long.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -22,18 +22,18 @@ type auditor struct {
 	calls int
 }
 
-func (a *auditor) call(want machineconfig.EventType, method, path string, body any) (*apptest.Reply, *machineconfig.Event) {
+func (a *auditor) call(want wire.EventType, method, path string, body any) (*apptest.Reply, *wire.Event) {
 	a.T.Helper()
 	a.calls++
-	id, began := "call-"+strconv.Itoa(a.calls), machineconfig.Now()
+	id, began := "call-"+strconv.Itoa(a.calls), time.Now().Truncate(time.Millisecond)
 	reply := a.Do(method, path, body, "X-Request-Id", id)
 	logged := events(a.Client, "requestId="+id)
-	at := slices.IndexFunc(logged, func(event *machineconfig.Event) bool { return event.Type == want })
+	at := slices.IndexFunc(logged, func(event *wire.Event) bool { return event.Type == want })
 	if at < 0 {
 		a.T.Fatalf("%s %s left %d events and no %s. It answered %d: %s", method, path, len(logged), want, reply.Status, reply.Body)
 	}
 	event := logged[at]
-	if event.Actor != (machineconfig.Actor{Name: a.actor, Entrance: "api", RequestID: id}) || event.Time.Before(began) || event.Time.After(time.Now()) {
+	if event.Actor != (wire.Actor{Name: a.actor, Entrance: "api", RequestID: id}) || event.Time.Before(began) || event.Time.After(time.Now()) {
 		a.T.Errorf("%s %s left %+v", method, path, event)
 	}
 	return reply, event
@@ -41,37 +41,37 @@ func (a *auditor) call(want machineconfig.EventType, method, path string, body a
 
 func TestEveryChangeToAConfigIsAudited(t *testing.T) {
 	s, rancher := startTeams(t, "")
-	a := &auditor{Client: s.As(newToken(s, "ops", "", grant{Role: machineconfig.Operator, FleetNamespace: "ledger"}).Secret), actor: "ops"}
+	a := &auditor{Client: s.As(newToken(s, "ops", "", grant{Role: wire.RoleOperator, FleetNamespace: "ledger"}).Secret), actor: "ops"}
 	set := func(field, value string) object { return object{"digitaloceanConfig": object{field: value}} }
-	reply, _ := a.call(machineconfig.EventCreated, "POST", "/machine-configs?wait=60s", droplet("ledger", "books"))
+	reply, _ := a.call(wire.EventCreated, "POST", "/machine-configs?wait=60s", droplet("ledger", "books"))
 	config := reply.Config()
 	path := apptest.Path(config)
-	a.call(machineconfig.EventUpdated, "PATCH", path+"?wait=60s", set("size", "s-4vcpu-8gb"))
-	a.call(machineconfig.EventUpdated, "PUT", path+"?wait=60s", droplet("ledger", "books"))
-	a.call(machineconfig.EventUpdated, "POST", path+"/rollback?wait=60s", object{"generation": 2})
-	a.call(machineconfig.EventUpdated, "POST", "/apply?wait=60s", droplet("ledger", "books"))
+	a.call(wire.EventUpdated, "PATCH", path+"?wait=60s", set("size", "s-4vcpu-8gb"))
+	a.call(wire.EventUpdated, "PUT", path+"?wait=60s", droplet("ledger", "books"))
+	a.call(wire.EventUpdated, "POST", path+"/rollback?wait=60s", object{"generation": 2})
+	a.call(wire.EventUpdated, "POST", "/apply?wait=60s", droplet("ledger", "books"))
 
 	s.Use(rancher, config, "prod", 3)
 	s.Do("PUT", "/policies/amsterdam", object{"expression": `fields.region == "ams3"`, "enforcement": "soft"}).Want(http.StatusOK)
-	_, event := a.call(machineconfig.EventUpdated, "PATCH", path+"?wait=60s&allowRollout=true&override=true", set("region", "fra1"))
-	pools := []machineconfig.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 3}}
+	_, event := a.call(wire.EventUpdated, "PATCH", path+"?wait=60s&allowRollout=true&override=true", set("region", "fra1"))
+	pools := []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 3}}
 	same(t, []any{event.Consented, event.Overridden, event.Changes[0].To}, []any{pools, []string{"amsterdam"}, "fra1"})
 	s.Do("DELETE", "/policies/amsterdam", nil).Want(http.StatusNoContent)
 
 	drift := func() {
 		_, err := rancher.Patch(dropletKind, "ledger", config.Name, sandbox.Object{"size": "s-8vcpu-16gb"})
 		check(t, err)
-		s.AwaitState(config, machineconfig.Drifted, "")
+		s.AwaitState(config, wire.StateDrifted, "")
 	}
 	drift()
-	_, event = a.call(machineconfig.EventConsented, "POST", path+"/rollout?wait=60s", nil)
+	_, event = a.call(wire.EventConsented, "POST", path+"/rollout?wait=60s", nil)
 	same(t, event.Consented, pools)
 	drift()
-	a.call(machineconfig.EventUpdated, "POST", path+"/accept-drift?wait=60s", nil)
-	a.call(machineconfig.EventDeleting, "DELETE", path+"?orphan=true&wait=60s", nil)
-	a.call(machineconfig.EventAdopted, "POST", "/adopt?wait=60s", object{"items": []object{{"fleetNamespace": "ledger", "kind": dropletKind, "name": config.Name}}})
-	reply, _ = a.call(machineconfig.EventCreated, "POST", "/apply", droplet("ledger", "spare"))
-	a.call(machineconfig.EventDeleting, "DELETE", apptest.Path(reply.Configs()[0]), nil)
+	a.call(wire.EventUpdated, "POST", path+"/accept-drift?wait=60s", nil)
+	a.call(wire.EventDeleting, "DELETE", path+"?orphan=true&wait=60s", nil)
+	a.call(wire.EventAdopted, "POST", "/adopt?wait=60s", object{"items": []object{{"fleetNamespace": "ledger", "kind": dropletKind, "name": config.Name}}})
+	reply, _ = a.call(wire.EventCreated, "POST", "/apply", droplet("ledger", "spare"))
+	a.call(wire.EventDeleting, "DELETE", apptest.Path(reply.Configs()[0]), nil)
 }
 
 func TestEveryAdministrativeActionIsAuditedForAdminsAlone(t *testing.T) {
@@ -86,7 +86,7 @@ func TestEveryAdministrativeActionIsAuditedForAdminsAlone(t *testing.T) {
 
 	const secret = "whsec_cGxhbnRlZC1wbGFudGVkLXBsYW50ZWQtcGxhbnRlZA=="
 	for _, c := range []struct {
-		kind         machineconfig.EventType
+		kind         wire.EventType
 		path         string
 		body, change object
 	}{
@@ -113,7 +113,7 @@ func TestEveryAdministrativeActionIsAuditedForAdminsAlone(t *testing.T) {
 	if log := string(s.Do("GET", "/events", nil).Body); strings.Contains(log, secret[6:20]) {
 		t.Errorf("a secret is in %s", log)
 	}
-	same(t, len(events(s.As(newToken(s, "ops", "", grant{Role: machineconfig.Operator, FleetNamespace: "*"}).Secret), "")), 0)
+	same(t, len(events(s.As(newToken(s, "ops", "", grant{Role: wire.RoleOperator, FleetNamespace: "*"}).Secret), "")), 0)
 }
 
 func TestTheAuditLogIsFilteredAndKeptForItsRetention(t *testing.T) {
@@ -121,7 +121,7 @@ func TestTheAuditLogIsFilteredAndKeptForItsRetention(t *testing.T) {
 		s := apptest.Start(t, apptest.Settings(t, url, nil))
 		ci := s.As(newToken(s, "ci", "", ledgerEditor).Secret)
 		s.Do("POST", "/machine-configs", droplet("payroll", "old")).Want(http.StatusCreated)
-		between := machineconfig.Now().Add(time.Millisecond)
+		between := time.Now().Truncate(time.Millisecond).Add(time.Millisecond)
 		testenv.Eventually(t, "the clock to move", func() bool { return time.Now().After(between) })
 		reply := ci.Do("POST", "/machine-configs", droplet("ledger", "new")).Want(http.StatusCreated)
 		name, at := reply.Config().Name, between.Format(time.RFC3339Nano)

@@ -7,9 +7,10 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/oidctest"
 	"github.com/paddock/paddock/test/testenv"
@@ -18,14 +19,14 @@ import (
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 type (
-	grant  = machineconfig.Grant
+	grant  = wire.Grant
 	object = map[string]any
 )
 
 var (
-	ledgerViewer = grant{Role: machineconfig.Viewer, FleetNamespace: "ledger"}
-	ledgerEditor = grant{Role: machineconfig.Editor, FleetNamespace: "ledger"}
-	everything   = grant{Role: machineconfig.Admin, FleetNamespace: "*"}
+	ledgerViewer = grant{Role: wire.RoleViewer, FleetNamespace: "ledger"}
+	ledgerEditor = grant{Role: wire.RoleEditor, FleetNamespace: "ledger"}
+	everything   = grant{Role: wire.RoleAdmin, FleetNamespace: "*"}
 )
 
 // start runs a server on SQLite, without Rancher, with the default settings as changed.
@@ -69,9 +70,9 @@ func selfOf(s *apptest.Server, token string) self {
 	return apptest.Decode[self](whoami(s, token).Want(http.StatusOK))
 }
 
-func events(c apptest.Client, query string) []*machineconfig.Event {
+func events(c apptest.Client, query string) []*wire.Event {
 	c.T.Helper()
-	return apptest.Decode[machineconfig.List[*machineconfig.Event]](c.Do("GET", "/events?"+query, nil).Want(http.StatusOK)).Items
+	return apptest.Decode[wire.List[*wire.Event]](c.Do("GET", "/events?"+query, nil).Want(http.StatusOK)).Items
 }
 
 func droplet(namespace, generateName string) object {
@@ -85,9 +86,9 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func wantCode(t testing.TB, err error, code machineconfig.Code) {
+func wantCode(t testing.TB, err error, code wire.Code) {
 	t.Helper()
-	if err == nil || machineconfig.AsError(err).Code != code {
+	if err == nil || core.AsError(err).Code != code {
 		t.Fatalf("got the error %v, want one with the code %s", err, code)
 	}
 }
@@ -127,7 +128,7 @@ func (b browser) signIn(s *apptest.Server, token string) error {
 	return b.visit("/", func(w http.ResponseWriter, r *http.Request) error { return s.App.Access.Sessions.SignIn(w, r, token) })
 }
 
-func (b browser) caller(s *apptest.Server) (caller machineconfig.Caller, err error) {
+func (b browser) caller(s *apptest.Server) (caller core.Caller, err error) {
 	err = b.visit("/", func(_ http.ResponseWriter, r *http.Request) (err error) {
 		caller, err = s.App.Access.Sessions.Caller(r)
 		return err
@@ -145,5 +146,5 @@ func (b browser) wantCaller(s *apptest.Server, name string, grants ...grant) {
 func (b browser) wantSignedOut(s *apptest.Server) {
 	s.T.Helper()
 	_, err := b.caller(s)
-	wantCode(s.T, err, machineconfig.Unauthorized)
+	wantCode(s.T, err, wire.CodeUnauthorized)
 }

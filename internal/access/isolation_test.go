@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -28,7 +29,7 @@ func startTeams(t *testing.T, databaseURL string) (*apptest.Server, *sandbox.Ran
 
 func manifest(namespace, name string) object {
 	return object{
-		"apiVersion": machineconfig.APIVersion, "kind": dropletKind, "size": "s-8vcpu-16gb",
+		"apiVersion": wire.APIVersion, "kind": dropletKind, "size": "s-8vcpu-16gb",
 		"metadata": object{"namespace": namespace, "name": name, "labels": object{"team": namespace}},
 	}
 }
@@ -70,14 +71,14 @@ func answers(s *apptest.Server, token string) (told []string) {
 		reply := s.As(token).Do(p.method, p.path, p.body, "X-Request-Id", "probe")
 		told = append(told, fmt.Sprintf("%s %s: %d %s %s", p.method, p.path, reply.Status, reply.Header.Get("ETag"), reply.Body))
 	}
-	counts, err := s.App.Configs.Count(s.T.Context(), machineconfig.Caller{Grants: selfOf(s, token).Grants}, machineconfig.Filter{})
+	counts, err := s.App.Configs.Count(s.T.Context(), core.Caller{Grants: selfOf(s, token).Grants}, wire.Filter{})
 	return append(told, fmt.Sprint("counts: ", counts, err))
 }
 
 func TestAnotherTeamsConfigsChangeNoAnswer(t *testing.T) {
 	testenv.Databases(t, func(t *testing.T, url string) {
 		s, rancher := startTeams(t, url)
-		outsider := newToken(s, "ledger-ops", "", grant{Role: machineconfig.Operator, FleetNamespace: "ledger"}).Secret
+		outsider := newToken(s, "ledger-ops", "", grant{Role: wire.RoleOperator, FleetNamespace: "ledger"}).Secret
 		s.Use(rancher, s.As(outsider).Create(droplet("ledger", "books")), "ledger-prod", 1)
 		before := answers(s, outsider)
 
@@ -90,7 +91,7 @@ func TestAnotherTeamsConfigsChangeNoAnswer(t *testing.T) {
 		s.Do("PUT", "/presets/salaries", object{"config": object{"digitaloceanConfig": object{"region": "ams3"}}, "fleetNamespaces": only}).Want(http.StatusOK)
 		s.Do("PUT", "/policies/salaries", object{"expression": "true", "fleetNamespaces": only}).Want(http.StatusOK)
 		s.Do("PUT", "/quotas/payroll", object{"maxConfigs": 2}).Want(http.StatusOK)
-		insider := newToken(s, "payroll-view", "", grant{Role: machineconfig.Viewer, FleetNamespace: "payroll"}).Secret
+		insider := newToken(s, "payroll-view", "", grant{Role: wire.RoleViewer, FleetNamespace: "payroll"}).Secret
 
 		for i, after := range answers(s, outsider) {
 			if after != before[i] {

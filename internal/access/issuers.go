@@ -15,8 +15,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // Issuer is an OIDC provider that Paddock trusts.
@@ -74,7 +75,7 @@ func (c claims) text(name string) string {
 }
 
 // caller gives a user's name and id, without grants.
-func (i Issuer) caller(c claims) machineconfig.Caller {
+func (i Issuer) caller(c claims) core.Caller {
 	name := c.text(i.NameClaim)
 	if i.NameClaim == "" && c["email_verified"] == true {
 		name = c.text("email")
@@ -89,8 +90,8 @@ func (i Issuer) caller(c claims) machineconfig.Caller {
 	if i.Name != "" {
 		kind += "/" + i.Name
 	}
-	return machineconfig.Caller{
-		Actor: machineconfig.Actor{Name: fmt.Sprintf("%s:%.100s", kind, printable)},
+	return core.Caller{
+		Actor: wire.Actor{Name: fmt.Sprintf("%s:%.100s", kind, printable)},
 		ID:    "oidc:" + hex.EncodeToString(hash(i.URL + "\x00" + c.text("sub"))[:16]),
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/cache"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // maxBuckets bounds a limiter's memory. Past it, whoever has been quiet for longest is forgotten.
@@ -51,9 +52,9 @@ func (l *limiter) take(key string, now time.Time) time.Duration {
 }
 
 // Limit counts a request against its caller's rate limit, by Caller.ID.
-func (s *Service) Limit(caller machineconfig.Caller) error {
+func (s *Service) Limit(caller core.Caller) error {
 	if wait := s.callers.take(caller.ID, time.Now()); wait > 0 {
-		refusal := machineconfig.Errorf(machineconfig.RateLimited, "You may make %d requests a second. Slow down, and try again.", s.callers.count)
+		refusal := core.Errorf(wire.CodeRateLimited, "You may make %d requests a second. Slow down, and try again.", s.callers.count)
 		refusal.RetryAfter = wait
 		return refusal
 	}
@@ -63,11 +64,11 @@ func (s *Service) Limit(caller machineconfig.Caller) error {
 // countFailure passes an error on, but turns Unauthorized into RateLimited once the client's address
 // has failed too often. A valid credential is never held back, since many people may share a proxy.
 func (s *Service) countFailure(r *http.Request, err error) error {
-	if err == nil || machineconfig.AsError(err).Code != machineconfig.Unauthorized {
+	if err == nil || core.AsError(err).Code != wire.CodeUnauthorized {
 		return err
 	}
 	if wait := s.failures.take(clientNetwork(r.RemoteAddr), time.Now()); wait > 0 {
-		refusal := machineconfig.Errorf(machineconfig.RateLimited, "Too many sign-ins from your address have failed, and so has this one. %s", machineconfig.AsError(err).Detail)
+		refusal := core.Errorf(wire.CodeRateLimited, "Too many sign-ins from your address have failed, and so has this one. %s", core.AsError(err).Detail)
 		refusal.RetryAfter = wait
 		return refusal
 	}

@@ -5,8 +5,9 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -19,7 +20,7 @@ func exhaust(s *apptest.Server, token string) {
 		reply = whoami(s, token)
 		return reply.Status == http.StatusTooManyRequests
 	})
-	reply.Refused(http.StatusTooManyRequests, machineconfig.RateLimited)
+	reply.Refused(http.StatusTooManyRequests, wire.CodeRateLimited)
 	if seconds, err := strconv.Atoi(reply.Header.Get("Retry-After")); err != nil || seconds < 1 || seconds > 60 {
 		s.T.Errorf("Retry-After is %q", reply.Header.Get("Retry-After"))
 	}
@@ -46,9 +47,9 @@ func TestFailedSignInsAreLimitedAndValidOnesGoOn(t *testing.T) {
 	whoami(s, "").Want(http.StatusUnauthorized)
 
 	// A browser has an address of its own here.
-	wantCode(t, browser{}.signIn(s, "wrong"), machineconfig.Unauthorized)
+	wantCode(t, browser{}.signIn(s, "wrong"), wire.CodeUnauthorized)
 	testenv.Eventually(t, "a limit on the form", func() bool {
-		return machineconfig.AsError(browser{}.signIn(s, "wrong")).Code == machineconfig.RateLimited
+		return core.AsError(browser{}.signIn(s, "wrong")).Code == wire.CodeRateLimited
 	})
 	check(t, browser{}.signIn(s, token.Secret))
 }

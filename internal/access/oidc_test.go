@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/oidctest"
 	"github.com/paddock/paddock/test/testenv"
@@ -35,7 +35,7 @@ func TestBindingRulesTurnClaimsIntoGrants(t *testing.T) {
 	provider := oidctest.Start(t)
 	s := start(t, trusting(provider))
 	jwt := provider.JWT(claims{"groups": []string{"ledger", "staff"}, "level": 3})
-	whoami(s, jwt).Refused(http.StatusForbidden, machineconfig.Forbidden, "oidc:user-1", "binding rule")
+	whoami(s, jwt).Refused(http.StatusForbidden, wire.CodeForbidden, "oidc:user-1", "binding rule")
 
 	putRule(s, "a-missing-claim", `claims.department == "it"`, everything)
 	putRule(s, "a-not-boolean", `claims.level`, everything)
@@ -55,7 +55,7 @@ func TestABindingRuleIsCheckedWhenSaved(t *testing.T) {
 	s := start(t)
 	costly := "claims.a.all(a, claims.a.all(b, claims.a.all(c, claims.a.all(d, claims.a.all(e, a + b + c + d == e)))))"
 	for _, selector := range []string{"", "claims.sub ==", `claim.sub == "a"`, `"text"`, costly} {
-		s.Do("PUT", "/binding-rules/r", object{"selector": selector}).Refused(http.StatusUnprocessableEntity, machineconfig.Invalid, "/selector", "/grants")
+		s.Do("PUT", "/binding-rules/r", object{"selector": selector}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/selector", "/grants")
 	}
 }
 
@@ -84,7 +84,7 @@ func TestAJWTThatFailsAnyCheckIsRefused(t *testing.T) {
 		"claims that are no JSON": {good[0] + "." + encode("{") + "." + good[2], "not valid"},
 	} {
 		t.Log(name)
-		whoami(s, c.jwt).Refused(http.StatusUnauthorized, machineconfig.Unauthorized, c.mentions)
+		whoami(s, c.jwt).Refused(http.StatusUnauthorized, wire.CodeUnauthorized, c.mentions)
 	}
 	whoami(s, provider.JWT(claims{"aud": []string{"other", oidctest.ClientID}})).Want(http.StatusOK)
 	if asked := stranger.Requests.Load(); asked > 0 {
@@ -110,14 +110,14 @@ func TestAnIssuerThatIsDownStopsNeitherTheStartNorTokens(t *testing.T) {
 	whoami(s, newToken(s, "ci", "", ledgerViewer).Secret).Want(http.StatusOK)
 	same(t, provider.Requests.Load(), 0)
 	jwt := provider.JWT(nil)
-	whoami(s, jwt).Refused(http.StatusServiceUnavailable, machineconfig.Unavailable, "identity provider")
+	whoami(s, jwt).Refused(http.StatusServiceUnavailable, wire.CodeUnavailable, "identity provider")
 
 	provider.Down.Store(false)
 	testenv.Eventually(t, "the issuer to be found", func() bool { return whoami(s, jwt).Status == http.StatusOK })
 	provider.Down.Store(true)
 	whoami(s, jwt).Want(http.StatusOK)
 	provider.RotateKey()
-	whoami(s, provider.JWT(nil)).Refused(http.StatusServiceUnavailable, machineconfig.Unavailable)
+	whoami(s, provider.JWT(nil)).Refused(http.StatusServiceUnavailable, wire.CodeUnavailable)
 }
 
 func TestSeveralIssuersKeepTheirUsersApart(t *testing.T) {

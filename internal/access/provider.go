@@ -14,7 +14,8 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/time/rate"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -108,8 +109,8 @@ func fetchDiscovery(issuerURL string) (*discovery, error) {
 }
 
 func (p *provider) unavailable(cause error) error {
-	return &machineconfig.Error{
-		Code: machineconfig.Unavailable, RetryAfter: 5 * time.Second, Cause: fmt.Errorf("%s: %.300s", p.URL, cause.Error()),
+	return &core.Error{
+		Code: wire.CodeUnavailable, RetryAfter: 5 * time.Second, Cause: fmt.Errorf("%s: %.300s", p.URL, cause.Error()),
 		Detail: "Paddock could not reach the identity provider, or use its answer. Try again shortly. Tokens still work.",
 	}
 }

@@ -6,24 +6,25 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/expression"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // BindingRule gives grants to whoever has signed in by OIDC with matching claims.
 type BindingRule struct {
-	Selector string                `json:"selector" doc:"CEL over claims. With several issuers, test claims.iss too."`
-	Grants   []machineconfig.Grant `json:"grants"`
+	Selector string       `json:"selector" doc:"CEL over claims. With several issuers, test claims.iss too."`
+	Grants   []wire.Grant `json:"grants"`
 }
 
-func newRules(store machineconfig.Store) *registry.Collection[BindingRule] {
+func newRules(store core.Store) *registry.Collection[BindingRule] {
 	return registry.New(store, registry.Kind[BindingRule]{
 		Name: "binding-rule",
 		Check: func(_ context.Context, _ string, rule, _ *BindingRule) error {
-			var faults []machineconfig.Fault
+			var faults []wire.Fault
 			if _, err := rule.compile(); err != nil {
-				faults = append(faults, machineconfig.Fault{
+				faults = append(faults, wire.Fault{
 					Pointer: "/selector", Detail: fmt.Sprintf(`selector must be CEL such as "ops" in claims.groups: %v.`, err),
 				})
 			}
@@ -42,11 +43,11 @@ func (r BindingRule) compile() (*expression.Condition, error) {
 // selectors keeps the rules compiled, by their text. One that no longer compiles is nil.
 type selectors struct {
 	mu       sync.Mutex
-	from     *machineconfig.Resources
+	from     *core.Resources
 	compiled map[string]*expression.Condition
 }
 
-func (s *Service) compiled(from *machineconfig.Resources, rules []registry.Entry[BindingRule]) map[string]*expression.Condition {
+func (s *Service) compiled(from *core.Resources, rules []registry.Entry[BindingRule]) map[string]*expression.Condition {
 	cached := &s.selectors
 	cached.mu.Lock()
 	defer cached.mu.Unlock()
@@ -69,8 +70,8 @@ func (s *Service) compiled(from *machineconfig.Resources, rules []registry.Entry
 }
 
 // bind gives the caller behind verified claims, with the grants of every rule that matches.
-func (s *Service) bind(ctx context.Context, claims claims) (machineconfig.Caller, error) {
-	var none machineconfig.Caller
+func (s *Service) bind(ctx context.Context, claims claims) (core.Caller, error) {
+	var none core.Caller
 	issuer := s.issuers.byURL(claims.text("iss"))
 	if issuer == nil {
 		return none, unauthorized("Your identity provider is no longer trusted here. Sign in again.")
@@ -99,7 +100,7 @@ func (s *Service) bind(ctx context.Context, claims claims) (machineconfig.Caller
 		}
 	}
 	if len(caller.Grants) == 0 {
-		return none, machineconfig.Errorf(machineconfig.Forbidden, "You are %s, and no binding rule gives you access. Ask an admin for one.", caller.Name)
+		return none, core.Errorf(wire.CodeForbidden, "You are %s, and no binding rule gives you access. Ask an admin for one.", caller.Name)
 	}
 	return caller, nil
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/alexedwards/scs/v2"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/store"
 )
 
@@ -55,23 +56,23 @@ func (s *Sessions) load(r *http.Request) (context.Context, error) {
 
 // Caller gives who is signed in, with the grants that they have now. It asks the database each
 // time, so a long reply may call it again.
-func (s *Sessions) Caller(r *http.Request) (machineconfig.Caller, error) {
+func (s *Sessions) Caller(r *http.Request) (core.Caller, error) {
 	ctx, err := s.load(r)
 	if err != nil {
-		return machineconfig.Caller{}, err
+		return core.Caller{}, err
 	}
 	caller, err := s.service.storedCaller(ctx, s.manager.GetBytes(ctx, identityKey))
-	if refusal, ok := errors.AsType[*machineconfig.Error](err); ok && refusal.Code == machineconfig.Forbidden {
+	if refusal, ok := errors.AsType[*core.Error](err); ok && refusal.Code == wire.CodeForbidden {
 		// Whoever has lost every grant must be able to sign in as someone else.
 		err = unauthorized("%s", refusal.Detail)
 	}
 	return caller, err
 }
 
-func (s *Service) storedCaller(ctx context.Context, stored []byte) (machineconfig.Caller, error) {
+func (s *Service) storedCaller(ctx context.Context, stored []byte) (core.Caller, error) {
 	var who identity
 	if json.Unmarshal(stored, &who) != nil {
-		return machineconfig.Caller{}, ErrSignedOut
+		return core.Caller{}, ErrSignedOut
 	}
 	return s.callerOf(ctx, who)
 }
@@ -130,7 +131,7 @@ func (s *Sessions) NewCode(ctx context.Context, token string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	code := machineconfig.NewID()
+	code := core.NewID()
 	return code, s.service.store.SaveSession(ctx, codeID(code), stored, time.Now().Add(CodeLifetime))
 }
 

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/oidctest"
 	"github.com/paddock/paddock/test/testenv"
@@ -29,7 +29,7 @@ func TestASessionLastsFromSignInToSignOut(t *testing.T) {
 		if _, err := b.caller(s); !errors.Is(err, access.ErrSignedOut) {
 			t.Fatalf("a new browser gets %v", err)
 		}
-		wantCode(t, b.signIn(s, "wrong"), machineconfig.Unauthorized)
+		wantCode(t, b.signIn(s, "wrong"), wire.CodeUnauthorized)
 		same(t, len(b), 0)
 
 		check(t, b.signIn(s, " "+token.Secret+"\r\n"))
@@ -114,7 +114,7 @@ func TestASignInCodeWorksOnce(t *testing.T) {
 			return b.visit("/", func(w http.ResponseWriter, r *http.Request) error { return sessions.SignInWithCode(w, r, code) })
 		}
 		_, err := sessions.NewCode(t.Context(), "wrong")
-		wantCode(t, err, machineconfig.Unauthorized)
+		wantCode(t, err, wire.CodeUnauthorized)
 
 		code, b := newCode(), browser{}
 		browser{"paddock_session": {Name: "paddock_session", Value: code}}.wantSignedOut(s)
@@ -137,10 +137,10 @@ func TestASignInCodeWorksOnce(t *testing.T) {
 
 		code = newCode()
 		check(t, s.App.Access.Prune(t.Context(), time.Now().Add(access.CodeLifetime+time.Minute)))
-		wantCode(t, spend(browser{}, code), machineconfig.Unauthorized)
+		wantCode(t, spend(browser{}, code), wire.CodeUnauthorized)
 		code = newCode()
 		s.Do("DELETE", "/tokens/"+token.ID, nil).Want(http.StatusNoContent)
-		wantCode(t, spend(browser{}, code), machineconfig.Unauthorized)
+		wantCode(t, spend(browser{}, code), wire.CodeUnauthorized)
 	})
 }
 
@@ -234,12 +234,12 @@ func TestSingleSignOnRefusesWhatDoesNotBelongToIt(t *testing.T) {
 	b := browser{}
 	back := b.begin(s, "//other.invalid")
 	_, err := browser{}.finish(s, back)
-	wantCode(t, err, machineconfig.Unauthorized)
+	wantCode(t, err, wire.CodeUnauthorized)
 	again := maps.Clone(b)
 	next, err := b.finish(s, back)
 	check(t, err)
 	same(t, next, "/")
 	_, err = again.finish(s, back)
-	wantCode(t, err, machineconfig.Unauthorized)
-	wantCode(t, browser{}.signIn(s, provider.JWT(nil)), machineconfig.Unauthorized)
+	wantCode(t, err, wire.CodeUnauthorized)
+	wantCode(t, browser{}.signIn(s, provider.JWT(nil)), wire.CodeUnauthorized)
 }

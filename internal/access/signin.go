@@ -15,7 +15,8 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 	"golang.org/x/oauth2"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // CallbackPath is where an identity provider sends the browser back, with a GET.
@@ -82,13 +83,13 @@ func (s *Sessions) flowOf(r *http.Request) flow {
 func (s *Sessions) BeginOIDC(w http.ResponseWriter, r *http.Request, providerID, next string) (string, error) {
 	issuer := s.provider(providerID)
 	if issuer == nil {
-		return "", machineconfig.Errorf(machineconfig.NotFound, "There is no such identity provider.")
+		return "", core.Errorf(wire.CodeNotFound, "There is no such identity provider.")
 	}
 	client, err := s.client(r, issuer)
 	if err != nil {
 		return "", err
 	}
-	f := flow{providerID, machineconfig.NewID(), LocalPath(next)}
+	f := flow{providerID, core.NewID(), LocalPath(next)}
 	if len(url.QueryEscape(f.next)) > maxPathLength {
 		f.next = "/"
 	}

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 )
 
@@ -30,31 +31,31 @@ var reservedNames = []string{adminName, "paddock", "reconciler"}
 
 // TokenRequest asks for a token.
 type TokenRequest struct {
-	Name   string                `json:"name" doc:"The actor in the audit log. Tokens may share a name, as while one replaces another."`
-	Grants []machineconfig.Grant `json:"grants"`
-	TTL    string                `json:"ttl,omitempty" example:"720h" doc:"How long it lasts. Unset, it never expires."`
+	Name   string       `json:"name" doc:"The actor in the audit log. Tokens may share a name, as while one replaces another."`
+	Grants []wire.Grant `json:"grants"`
+	TTL    string       `json:"ttl,omitempty" example:"720h" doc:"How long it lasts. Unset, it never expires."`
 }
 
 // Token is what an admin sees of a token.
 type Token struct {
-	ID         string                `json:"id"`
-	Secret     string                `json:"secret,omitempty" doc:"Given only when the token is made."`
-	Name       string                `json:"name"`
-	Grants     []machineconfig.Grant `json:"grants"`
-	CreatedAt  time.Time             `json:"createdAt"`
-	CreatedBy  string                `json:"createdBy"`
-	ExpiresAt  *time.Time            `json:"expiresAt,omitempty"`
-	Expired    bool                  `json:"expired"`
-	LastUsedAt *time.Time            `json:"lastUsedAt,omitempty" doc:"Right to within a minute."`
+	ID         string       `json:"id"`
+	Secret     string       `json:"secret,omitempty" doc:"Given only when the token is made."`
+	Name       string       `json:"name"`
+	Grants     []wire.Grant `json:"grants"`
+	CreatedAt  time.Time    `json:"createdAt"`
+	CreatedBy  string       `json:"createdBy"`
+	ExpiresAt  *time.Time   `json:"expiresAt,omitempty"`
+	Expired    bool         `json:"expired"`
+	LastUsedAt *time.Time   `json:"lastUsedAt,omitempty" doc:"Right to within a minute."`
 }
 
 // storedToken is the storage format. The Resource's name is the token's id.
 type storedToken struct {
-	Name      string                `json:"name"`
-	Hash      []byte                `json:"hash"`
-	Grants    []machineconfig.Grant `json:"grants"`
-	CreatedBy string                `json:"createdBy"`
-	ExpiresAt *time.Time            `json:"expiresAt,omitempty"`
+	Name      string       `json:"name"`
+	Hash      []byte       `json:"hash"`
+	Grants    []wire.Grant `json:"grants"`
+	CreatedBy string       `json:"createdBy"`
+	ExpiresAt *time.Time   `json:"expiresAt,omitempty"`
 }
 
 func (t storedToken) expired(now time.Time) bool {
@@ -82,12 +83,12 @@ func NewTokens(db *store.Store) *Tokens {
 }
 
 // MayManage refuses anyone but an admin. A handler may ask before it reads a body.
-func (t *Tokens) MayManage(caller machineconfig.Caller) error {
+func (t *Tokens) MayManage(caller core.Caller) error {
 	return registry.RequireAdmin(caller, "Managing tokens")
 }
 
 // Create makes a token and gives it with its secret. A dry run gives no id or secret.
-func (t *Tokens) Create(ctx context.Context, caller machineconfig.Caller, request TokenRequest, dryRun bool) (Token, error) {
+func (t *Tokens) Create(ctx context.Context, caller core.Caller, request TokenRequest, dryRun bool) (Token, error) {
 	if err := t.MayManage(caller); err != nil {
 		return Token{}, err
 	}
@@ -95,27 +96,27 @@ func (t *Tokens) Create(ctx context.Context, caller machineconfig.Caller, reques
 	if err != nil {
 		return Token{}, err
 	}
-	token, batch := mint(caller.Actor, request.Name, request.Grants, ttl)
+	token, records := mint(caller.Actor, request.Name, request.Grants, ttl, t.store.Now())
 	if dryRun {
 		token.ID, token.Secret = "", ""
 		return token, nil
 	}
-	return t.commit(ctx, token, batch)
+	return t.commit(ctx, token, records)
 }
 
-func (t *Tokens) commit(ctx context.Context, token Token, batch *machineconfig.Batch) (Token, error) {
-	if err := t.store.Write(ctx, func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) { return batch, nil }); err != nil {
+func (t *Tokens) commit(ctx context.Context, token Token, records []any) (Token, error) {
+	if err := core.Commit(ctx, t.store, records...); err != nil {
 		return Token{}, err
 	}
 	return token, nil
 }
 
 func (r TokenRequest) check() (ttl time.Duration, _ error) {
-	var faults []machineconfig.Fault
+	var faults []wire.Fault
 	if err := registry.CheckName(r.Name); err != nil {
-		faults = machineconfig.AsError(err).Faults
+		faults = core.AsError(err).Faults
 	} else if slices.Contains(reservedNames, strings.ToLower(r.Name)) {
-		faults = append(faults, machineconfig.Fault{
+		faults = append(faults, wire.Fault{
 			Pointer: "/name", Detail: fmt.Sprintf("The name %s is Paddock's own in the audit log. Name the token after its holder.", r.Name),
 		})
 	}
@@ -123,7 +124,7 @@ func (r TokenRequest) check() (ttl time.Duration, _ error) {
 	if r.TTL != "" {
 		var err error
 		if ttl, err = time.ParseDuration(strings.TrimSpace(r.TTL)); err != nil || ttl <= 0 {
-			faults = append(faults, machineconfig.Fault{
+			faults = append(faults, wire.Fault{
 				Pointer: "/ttl", Detail: "ttl must be a time in hours, minutes or seconds, such as 720h for 30 days. Leave it out for a token that never expires.",
 			})
 		}
@@ -131,12 +132,12 @@ func (r TokenRequest) check() (ttl time.Duration, _ error) {
 	return ttl, registry.Refusal(faults)
 }
 
-// mint gives a new token and the batch that stores it. A ttl of 0 never expires.
-func mint(by machineconfig.Actor, name string, grants []machineconfig.Grant, ttl time.Duration) (Token, *machineconfig.Batch) {
-	id, now := machineconfig.NewID()[:idLength], machineconfig.Now()
-	secret := secretPrefix + id + "_" + machineconfig.NewID()
+// mint gives a new token and the records that store it. A ttl of 0 never expires.
+func mint(by wire.Actor, name string, grants []wire.Grant, ttl time.Duration, now time.Time) (Token, []any) {
+	id := core.NewID()[:idLength]
+	secret := secretPrefix + id + "_" + core.NewID()
 	stored := storedToken{Name: name, Hash: hash(secret), Grants: grants, CreatedBy: by.Name}
-	event := machineconfig.NewEvent("token.created", by, name, now)
+	event := core.NewEvent("token.created", by, name, now)
 	event.Message = "Token " + id + ". " + DescribeGrants(grants)
 	if ttl > 0 {
 		stored.ExpiresAt = new(now.Add(ttl))
@@ -145,13 +146,10 @@ func mint(by machineconfig.Actor, name string, grants []machineconfig.Grant, ttl
 	body, _ := json.Marshal(stored) // no Duration reaches a year that JSON cannot hold
 	token := stored.view(id, now, now)
 	token.Secret = secret
-	return token, &machineconfig.Batch{
-		Resources: []machineconfig.Resource{{Kind: tokenKind, Name: id, Body: body, CreatedAt: now, UpdatedAt: now}},
-		Events:    []*machineconfig.Event{event},
-	}
+	return token, []any{core.Resource{Kind: tokenKind, Name: id, Body: body, CreatedAt: now, UpdatedAt: now}, event}
 }
 
-func (t *Tokens) all(ctx context.Context, r machineconfig.Reader) ([]registry.Entry[storedToken], error) {
+func (t *Tokens) all(ctx context.Context, r core.Reader) ([]registry.Entry[storedToken], error) {
 	resources, err := r.Resources(ctx)
 	if err != nil {
 		return nil, err
@@ -160,7 +158,7 @@ func (t *Tokens) all(ctx context.Context, r machineconfig.Reader) ([]registry.En
 }
 
 // find gives nil for an unknown id.
-func (t *Tokens) find(ctx context.Context, r machineconfig.Reader, id string) (*storedToken, error) {
+func (t *Tokens) find(ctx context.Context, r core.Reader, id string) (*storedToken, error) {
 	all, err := t.all(ctx, r)
 	at, found := slices.BinarySearchFunc(all, id, func(entry registry.Entry[storedToken], id string) int { return cmp.Compare(entry.Name, id) })
 	if !found {
@@ -170,7 +168,7 @@ func (t *Tokens) find(ctx context.Context, r machineconfig.Reader, id string) (*
 }
 
 // List gives every token, by name and then by age.
-func (t *Tokens) List(ctx context.Context, caller machineconfig.Caller) ([]Token, error) {
+func (t *Tokens) List(ctx context.Context, caller core.Caller) ([]Token, error) {
 	if err := t.MayManage(caller); err != nil {
 		return nil, err
 	}
@@ -194,10 +192,10 @@ func (t *Tokens) List(ctx context.Context, caller machineconfig.Caller) ([]Token
 }
 
 // errNoToken does not quote the id, in case a secret was sent in its place.
-var errNoToken = machineconfig.Errorf(machineconfig.NotFound, "There is no token with that id. The list of tokens gives each one's id.")
+var errNoToken = core.Errorf(wire.CodeNotFound, "There is no token with that id. The list of tokens gives each one's id.")
 
 // Get gives one token.
-func (t *Tokens) Get(ctx context.Context, caller machineconfig.Caller, id string) (Token, error) {
+func (t *Tokens) Get(ctx context.Context, caller core.Caller, id string) (Token, error) {
 	tokens, err := t.List(ctx, caller)
 	if at := slices.IndexFunc(tokens, func(token Token) bool { return token.ID == id }); at >= 0 {
 		return tokens[at], nil
@@ -206,73 +204,70 @@ func (t *Tokens) Get(ctx context.Context, caller machineconfig.Caller, id string
 }
 
 // Revoke ends a token and its sessions, at once and on every replica.
-func (t *Tokens) Revoke(ctx context.Context, caller machineconfig.Caller, id string, dryRun bool) error {
+func (t *Tokens) Revoke(ctx context.Context, caller core.Caller, id string, dryRun bool) error {
 	if err := t.MayManage(caller); err != nil {
 		return err
 	}
-	return t.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		token, err := t.find(ctx, r, id)
+	return t.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
+		token, err := t.find(ctx, tx, id)
 		if token == nil {
-			return nil, cmp.Or(err, error(errNoToken))
+			return cmp.Or(err, error(errNoToken))
 		}
-		batch := &machineconfig.Batch{}
 		if !dryRun {
-			remove(batch, caller.Actor, id, token.Name, "was revoked")
+			remove(tx, caller.Actor, id, token.Name, "was revoked")
 		}
-		return batch, nil
+		return nil
 	})
 }
 
-func remove(batch *machineconfig.Batch, by machineconfig.Actor, id, name, why string) {
-	event := machineconfig.NewEvent("token.deleted", by, name, machineconfig.Now())
+func remove(tx *core.Tx, by wire.Actor, id, name, why string) {
+	event := core.NewEvent("token.deleted", by, name, tx.Now)
 	event.Message = "Token " + id + " " + why + "."
-	batch.Events = append(batch.Events, event)
-	batch.Resources = append(batch.Resources, machineconfig.Resource{Kind: tokenKind, Name: id})
+	tx.Put(core.Resource{Kind: tokenKind, Name: id}, event)
 }
 
 func (t *Tokens) prune(ctx context.Context, now time.Time) error {
 	t.uses.forget(now)
-	return t.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		all, err := t.all(ctx, r)
-		batch := &machineconfig.Batch{}
+	return t.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
+		all, err := t.all(ctx, tx)
 		for _, entry := range all {
 			if entry.Value.expired(now.Add(-keepExpired)) {
-				remove(batch, ownActor("server"), entry.Name, entry.Value.Name, "expired 30 days ago")
+				remove(tx, ownActor("server"), entry.Name, entry.Value.Name, "expired 30 days ago")
 			}
 		}
-		return batch, err
+		return err
 	})
 }
 
 var errBadToken = unauthorized("This token is not valid: it is mistyped, or has been revoked.")
 
-func (t *Tokens) authenticate(ctx context.Context, secret string) (id string, _ machineconfig.Caller, _ error) {
+func (t *Tokens) authenticate(ctx context.Context, secret string) (id string, _ core.Caller, _ error) {
 	rest, ours := strings.CutPrefix(secret, secretPrefix)
 	if !ours {
-		return "", machineconfig.Caller{}, errBadToken
+		return "", core.Caller{}, errBadToken
 	}
 	id, _, _ = strings.Cut(rest, "_")
 	token, err := t.find(ctx, t.store, id)
 	if token == nil || !equal(hash(secret), token.Hash) {
-		return "", machineconfig.Caller{}, cmp.Or(err, errBadToken)
+		return "", core.Caller{}, cmp.Or(err, errBadToken)
 	}
 	caller, err := t.use(id, token)
 	return id, caller, err
 }
 
 // caller serves a session, which has shown the token's secret before.
-func (t *Tokens) caller(ctx context.Context, id string) (machineconfig.Caller, error) {
+func (t *Tokens) caller(ctx context.Context, id string) (core.Caller, error) {
 	token, err := t.find(ctx, t.store, id)
 	if token == nil {
-		return machineconfig.Caller{}, cmp.Or(err, unauthorized("The token that you signed in with has been revoked."))
+		return core.Caller{}, cmp.Or(err, unauthorized("The token that you signed in with has been revoked."))
 	}
 	return t.use(id, token)
 }
 
-func (t *Tokens) use(id string, token *storedToken) (machineconfig.Caller, error) {
+func (t *Tokens) use(id string, token *storedToken) (core.Caller, error) {
 	if token.expired(time.Now()) {
-		return machineconfig.Caller{}, unauthorized("This token expired at %s. Ask an admin for a new one.", token.ExpiresAt.Format(time.RFC3339))
+		return core.Caller{}, unauthorized("This token expired at %s. Ask an admin for a new one.", token.ExpiresAt.Format(time.RFC3339))
 	}
-	t.uses.note(id, machineconfig.Now())
-	return machineconfig.Caller{Actor: machineconfig.Actor{Name: token.Name}, ID: id, Grants: slices.Clone(token.Grants)}, nil
+	t.uses.note(id, t.store.Now())
+	return core.Caller{Actor: wire.Actor{Name: token.Name}, ID: id, Grants: slices.Clone(token.Grants)}, nil
 }

@@ -12,16 +12,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
 
 func listTokens(c apptest.Client) []access.Token {
 	c.T.Helper()
-	return apptest.Decode[machineconfig.List[access.Token]](c.Do("GET", "/tokens", nil).Want(http.StatusOK)).Items
+	return apptest.Decode[wire.List[access.Token]](c.Do("GET", "/tokens", nil).Want(http.StatusOK)).Items
 }
 
 func TestATokenWorksUntilItIsRevokedAndItsSecretIsShownOnce(t *testing.T) {
@@ -47,9 +47,9 @@ func TestATokenWorksUntilItIsRevokedAndItsSecretIsShownOnce(t *testing.T) {
 		s.Do("DELETE", "/tokens/"+token.ID+"?dryRun=true", nil).Want(http.StatusOK)
 		whoami(s, token.Secret).Want(http.StatusOK)
 		s.Do("DELETE", "/tokens/"+token.ID, nil).Want(http.StatusNoContent)
-		whoami(s, token.Secret).Refused(http.StatusUnauthorized, machineconfig.Unauthorized, "revoked")
-		s.Do("DELETE", "/tokens/"+token.ID, nil).Refused(http.StatusNotFound, machineconfig.NotFound)
-		s.Do("GET", "/tokens/"+token.ID, nil).Refused(http.StatusNotFound, machineconfig.NotFound)
+		whoami(s, token.Secret).Refused(http.StatusUnauthorized, wire.CodeUnauthorized, "revoked")
+		s.Do("DELETE", "/tokens/"+token.ID, nil).Refused(http.StatusNotFound, wire.CodeNotFound)
+		s.Do("GET", "/tokens/"+token.ID, nil).Refused(http.StatusNotFound, wire.CodeNotFound)
 	})
 }
 
@@ -72,11 +72,11 @@ func TestOnlyTheWholeSecretAsABearerIsTaken(t *testing.T) {
 func TestAFaultyTokenRequestNamesEveryFault(t *testing.T) {
 	s := start(t)
 	s.Do("POST", "/tokens", "name: 'oidc:ops@example.com'\nttl: 30d\ngrants:\n- {role: owner, fleetNamespace: Ledger}\n- {role: admin, fleetNamespace: ledger}\n- {role: viewer}").
-		Refused(http.StatusUnprocessableEntity, machineconfig.Invalid,
+		Refused(http.StatusUnprocessableEntity, wire.CodeInvalid,
 			"/name", "/ttl", "720h", "/grants/0/role", "/grants/0/fleetNamespace", "/grants/1/fleetNamespace", "/grants/2/fleetNamespace")
-	s.Do("POST", "/tokens", object{"name": "ci", "ttl": "0s"}).Refused(http.StatusUnprocessableEntity, machineconfig.Invalid, "/grants", "/ttl")
+	s.Do("POST", "/tokens", object{"name": "ci", "ttl": "0s"}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/grants", "/ttl")
 	for _, name := range []string{"", "admin", "Admin", "admin ", "\u0430dmin", "reconciler", "paddock", "receiver:github", "a\nb", strings.Repeat("a", 64)} {
-		s.Do("POST", "/tokens", access.TokenRequest{Name: name, Grants: []grant{ledgerViewer}}).Refused(http.StatusUnprocessableEntity, machineconfig.Invalid, "/name")
+		s.Do("POST", "/tokens", access.TokenRequest{Name: name, Grants: []grant{ledgerViewer}}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/name")
 	}
 	dry := apptest.Decode[access.Token](s.Do("POST", "/tokens?dryRun=true", access.TokenRequest{Name: "ci", Grants: []grant{ledgerViewer}}).Want(http.StatusOK))
 	if dry.Secret != "" || len(listTokens(s.Client)) > 0 || len(events(s.Client, "")) > 0 {
@@ -88,7 +88,7 @@ func TestAnExpiredTokenIsRefusedThenListedThenPruned(t *testing.T) {
 	s := start(t)
 	brief, lasting := newToken(s, "brief", "1ms", ledgerViewer), newToken(s, "lasting", "", ledgerViewer)
 	testenv.Eventually(t, "the token to expire", func() bool { return listTokens(s.Client)[0].Expired })
-	whoami(s, brief.Secret).Refused(http.StatusUnauthorized, machineconfig.Unauthorized, "expired")
+	whoami(s, brief.Secret).Refused(http.StatusUnauthorized, wire.CodeUnauthorized, "expired")
 
 	check(t, s.App.Access.Prune(t.Context(), time.Now().AddDate(0, 0, 29)))
 	same(t, len(listTokens(s.Client)), 2)

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const (
@@ -31,7 +31,7 @@ func (u *uses) note(id string, now time.Time) {
 	defer u.mu.Unlock()
 	if now.Sub(u.noted[id]) >= useInterval {
 		u.noted[id], u.unsaved[id] = now, now
-		machineconfig.Signal(u.due)
+		core.Signal(u.due)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/paddock/paddock/api"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // soundTokenLength is the least length of an admin token that earns no warning.
@@ -79,7 +79,7 @@ func (a *App) ensureAdminToken(ctx context.Context) (err error) {
 	return err
 }
 
-func (a *App) authenticate(r *http.Request) (machineconfig.Caller, error) {
+func (a *App) authenticate(r *http.Request) (core.Caller, error) {
 	return a.Access.Authenticate(r)
 }
 
@@ -136,7 +136,7 @@ func (s AccessSettings) listedIssuers() (issuers []access.Issuer, err error) {
 		issuers, err = bind.Read[[]access.Issuer](node)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", setting, machineconfig.AsError(err).Summary())
+		return nil, fmt.Errorf("%s: %s", setting, core.AsError(err).Summary())
 	}
 	return issuers, nil
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/paddock/paddock/api"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/requests"
 	"github.com/paddock/paddock/internal/version"
 	"github.com/paddock/paddock/machineconfig"
@@ -24,9 +27,12 @@ const shutdownTimeout = 20 * time.Second
 // App is a running server.
 type App struct {
 	// URL is where it listens.
-	URL     string
-	Store   *store.Store
-	Configs *machineconfig.Service
+	URL      string
+	Store    *store.Store
+	Configs  *machineconfig.Service
+	Audit    *core.Audit
+	Surveyor *rancher.Surveyor
+	Drain    *core.Drain
 
 	settings Settings
 	log      *slog.Logger
@@ -51,7 +57,7 @@ type App struct {
 // Start serves until Close; ctx bounds only the start. A wrong setting is an error that names it.
 // An unreachable Rancher is not.
 func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, err error) {
-	a := &App{settings: settings, log: log, router: chi.NewRouter(), failed: make(chan error, 1)}
+	a := &App{Drain: core.NewDrain(), settings: settings, log: log, router: chi.NewRouter(), failed: make(chan error, 1)}
 	if settings.AuditRetention != 0 && settings.AuditRetention < time.Hour {
 		return nil, errors.New("PADDOCK_AUDIT_RETENTION must be 1h or more, or 0 to keep every event")
 	}
@@ -66,7 +72,10 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	if a.Store, err = settings.Open(ctx, log); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	a.Configs = machineconfig.NewService(a.Store, upstreamOf(client), a.rulebook())
+	a.Audit, a.Surveyor = core.NewAudit(a.Store, a.Drain), rancher.NewSurveyor(a.Store, client)
+	a.Configs = machineconfig.NewService(machineconfig.Parts{
+		Store: a.Store, Surveyor: a.Surveyor, Upstream: upstreamOf(client), Rulebook: a.rulebook(), Drain: a.Drain,
+	})
 
 	a.router.Use(requests.Track(log, a.observeRequest))
 	// The admin token is shown once, so it is made last, when no setting can stop the start any more.
@@ -87,14 +96,17 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 }
 
 func (a *App) wireAPI(context.Context) error {
-	api.Mount(a.router, api.Options{Configs: a.Configs, Authenticate: a.authenticate, Ready: a.ready, Version: version.String()}, a.routes...)
+	api.Mount(a.router, api.Options{
+		Configs: a.Configs, Audit: a.Audit, Surveyor: a.Surveyor, Drain: a.Drain,
+		Authenticate: a.authenticate, Ready: a.ready, Version: version.String(),
+	}, a.routes...)
 	return nil
 }
 
 func (a *App) ready(ctx context.Context) error {
 	select {
-	case <-a.Configs.Draining():
-		return machineconfig.Errorf(machineconfig.Unavailable, "This replica is shutting down.")
+	case <-a.Drain.Begun():
+		return core.Errorf(wire.CodeUnavailable, "This replica is shutting down.")
 	default:
 		ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 		defer cancel()
@@ -114,7 +126,7 @@ func (a *App) Wait(ctx context.Context) error {
 
 // Close hands the lease on at once, lets the requests in progress finish, and closes the database.
 func (a *App) Close() error {
-	a.Configs.Drain()
+	a.Drain.Begin()
 	a.stop()
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
 	defer cancel()

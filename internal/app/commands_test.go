@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -65,8 +65,8 @@ func TestMarkingADatabaseAsRestoredWithdrawsItsConsentsAndDeletions(t *testing.T
 		server.Stop()
 		run(t, server.Settings, "mark-restored")
 	})
-	server.AwaitState(changed, machineconfig.Held, "")
-	server.AwaitState(deleted, machineconfig.Ready, "")
+	server.AwaitState(changed, wire.StateHeld, "")
+	server.AwaitState(deleted, wire.StateReady, "")
 	if events := server.Do("GET", "/events?type=database.restored", nil).Want(http.StatusOK).Body; !bytes.Contains(events, []byte("consents 1, deletions 1")) {
 		t.Errorf("the audit log says %s", events)
 	}
@@ -113,7 +113,7 @@ func TestAServerMovedToPostgreSQLGoesOnWhereItStopped(t *testing.T) {
 		t.Errorf("the events were\n%s\nand are\n%s", events, after)
 	}
 	updated := server.As(token.Secret).Do("PATCH", apptest.Path(config)+"?wait=60s", resize("large")).Want(http.StatusOK).Config()
-	if updated.Status.State != machineconfig.Ready || rancher.Stats().Writes != writes+1 {
+	if updated.Status.State != wire.StateReady || rancher.Stats().Writes != writes+1 {
 		t.Errorf("one update left the config %s and took %d writes", updated.Status.State, rancher.Stats().Writes-writes)
 	}
 }
@@ -163,7 +163,7 @@ func TestTheHealthCheckFollowsReadiness(t *testing.T) {
 		server := apptest.Start(t, settings)
 		settings.Listen = strings.TrimPrefix(settings.Listen, "127.0.0.1")
 		run(t, settings, "healthcheck")
-		server.App.Configs.Drain()
+		server.App.Drain.Begin()
 		refuses(t, settings, "503", "healthcheck")
 	}
 }

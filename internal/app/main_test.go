@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -32,7 +32,7 @@ func droplet(generateName string) object {
 
 func resize(size string) object { return object{"digitaloceanConfig": object{"size": size}} }
 
-func accept(c apptest.Client, generateName string) *machineconfig.View {
+func accept(c apptest.Client, generateName string) *wire.MachineConfig {
 	c.T.Helper()
 	return c.Do("POST", "/machine-configs", droplet(generateName)).Want(http.StatusCreated).Config()
 }
@@ -80,7 +80,7 @@ func scrape(c apptest.Client) map[string]float64 {
 	return series
 }
 
-func liveSize(t *testing.T, rancher *sandbox.Rancher, config *machineconfig.View) any {
+func liveSize(t *testing.T, rancher *sandbox.Rancher, config *wire.MachineConfig) any {
 	t.Helper()
 	live, err := rancher.Get(config.Kind, config.FleetNamespace, config.Name)
 	check(t, err)

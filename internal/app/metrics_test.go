@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -42,7 +42,7 @@ func TestMetricsFollowConfigsRancherAndDeliveries(t *testing.T) {
 		}
 		server.Create(droplet("written"))
 		rancher.SetFault(sandbox.Down)
-		waiting := server.AwaitState(accept(server.Client, "waiting"), machineconfig.Pending, "server error")
+		waiting := server.AwaitState(accept(server.Client, "waiting"), wire.StatePending, "server error")
 
 		awaitMetrics(server.Client, "what waits", func(series map[string]float64) bool {
 			for name, want := range map[string]float64{
@@ -59,7 +59,7 @@ func TestMetricsFollowConfigsRancherAndDeliveries(t *testing.T) {
 				series[`paddock_rancher_requests_total{method="GET",status="503"}`] > 0
 		})
 		rancher.SetFault(sandbox.Healthy)
-		server.AwaitState(waiting, machineconfig.Ready, "")
+		server.AwaitState(waiting, wire.StateReady, "")
 		awaitMetrics(server.Client, "an empty queue", func(series map[string]float64) bool {
 			return series[`paddock_configs{state="Ready"}`] == 2 && series["paddock_oldest_unwritten_change_age_seconds"] == 0
 		})
@@ -75,7 +75,7 @@ func TestNoLabelHoldsAnythingThatARequestChose(t *testing.T) {
 	fetch(t, server.URL+"/chosen")
 	fetch(t, server.URL+"/hooks/chosen")
 	_, body := fetch(t, server.URL+"/metrics")
-	for _, text := range []string{"chosen", machineconfig.DefaultNamespace, "admin", secret} {
+	for _, text := range []string{"chosen", wire.DefaultNamespace, "admin", secret} {
 		if strings.Contains(strings.ToLower(body), text) {
 			t.Errorf("the metrics hold %q", text)
 		}

@@ -74,7 +74,7 @@ func (a *App) lead(ctx context.Context, client *rancher.Client) {
 		defer housekeeping.Wait()
 		housekeeping.Go(func() { a.prune(ctx) })
 		reconcile.Run(ctx, reconcile.Options{
-			Store: a.Store, Configs: a.Configs, Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,
+			Store: a.Store, Surveyor: a.Surveyor, Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,
 		})
 	})
 }

@@ -13,8 +13,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -66,7 +66,7 @@ func TestEveryReplicaServesRequestsAndWaitsWhileOneReconciles(t *testing.T) {
 	for i, replica := range replicas {
 		next, key := replicas[(i+1)%3], fmt.Sprint("key-", i)
 		config := replica.Do("POST", "/machine-configs?wait=60s", droplet("web"), "Idempotency-Key", key)
-		wantCreated(t, config, machineconfig.Ready)
+		wantCreated(t, config, wire.StateReady)
 		repeated := next.Do("POST", "/machine-configs", droplet("web"), "Idempotency-Key", key).Want(http.StatusCreated).Config()
 		if repeated.ID != next.Get(config.Config()).ID {
 			t.Errorf("repeated on another replica, the create of %s made %s", config.Config().ID, repeated.ID)
@@ -97,7 +97,7 @@ func TestAnotherReplicaFinishesWhatAKilledLeaderBegan(t *testing.T) {
 		t.Errorf("the dead leader's lease lasts another %s", left)
 	}
 	release()
-	wantCreated(t, <-waiting, machineconfig.Ready)
+	wantCreated(t, <-waiting, wire.StateReady)
 	wantObjects(t, rancher, 1)
 }
 
@@ -120,7 +120,7 @@ func TestATerminatedLeaderHandsOverBeforeItHasDrained(t *testing.T) {
 		t.Fatalf("the request in progress was answered %d", status)
 	}
 	leader.AwaitExit()
-	follower.AwaitState(follower.Do("GET", "/machine-configs?q=slow", nil).Configs()[0], machineconfig.Ready, "")
+	follower.AwaitState(follower.Do("GET", "/machine-configs?q=slow", nil).Configs()[0], wire.StateReady, "")
 }
 
 func TestAPausedLeaderWritesNothingWhenItWakes(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAPausedLeaderWritesNothingWhenItWakes(t *testing.T) {
 	leader.Pause()
 	release()
 
-	follower.AwaitState(config, machineconfig.Ready, "")
+	follower.AwaitState(config, wire.StateReady, "")
 	follower.Do("DELETE", apptest.Path(config)+"?wait=60s", nil).Want(http.StatusAccepted)
 	wantObjects(t, rancher, 1)
 	before := rancher.Stats().Writes
@@ -159,7 +159,7 @@ func TestADatabaseRestartGives503sAndThenRecovery(t *testing.T) {
 	database.Stop()
 	for _, replica := range []*apptest.Process{leader, follower} {
 		for _, reply := range []*apptest.Reply{replica.Do("GET", apptest.Path(config), nil), replica.Do("POST", "/machine-configs", droplet("during"))} {
-			if reply.Refused(http.StatusServiceUnavailable, machineconfig.Unavailable); reply.Header.Get("Retry-After") == "" {
+			if reply.Refused(http.StatusServiceUnavailable, wire.CodeUnavailable); reply.Header.Get("Retry-After") == "" {
 				t.Error("a 503 has no Retry-After")
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -30,7 +30,7 @@ func newTimeline(t *testing.T) *timeline {
 	return &timeline{apptest.Start(t, apptest.Settings(t, "", rancher)), t, rancher, t.TempDir()}
 }
 
-func (l *timeline) inUse(name string, policy machineconfig.DriftPolicy) *machineconfig.View {
+func (l *timeline) inUse(name string, policy wire.DriftPolicy) *wire.MachineConfig {
 	request := droplet(name)
 	request["driftPolicy"] = policy
 	return l.Use(l.rancher, l.Create(request), name, 3)
@@ -55,7 +55,7 @@ func whileRancherTakesNoWrite(server *apptest.Server, rancher *sandbox.Rancher, 
 	server.Restart()
 }
 
-func (l *timeline) rollOut(config *machineconfig.View, size string) {
+func (l *timeline) rollOut(config *wire.MachineConfig, size string) {
 	l.t.Helper()
 	l.Do("PATCH", apptest.Path(config)+"?allowRollout=true&wait=60s", resize(size)).Want(http.StatusOK)
 	if got := liveSize(l.t, l.rancher, config); got != size {
@@ -96,22 +96,22 @@ func (l *timeline) restore() {
 
 func TestARestoreLeavesLaterConfigsInRancherToBeAdopted(t *testing.T) {
 	l := newTimeline(t)
-	earlier := l.inUse("earlier", machineconfig.DriftAuto)
+	earlier := l.inUse("earlier", wire.DriftAuto)
 	l.backUp()
-	used, unused := l.inUse("used", machineconfig.DriftAuto), l.Create(droplet("unused"))
+	used, unused := l.inUse("used", wire.DriftAuto), l.Create(droplet("unused"))
 	l.restore()
 
-	l.AwaitState(earlier, machineconfig.Ready, "")
+	l.AwaitState(earlier, wire.StateReady, "")
 	unmanaged := string(l.Do("GET", "/unmanaged", nil).Want(http.StatusOK).Body)
 	if !strings.Contains(unmanaged, used.Name) || !strings.Contains(unmanaged, unused.Name) || strings.Contains(unmanaged, earlier.Name) {
 		t.Errorf("the unmanaged configs are %s", unmanaged)
 	}
 	l.Do("POST", "/adopt?wait=60s", object{"items": []object{{"fleetNamespace": used.FleetNamespace, "kind": used.Kind, "name": used.Name}}})
-	l.AwaitState(used, machineconfig.Ready, "")
+	l.AwaitState(used, wire.StateReady, "")
 }
 
 func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
-	for _, policy := range []machineconfig.DriftPolicy{machineconfig.DriftAuto, machineconfig.DriftReport, machineconfig.DriftEnforce} {
+	for _, policy := range []wire.DriftPolicy{wire.DriftAuto, wire.DriftReport, wire.DriftEnforce} {
 		t.Run(string(policy), func(t *testing.T) {
 			l := newTimeline(t)
 			config := l.inUse("web", policy)
@@ -119,9 +119,9 @@ func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
 			l.rollOut(config, "large")
 			l.restore()
 
-			l.AwaitState(config, machineconfig.Drifted, "backup")
+			l.AwaitState(config, wire.StateDrifted, "backup")
 			l.Do("POST", apptest.Path(config)+"/accept-drift?wait=60s", nil).Want(http.StatusOK)
-			l.AwaitState(config, machineconfig.Ready, "")
+			l.AwaitState(config, wire.StateReady, "")
 			if size := liveSize(t, l.rancher, config); size != "large" {
 				t.Errorf("after accepting the drift Rancher holds the size %v", size)
 			}
@@ -132,14 +132,14 @@ func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
 // A copy that Paddock did not make, and was not told of, is known by the later writes in Rancher.
 func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
 	l := newTimeline(t)
-	config := l.inUse("web", machineconfig.DriftEnforce)
+	config := l.inUse("web", wire.DriftEnforce)
 	l.Stop()
 	check(t, os.CopyFS(l.backup, os.DirFS(l.Settings.DataDir)))
 	l.Restart()
 	l.rollOut(config, "large")
 	l.Settings.DataDir = l.backup
 	l.Restart()
-	l.AwaitState(config, machineconfig.Drifted, "backup")
+	l.AwaitState(config, wire.StateDrifted, "backup")
 	l.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil).Want(http.StatusOK)
 	if size := liveSize(t, l.rancher, config); size != "large" {
 		t.Errorf("Rancher holds the size %v", size)
@@ -148,7 +148,7 @@ func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
 
 func TestEnforcingGoesOnAfterARestoreAndARestartIsNoRestore(t *testing.T) {
 	l := newTimeline(t)
-	config := l.inUse("web", machineconfig.DriftEnforce)
+	config := l.inUse("web", wire.DriftEnforce)
 	l.backUp()
 	l.restore()
 	l.Stop()
@@ -158,20 +158,20 @@ func TestEnforcingGoesOnAfterARestoreAndARestartIsNoRestore(t *testing.T) {
 }
 
 func TestAConsentPendingInABackupIsNotSpentAgain(t *testing.T) {
-	for name, afterwards := range map[string]func(*timeline, *machineconfig.View){
-		"it was spent": func(l *timeline, config *machineconfig.View) { l.AwaitState(config, machineconfig.Ready, "") },
-		"another change followed": func(l *timeline, config *machineconfig.View) {
-			l.AwaitState(config, machineconfig.Ready, "")
+	for name, afterwards := range map[string]func(*timeline, *wire.MachineConfig){
+		"it was spent": func(l *timeline, config *wire.MachineConfig) { l.AwaitState(config, wire.StateReady, "") },
+		"another change followed": func(l *timeline, config *wire.MachineConfig) {
+			l.AwaitState(config, wire.StateReady, "")
 			l.rollOut(config, "huge")
 		},
-		"the change was undone": func(l *timeline, config *machineconfig.View) {
-			l.AwaitState(config, machineconfig.Ready, "")
+		"the change was undone": func(l *timeline, config *wire.MachineConfig) {
+			l.AwaitState(config, wire.StateReady, "")
 			l.rollOut(config, "small")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newTimeline(t)
-			config := l.inUse("web", machineconfig.DriftEnforce)
+			config := l.inUse("web", wire.DriftEnforce)
 			whileRancherTakesNoWrite(l.Server, l.rancher, func() {
 				l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("large")).Want(http.StatusOK)
 				l.backUp()
@@ -184,13 +184,13 @@ func TestAConsentPendingInABackupIsNotSpentAgain(t *testing.T) {
 
 func TestAConsentPendingInABackupAndWithdrawnBeforeItWasSpentStaysWithdrawn(t *testing.T) {
 	l := newTimeline(t)
-	config := l.inUse("web", machineconfig.DriftAuto)
+	config := l.inUse("web", wire.DriftAuto)
 	whileRancherTakesNoWrite(l.Server, l.rancher, func() {
 		l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("large")).Want(http.StatusOK)
 		l.backUp()
 		l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("small")).Want(http.StatusOK)
 	})
-	l.AwaitState(config, machineconfig.Ready, "")
+	l.AwaitState(config, wire.StateReady, "")
 	l.restore()
 }
 
@@ -209,11 +209,11 @@ func TestADeletionPendingInABackupSparesAnObjectThatWasReleasedInstead(t *testin
 
 func TestARestoreDoesNotRevertDriftThatWasAcceptedSince(t *testing.T) {
 	l := newTimeline(t)
-	config := l.inUse("web", machineconfig.DriftEnforce)
+	config := l.inUse("web", wire.DriftEnforce)
 	l.backUp()
 	l.Do("PATCH", apptest.Path(config)+"?wait=60s", object{"driftPolicy": "report"}).Want(http.StatusOK)
 	must(l.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, object{"size": "large"}))
-	l.AwaitState(config, machineconfig.Drifted, "")
+	l.AwaitState(config, wire.StateDrifted, "")
 	l.Do("POST", apptest.Path(config)+"/accept-drift?wait=60s", nil).Want(http.StatusOK)
 	l.restore()
 }

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -112,7 +112,7 @@ func waitingCreate(t *testing.T, c apptest.Client, generateName string) <-chan *
 	return replies
 }
 
-func wantCreated(t *testing.T, reply *apptest.Reply, state machineconfig.State) {
+func wantCreated(t *testing.T, reply *apptest.Reply, state wire.State) {
 	t.Helper()
 	if reply.Status != http.StatusCreated || reply.Config().Status.State != state {
 		t.Fatalf("the wait ended with %d, want 201 and %s: %s", reply.Status, state, reply.Body)
@@ -127,7 +127,7 @@ func TestShuttingDownEndsWaitsAndFinishesRequestsInProgress(t *testing.T) {
 	go func() { server.Stop(); close(stopped) }()
 
 	// With no Rancher the config never settles, and a wait left alone would outlast the shutdown.
-	wantCreated(t, <-waiting, machineconfig.Pending)
+	wantCreated(t, <-waiting, wire.StatePending)
 	awaitRefusal(t, server.Client)
 	if status := finish(); status != http.StatusCreated {
 		t.Errorf("the request in progress was answered %d", status)
@@ -142,7 +142,7 @@ func TestShuttingDownEndsWaitsAndFinishesRequestsInProgress(t *testing.T) {
 func TestADrainingServerIsAliveButNotReady(t *testing.T) {
 	t.Parallel()
 	server := apptest.Start(t, apptest.Settings(t, "", nil))
-	server.App.Configs.Drain()
+	server.App.Drain.Begin()
 	for path, want := range map[string]int{"/healthz": http.StatusOK, "/readyz": http.StatusServiceUnavailable} {
 		if status, _ := fetch(t, server.URL+path); status != want {
 			t.Errorf("%s answered %d, want %d", path, status, want)

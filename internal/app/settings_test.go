@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -128,5 +128,5 @@ func TestAnUnreachableRancherDoesNotStopStartUp(t *testing.T) {
 	}
 	config := accept(server.Client, "web")
 	rancher.SetFault(sandbox.Healthy)
-	server.AwaitState(config, machineconfig.Ready, "")
+	server.AwaitState(config, wire.StateReady, "")
 }

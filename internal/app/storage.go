@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
 	"github.com/paddock/paddock/store"
 )
@@ -23,6 +24,9 @@ type StoreSettings struct {
 	DatabaseURLFile   string `name:"database-url-file" placeholder:"FILE" help:"A file that holds the database URL."`
 	EncryptionKey     string `placeholder:"KEYS" help:"Base64 of 32 bytes, or a comma-separated list, newest first. Required with PostgreSQL."`
 	EncryptionKeyFile string `placeholder:"FILE" help:"A file that holds the encryption key."`
+
+	// Clock is nil outside tests.
+	Clock core.Clock `kong:"-"`
 }
 
 // Open opens the database.
@@ -35,7 +39,7 @@ func (s StoreSettings) Open(ctx context.Context, log *slog.Logger) (*store.Store
 	if err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, store.Options{URL: url, Dir: s.DataDir, Keys: keys, Log: log})
+	return store.Open(ctx, store.Options{URL: url, Dir: s.DataDir, Keys: keys, Log: log, Clock: s.Clock})
 }
 
 func (s StoreSettings) keyring(postgres bool) (*seal.Keyring, error) {

@@ -10,9 +10,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const maxFaults = 100
@@ -30,16 +31,16 @@ func Read[T any](node *document.Node, ignored ...string) (T, error) {
 	}
 	b.read(node, reflect.ValueOf(&value).Elem(), "", "The body")
 	if len(b.faults) > 0 {
-		return value, machineconfig.Refuse(machineconfig.Invalid, b.faults...)
+		return value, core.Refuse(wire.CodeInvalid, b.faults...)
 	}
 	return value, nil
 }
 
-type binder struct{ faults []machineconfig.Fault }
+type binder struct{ faults []wire.Fault }
 
 func (b *binder) refuse(line int, pointer, format string, args ...any) {
 	if len(b.faults) < maxFaults {
-		b.faults = append(b.faults, machineconfig.Fault{Line: line, Pointer: pointer, Detail: fmt.Sprintf(format, args...)})
+		b.faults = append(b.faults, wire.Fault{Line: line, Pointer: pointer, Detail: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -102,7 +103,7 @@ func (b *binder) readMembers(node *document.Node, into reflect.Value, pointer, n
 		into.Set(reflect.MakeMap(into.Type()))
 		for _, member := range node.Members {
 			if value := reflect.New(into.Type().Elem()).Elem(); !member.Value.IsNull() {
-				b.read(member.Value, value, pointer+machineconfig.Pointer(member.Key), "Each value of "+name)
+				b.read(member.Value, value, pointer+core.Pointer(member.Key), "Each value of "+name)
 				into.SetMapIndex(reflect.ValueOf(member.Key).Convert(into.Type().Key()), value)
 			}
 		}
@@ -115,7 +116,7 @@ func (b *binder) readMembers(node *document.Node, into reflect.Value, pointer, n
 		}
 	}
 	for _, member := range node.Members {
-		at := pointer + machineconfig.Pointer(member.Key)
+		at := pointer + core.Pointer(member.Key)
 		if index, known := fields[member.Key]; known {
 			b.read(member.Value, into.FieldByIndex(index), at, member.Key)
 		} else if len(b.faults) < maxFaults {

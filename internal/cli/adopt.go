@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const maxStateBytes = 1 << 30
@@ -20,14 +20,14 @@ type unmanagedFlags struct {
 	Cluster  string `placeholder:"NAME" group:"Filters:" help:"Only what a pool of this cluster uses."`
 }
 
-func (f unmanagedFlags) list(s *session, namespace string) (machineconfig.UnmanagedList, error) {
+func (f unmanagedFlags) list(s *session, namespace string) (wire.UnmanagedList, error) {
 	selector, err := parseSelector("--selector", f.Selector)
 	if err != nil {
-		return machineconfig.UnmanagedList{}, err
+		return wire.UnmanagedList{}, err
 	}
-	list, err := fetch[machineconfig.UnmanagedList](s, get("/unmanaged", nil).with("fleetNamespace", namespace).with("driver", f.Driver))
-	list.Items = slices.DeleteFunc(list.Items, func(item machineconfig.Unmanaged) bool {
-		inCluster := slices.ContainsFunc(item.UsedBy, func(pool machineconfig.PoolUse) bool { return pool.Cluster == f.Cluster })
+	list, err := fetch[wire.UnmanagedList](s, get("/unmanaged", nil).with("fleetNamespace", namespace).with("driver", f.Driver))
+	list.Items = slices.DeleteFunc(list.Items, func(item wire.Unmanaged) bool {
+		inCluster := slices.ContainsFunc(item.UsedBy, func(pool wire.PoolUse) bool { return pool.Cluster == f.Cluster })
 		return !selector.Matches(labels.Set(item.Labels)) || f.Cluster != "" && !inCluster
 	})
 	s.printNotes(notesOf(severityWarning, list.Warnings, nowhere))
@@ -44,18 +44,18 @@ func (c *unmanagedCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	id := func(item machineconfig.Unmanaged) string { return item.FleetNamespace + "/" + item.Name }
+	id := func(item wire.Unmanaged) string { return item.FleetNamespace + "/" + item.Name }
 	for _, item := range list.Items {
 		s.printNotes(notesOf(severityWarning, item.Warnings, about(id(item))))
 	}
-	return newPrinter(s, c.outputFlags, layout[machineconfig.Unmanaged]{
-		[]string{"NAMESPACE", "NAME", "DRIVER", "MACHINES", "USED BY"}, func(item machineconfig.Unmanaged) []string {
+	return newPrinter(s, c.outputFlags, layout[wire.Unmanaged]{
+		[]string{"NAMESPACE", "NAME", "DRIVER", "MACHINES", "USED BY"}, func(item wire.Unmanaged) []string {
 			var pools []string
 			for _, pool := range item.UsedBy {
 				pools = append(pools, pool.Key())
 			}
 			return []string{item.FleetNamespace, item.Name, item.Driver, fmt.Sprint(machinesIn(item.UsedBy)), strings.Join(pools, ",")}
-		}, id}).list(machineconfig.List[machineconfig.Unmanaged]{Items: list.Items})
+		}, id}).list(wire.List[wire.Unmanaged]{Items: list.Items})
 }
 
 type adoptCommand struct {
@@ -85,14 +85,14 @@ func (c *adoptCommand) Run(s *session) error {
 		return err
 	}
 	if len(found) == 0 {
-		return newPrinter(s, c.outputFlags, resultLayout(false)).list(configList{Items: []*machineconfig.View{}})
+		return newPrinter(s, c.outputFlags, resultLayout(false)).list(configList{Items: []*wire.MachineConfig{}})
 	}
-	items, addresses := make([]machineconfig.Identity, len(found)), map[string]string{}
+	items, addresses := make([]wire.Identity, len(found)), map[string]string{}
 	for i, item := range found {
-		items[i] = machineconfig.Identity{FleetNamespace: item.Namespace, Kind: item.Kind, Name: item.Name}
+		items[i] = wire.Identity{FleetNamespace: item.Namespace, Kind: item.Kind, Name: item.Name}
 		addresses[item.Namespace+"/"+item.Name] = item.Address
 	}
-	adoption := change{request: post("/adopt").withJSON(map[string][]machineconfig.Identity{"items": items}), locate: func(fault machineconfig.Fault) note {
+	adoption := change{request: post("/adopt").withJSON(map[string][]wire.Identity{"items": items}), locate: func(fault wire.Fault) note {
 		i := fault.Document - 1
 		if i < 0 {
 			_, _ = fmt.Sscanf(fault.Pointer, "/items/%d", &i) // without a match there is no item to name
@@ -127,8 +127,8 @@ func (c *adoptCommand) named(s *session) (found []document.Identity, err error) 
 	if err != nil {
 		return nil, err
 	}
-	lists := map[string][]machineconfig.Unmanaged{}
-	err = forEach(s, ids, func(id machineconfig.ID) error {
+	lists := map[string][]wire.Unmanaged{}
+	err = forEach(s, ids, func(id wire.ID) error {
 		if _, listed := lists[id.Namespace]; !listed {
 			list, err := c.list(s, id.Namespace)
 			if err != nil {
@@ -147,7 +147,7 @@ func (c *adoptCommand) named(s *session) (found []document.Identity, err error) 
 		}
 		if len(kinds) == 0 {
 			managed, err := s.config(id)
-			if refusedWith(err, machineconfig.NotFound) {
+			if refusedWith(err, wire.CodeNotFound) {
 				return failf(exitNotFound, "Rancher has no machine config %s. paddock unmanaged lists what can be adopted.", id)
 			} else if err != nil {
 				return err
@@ -181,7 +181,7 @@ func (c *adoptCommand) fromState(s *session) (found []document.Identity, err err
 }
 
 // adviseOnState gives the commands that keep the old tool from undoing or destroying what was adopted.
-func adviseOnState(log *screen, configs []*machineconfig.View, addresses map[string]string) {
+func adviseOnState(log *screen, configs []*wire.MachineConfig, addresses map[string]string) {
 	log.line("")
 	log.line("The old tool still manages these too. Take them out of its code and drop them from its state,")
 	log.line("which destroys nothing, before you next run it (see docs/migrating.md):")

@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -74,7 +75,7 @@ func (c *diffCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	configs = slices.DeleteFunc(configs, func(config *machineconfig.View) bool { return config.Plan.Action == machineconfig.ActionNone })
+	configs = slices.DeleteFunc(configs, func(config *wire.MachineConfig) bool { return config.Plan.Action == wire.ActionNone })
 	if c.Output == formatTable {
 		printPlans(s.out, configs)
 	} else if err := newPrinter(s, c.outputFlags, resultLayout(true)).named(configs, asList); err != nil {

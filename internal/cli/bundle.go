@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // fileFlags say which documents to take, and how to change them first.
@@ -166,10 +166,10 @@ func encode(sources ...*source) ([]byte, error) {
 
 var otherDocument = regexp.MustCompile(`and document (\d+) both`)
 
-func (b *bundle) locate(fault machineconfig.Fault) note {
+func (b *bundle) locate(fault wire.Fault) note {
 	if match := otherDocument.FindStringSubmatchIndex(fault.Detail); match != nil {
 		index, _ := strconv.Atoi(fault.Detail[match[2]:match[3]])
-		if other := b.locate(machineconfig.Fault{Document: index}); other.File != "" {
+		if other := b.locate(wire.Fault{Document: index}); other.File != "" {
 			fault.Detail = fault.Detail[:match[0]] + "and the one at " + other.place() + " both" + fault.Detail[match[1]:]
 		}
 	}

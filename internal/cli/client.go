@@ -17,8 +17,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/version"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -283,14 +283,14 @@ func fetch[T any](s *session, r request) (value T, err error) {
 }
 
 // fetchList follows a list's pages until it has limit items, or with 0 to the end.
-func fetchList[T any](s *session, r request, limit uint) (machineconfig.List[T], error) {
-	all := machineconfig.List[T]{Items: []T{}}
+func fetchList[T any](s *session, r request, limit uint) (wire.List[T], error) {
+	all := wire.List[T]{Items: []T{}}
 	for {
-		size := machineconfig.MaxLimit
+		size := wire.MaxLimit
 		if limit > 0 {
 			size = int(min(uint(size), limit-uint(len(all.Items))))
 		}
-		page, err := fetch[machineconfig.List[T]](s, r.with("limit", strconv.Itoa(size)).with("cursor", all.NextCursor))
+		page, err := fetch[wire.List[T]](s, r.with("limit", strconv.Itoa(size)).with("cursor", all.NextCursor))
 		all.Items, all.NextCursor = append(all.Items, page.Items...), page.NextCursor
 		if err != nil || all.NextCursor == "" || limit > 0 && uint(len(all.Items)) >= limit {
 			return all, err

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
-type entryList = machineconfig.List[*document.Node]
+type entryList = wire.List[*document.Node]
 
 // readCommands and collectionCommands serve every resource of the table.
 type readCommands struct {
@@ -156,7 +156,7 @@ func (c *deleteEntries) Run(s *session, r *resource) error {
 			return err
 		}
 		_, err = s.send(request{method: http.MethodDelete, path: path}.withFlag("dryRun", c.DryRun))
-		if refusal, ok := errors.AsType[*problem](err); ok && refusal.Code == machineconfig.NotFound && refusal.afterLostReply {
+		if refusal, ok := errors.AsType[*problem](err); ok && refusal.Code == wire.CodeNotFound && refusal.afterLostReply {
 			err = nil
 		}
 		if err == nil && !c.DryRun {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 //go:embed completions
@@ -137,9 +137,9 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 	case "driver":
 		return driverNames()
 	case "state":
-		return textsOf(machineconfig.States())
+		return textsOf(wire.States())
 	case "event":
-		return textsOf(machineconfig.EventTypes())
+		return textsOf(wire.EventTypes())
 	case "field":
 		name, _, dotted := strings.Cut(typed, ".")
 		driver := builtIn().ByName(driverName(name))
@@ -168,7 +168,7 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 
 // namesAt gives each config of a list by the shortest name that would find it.
 func (s *session) namesAt(r request, typed string) (names []string) {
-	list, _ := fetch[machineconfig.List[machineconfig.Identity]](s, r.with("fleetNamespace", s.namespace))
+	list, _ := fetch[wire.List[wire.Identity]](s, r.with("fleetNamespace", s.namespace))
 	for _, item := range list.Items {
 		if id, _ := s.configID(item.Name); id.Namespace == item.FleetNamespace && !strings.Contains(typed, "/") {
 			names = append(names, item.Name)

@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 // noPools limits a consent to nothing. An empty consentPools would not limit it at all.
 const noPools = "/"
 
 // writeWithConsent shows what a write replaces, gets consent, and binds it to what was shown.
-func (s *session) writeWithConsent(r request, flags consentFlags) ([]*machineconfig.View, error) {
+func (s *session) writeWithConsent(r request, flags consentFlags) ([]*wire.MachineConfig, error) {
 	shown, err := s.plan(r)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (s *session) writeWithConsent(r request, flags consentFlags) ([]*machinecon
 	if len(rolling) == 0 {
 		return s.sendChange(r)
 	}
-	if len(shown) == 1 && shown[0].Plan.Action != machineconfig.ActionCreate && r.header.Get("If-Match") == "" {
+	if len(shown) == 1 && shown[0].Plan.Action != wire.ActionCreate && r.header.Get("If-Match") == "" {
 		stored, err := s.config(shown[0].ConfigID())
 		if err != nil {
 			return nil, err
@@ -71,15 +71,15 @@ func (d *source) hasSettings() bool {
 	return slices.ContainsFunc(keysOf(d.Node), func(key string) bool { return sameSpelling(key, "driftPolicy") || sameSpelling(key, "suspended") })
 }
 
-func replacing(configs []*machineconfig.View) []*machineconfig.View {
-	return slices.DeleteFunc(slices.Clone(configs), func(config *machineconfig.View) bool { return len(config.Plan.Replaces) == 0 })
+func replacing(configs []*wire.MachineConfig) []*wire.MachineConfig {
+	return slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return len(config.Plan.Replaces) == 0 })
 }
 
 // samePlan lets a pool's size differ, since an autoscaler may change it at any time.
-func samePlan(a, b *machineconfig.View) bool {
+func samePlan(a, b *wire.MachineConfig) bool {
 	return a.ID == b.ID &&
-		slices.EqualFunc(a.Plan.Replaces, b.Plan.Replaces, func(a, b machineconfig.PoolUse) bool { return a.Key() == b.Key() }) &&
-		slices.EqualFunc(a.Plan.Changes, b.Plan.Changes, func(a, b machineconfig.Change) bool {
+		slices.EqualFunc(a.Plan.Replaces, b.Plan.Replaces, func(a, b wire.PoolUse) bool { return a.Key() == b.Key() }) &&
+		slices.EqualFunc(a.Plan.Changes, b.Plan.Changes, func(a, b wire.Change) bool {
 			return a.Field == b.Field && a.From.Equal(b.From) && a.To.Equal(b.To)
 		})
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type subscriptionCommands struct {
@@ -100,7 +100,7 @@ func (c *testSubscription) await(s *session, r *resource, delivery *document.Nod
 			return delivery, failf(exitTimeout, "The test event is queued, but no attempt had ended after %s.", c.Timeout)
 		}
 		var newest entryList
-		newest, err = fetchList[*document.Node](s, get(path, nil), machineconfig.MaxLimit)
+		newest, err = fetchList[*document.Node](s, get(path, nil), wire.MaxLimit)
 		if at := slices.IndexFunc(newest.Items, func(other *document.Node) bool { return cell(other.Get("id")) == id }); at >= 0 {
 			delivery = newest.Items[at]
 		}

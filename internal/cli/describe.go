@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 type describeCommand struct {
@@ -25,7 +25,7 @@ func (c *describeCommand) Run(s *session) error {
 	configs, missing := s.configs(ids)
 	for i, config := range configs {
 		r := get(eventsPath, nil).with("fleetNamespace", config.FleetNamespace).with("name", config.Name)
-		events, err := fetchList[*machineconfig.Event](s, r, describedEvents)
+		events, err := fetchList[*wire.Event](s, r, describedEvents)
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func section[T any](out *screen, title string, header []string, items []T, row f
 	out.table("  ", rows...)
 }
 
-func describe(out *screen, config *machineconfig.View, events []*machineconfig.Event) {
+func describe(out *screen, config *wire.MachineConfig, events []*wire.Event) {
 	status := config.Status
 	facts(out,
 		"Name", config.Name, "Namespace", config.FleetNamespace, "Generate name", config.GenerateName,
@@ -79,24 +79,24 @@ func describe(out *screen, config *machineconfig.View, events []*machineconfig.E
 	entries("Labels", config.Labels)
 	entries("Annotations", config.Annotations)
 	describeFields(out, config)
-	section(out, "Used by", []string{"CLUSTER", "POOL", "MACHINES"}, status.UsedBy, func(pool machineconfig.PoolUse) []string {
+	section(out, "Used by", []string{"CLUSTER", "POOL", "MACHINES"}, status.UsedBy, func(pool wire.PoolUse) []string {
 		return []string{pool.Cluster, pool.Pool, strconv.Itoa(pool.Machines)}
 	})
-	section(out, "Drift", []string{"FIELD", "DESIRED", "IN RANCHER"}, status.Drift, func(drift machineconfig.Drift) []string {
+	section(out, "Drift", []string{"FIELD", "DESIRED", "IN RANCHER"}, status.Drift, func(drift wire.Drift) []string {
 		return []string{drift.Field, shownValue(drift.Desired), shownValue(drift.Actual)}
 	})
-	section(out, "Warnings", nil, config.Warnings, func(warning machineconfig.Fault) []string { return []string{inClientTerms(warning.Detail)} })
-	section(out, "Conditions", []string{"TYPE", "STATUS", "REASON", "AGE"}, status.Conditions, func(c machineconfig.Condition) []string {
+	section(out, "Warnings", nil, config.Warnings, func(warning wire.Fault) []string { return []string{inClientTerms(warning.Detail)} })
+	section(out, "Conditions", []string{"TYPE", "STATUS", "REASON", "AGE"}, status.Conditions, func(c wire.Condition) []string {
 		return []string{c.Type, c.Status, c.Reason, age(c.LastTransitionTime)}
 	})
 	slices.Reverse(events)
-	section(out, "Events", []string{"AGE", "TYPE", "ACTOR", "DETAIL"}, events, func(event *machineconfig.Event) []string {
+	section(out, "Events", []string{"AGE", "TYPE", "ACTOR", "DETAIL"}, events, func(event *wire.Event) []string {
 		return []string{age(event.Time), string(event.Type), event.Actor.Name, eventDetail(event)}
 	})
 }
 
 // describeFields shows what the config sets, and then what Rancher fills in.
-func describeFields(out *screen, config *machineconfig.View) {
+func describeFields(out *screen, config *wire.MachineConfig) {
 	managers := map[string][]string{}
 	for _, manager := range slices.Sorted(maps.Keys(config.ManagedFields)) {
 		for _, field := range config.ManagedFields[manager] {

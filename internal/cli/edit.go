@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c *patchCommand) Run(s *session) error {
 	if c.Force && c.Type != "apply" {
 		return failf(exitUsage, "--force goes with --type apply. A merge patch always takes over what it changes.")
 	}
-	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
 		patch, err := c.read(s, id)
 		if err != nil {
 			return change{}, err
@@ -53,7 +53,7 @@ func (c *patchCommand) Run(s *session) error {
 	})
 }
 
-func (c *patchCommand) read(s *session, id machineconfig.ID) (*source, error) {
+func (c *patchCommand) read(s *session, id wire.ID) (*source, error) {
 	changes, err := c.transformation()
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ type rollbackCommand struct {
 }
 
 func (c *rollbackCommand) Run(s *session) error {
-	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
 		r, to := c.on(post(configPath(id)+"/rollback")), c.To
 		if to == nil {
 			config, err := s.config(id)
@@ -116,7 +116,7 @@ type rolloutCommand struct {
 }
 
 func (c *rolloutCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
 		return change{request: post(configPath(id) + "/rollout"), planFirst: true}, nil
 	})
 }
@@ -129,7 +129,7 @@ type acceptDriftCommand struct {
 }
 
 func (c *acceptDriftCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
 		return change{request: c.on(post(configPath(id) + "/accept-drift"))}, nil
 	})
 }
@@ -141,7 +141,7 @@ type plainWrite struct {
 }
 
 func (c *plainWrite) send(s *session, r request) error {
-	return s.writeEach(c.Names, c.writeFlags, consentFlags{}, func(id machineconfig.ID) (change, error) {
+	return s.writeEach(c.Names, c.writeFlags, consentFlags{}, func(id wire.ID) (change, error) {
 		one := r
 		one.path = configPath(id) + r.path
 		return change{request: one}, nil
@@ -167,7 +167,7 @@ type resumeCommand struct {
 }
 
 func (c *resumeCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id machineconfig.ID) (change, error) {
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
 		r := suspension(false)
 		r.path = configPath(id)
 		return change{request: r, planFirst: true}, nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 const eventsPath = "/events"
@@ -54,7 +54,7 @@ func parseSpan(text string) (time.Duration, bool) {
 }
 
 func (c *eventsCommand) Run(s *session) error {
-	id := machineconfig.ID{Namespace: s.namespace, Name: c.Name}
+	id := wire.ID{Namespace: s.namespace, Name: c.Name}
 	if strings.Contains(c.Name, "/") {
 		var err error
 		if id, err = s.configID(c.Name); err != nil {
@@ -75,7 +75,7 @@ func (c *eventsCommand) Run(s *session) error {
 			return err
 		}
 	}
-	list, err := fetchList[*machineconfig.Event](s, r.with("cursor", c.Cursor), c.Limit)
+	list, err := fetchList[*wire.Event](s, r.with("cursor", c.Cursor), c.Limit)
 	if err != nil {
 		return err
 	}
@@ -91,22 +91,22 @@ func (c *eventsCommand) Run(s *session) error {
 		position = max(position, event.Sequence)
 	}
 	r.path = streamPath
-	return s.follow(r, position, func(event *machineconfig.Event) error { return out.stream(event) })
+	return s.follow(r, position, func(event *wire.Event) error { return out.stream(event) })
 }
 
-var eventLayout = layout[*machineconfig.Event]{
+var eventLayout = layout[*wire.Event]{
 	[]string{"TIME", "TYPE", "NAME", "ACTOR", "DETAIL"},
-	func(event *machineconfig.Event) []string {
+	func(event *wire.Event) []string {
 		name := strings.TrimPrefix(event.FleetNamespace+"/"+event.Name, "/")
 		return []string{timestamp(event.Time), string(event.Type), name, event.Actor.Name, eventDetail(event)}
 	},
-	func(event *machineconfig.Event) string { return event.ID },
+	func(event *wire.Event) string { return event.ID },
 }
 
-func eventDetail(event *machineconfig.Event) string {
+func eventDetail(event *wire.Event) string {
 	parts := []string{changedFields(event.Changes)}
 	// That a write was waiting at the time is no news.
-	if parts[0] == "" && event.State != machineconfig.Pending {
+	if parts[0] == "" && event.State != wire.StatePending {
 		parts[0] = inClientTerms(event.Message)
 	}
 	if len(event.Consented) > 0 {

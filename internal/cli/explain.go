@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type explainCommand struct {
@@ -101,9 +101,9 @@ func (c *explainCommand) schema(s *session, name string) (*drivers.JSONSchema, e
 }
 
 func (c *explainCommand) listDrivers(s *session) (err error) {
-	var list machineconfig.List[driverSummary]
+	var list wire.List[driverSummary]
 	if c.Live {
-		if list, err = fetch[machineconfig.List[driverSummary]](s, get("/drivers", nil)); err != nil {
+		if list, err = fetch[wire.List[driverSummary]](s, get("/drivers", nil)); err != nil {
 			return err
 		}
 	} else {

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 // exitCode is a promise to scripts: docs/cli.md lists each.
@@ -44,25 +44,25 @@ func failf(code exitCode, format string, args ...any) *failure {
 
 // problem is the server's refusal.
 type problem struct {
-	Status    int                   `json:"-"`
-	Code      machineconfig.Code    `json:"code"`
-	Detail    string                `json:"detail"`
-	RequestID string                `json:"requestId"`
-	Faults    []machineconfig.Fault `json:"errors"`
+	Status    int          `json:"-"`
+	Code      wire.Code    `json:"code"`
+	Detail    string       `json:"detail"`
+	RequestID string       `json:"requestId"`
+	Faults    []wire.Fault `json:"errors"`
 	// afterLostReply means that an earlier try may have had the effect that this one is refused for.
 	afterLostReply bool
 }
 
 func (p *problem) Error() string { return p.Detail }
 
-func refusedWith(err error, code machineconfig.Code) bool {
+func refusedWith(err error, code wire.Code) bool {
 	refusal, ok := errors.AsType[*problem](err)
 	return ok && refusal.Code == code
 }
 
 func (p *problem) exitCode() exitCode {
 	switch {
-	case p.Code == machineconfig.RolloutRequired:
+	case p.Code == wire.CodeRolloutRequired:
 		return exitNoConsent
 	case p.Status == http.StatusUnauthorized, p.Status == http.StatusForbidden:
 		return exitDenied
@@ -78,9 +78,9 @@ func (p *problem) exitCode() exitCode {
 }
 
 // locator says where, in what the user gave, a fault is.
-type locator func(machineconfig.Fault) note
+type locator func(wire.Fault) note
 
-func nowhere(fault machineconfig.Fault) note { return note{Detail: fault.Detail} }
+func nowhere(fault wire.Fault) note { return note{Detail: fault.Detail} }
 
 // asFailure words any error for the user.
 func asFailure(err error, locate locator) *failure {

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 type filterFlags struct {
@@ -55,7 +55,7 @@ func (c *getCommand) Run(s *session) error {
 		return c.watch(s, ids, out)
 	}
 	if len(ids) == 0 {
-		list, err := fetchList[*machineconfig.View](s, get(configsPath, c.query(s)).with("cursor", c.Cursor), c.Limit)
+		list, err := fetchList[*wire.MachineConfig](s, get(configsPath, c.query(s)).with("cursor", c.Cursor), c.Limit)
 		if err != nil {
 			return err
 		}
@@ -66,8 +66,8 @@ func (c *getCommand) Run(s *session) error {
 }
 
 // configs reads the configs that it can, and reports the others.
-func (s *session) configs(ids []machineconfig.ID) (found []*machineconfig.View, err error) {
-	err = forEach(s, ids, func(id machineconfig.ID) error {
+func (s *session) configs(ids []wire.ID) (found []*wire.MachineConfig, err error) {
+	err = forEach(s, ids, func(id wire.ID) error {
 		config, err := s.config(id)
 		if err == nil {
 			found = append(found, config)
@@ -77,12 +77,12 @@ func (s *session) configs(ids []machineconfig.ID) (found []*machineconfig.View, 
 	return found, err
 }
 
-func (c *getCommand) layout() layout[*machineconfig.View] {
+func (c *getCommand) layout() layout[*wire.MachineConfig] {
 	header := []string{"NAMESPACE", "NAME", "DRIVER", "STATE", "GENERATION", "POOLS", "MACHINES", "AGE"}
 	if c.ShowLabels {
 		header = append(header, "LABELS")
 	}
-	return layout[*machineconfig.View]{header, func(config *machineconfig.View) []string {
+	return layout[*wire.MachineConfig]{header, func(config *wire.MachineConfig) []string {
 		used := config.Status.UsedBy
 		return []string{
 			config.FleetNamespace, config.Name, config.Driver, string(config.Status.State), strconv.FormatInt(config.Generation, 10),
@@ -91,7 +91,7 @@ func (c *getCommand) layout() layout[*machineconfig.View] {
 	}, idOf}
 }
 
-func machinesIn(pools []machineconfig.PoolUse) (machines int) {
+func machinesIn(pools []wire.PoolUse) (machines int) {
 	for _, pool := range pools {
 		machines += pool.Machines
 	}

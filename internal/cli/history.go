@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 type historyCommand struct {
@@ -20,7 +20,7 @@ func (c *historyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	list, err := fetchList[machineconfig.RevisionView](s, get(configPath(id)+"/revisions", nil), c.Limit)
+	list, err := fetchList[wire.Revision](s, get(configPath(id)+"/revisions", nil), c.Limit)
 	if err != nil {
 		return err
 	}
@@ -31,15 +31,15 @@ func (c *historyCommand) Run(s *session) error {
 		}
 		return nil
 	}
-	generation := func(revision machineconfig.RevisionView) string { return strconv.FormatInt(revision.Generation, 10) }
+	generation := func(revision wire.Revision) string { return strconv.FormatInt(revision.Generation, 10) }
 	list.NextCursor = ""
-	return newPrinter(s, c.outputFlags, layout[machineconfig.RevisionView]{
-		[]string{"GENERATION", "TIME", "ACTOR", "CAUSE", "CHANGED"}, func(revision machineconfig.RevisionView) []string {
+	return newPrinter(s, c.outputFlags, layout[wire.Revision]{
+		[]string{"GENERATION", "TIME", "ACTOR", "CAUSE", "CHANGED"}, func(revision wire.Revision) []string {
 			return []string{generation(revision), timestamp(revision.Time), revision.Name, revision.Cause, changedFields(revision.Changes)}
 		}, generation}).list(list)
 }
 
-func changedFields(changes []machineconfig.Change) string {
+func changedFields(changes []wire.Change) string {
 	const most = 3
 	var fields []string
 	for _, change := range changes[:min(len(changes), most)] {

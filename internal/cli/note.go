@@ -6,8 +6,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -56,7 +57,7 @@ func (n note) place() string {
 	return n.File + ":" + strconv.Itoa(n.Line)
 }
 
-func notesOf(severity string, faults []machineconfig.Fault, locate locator) []note {
+func notesOf(severity string, faults []wire.Fault, locate locator) []note {
 	notes := make([]note, len(faults))
 	for i, fault := range faults {
 		notes[i] = locate(fault)
@@ -70,7 +71,7 @@ func fileNotes(file string, err error) []note {
 	if _, ok := errors.AsType[*document.Error](err); !ok {
 		return []note{{Severity: severityError, File: file, Detail: err.Error()}}
 	}
-	return notesOf(severityError, machineconfig.AsError(err).Faults, func(fault machineconfig.Fault) note {
+	return notesOf(severityError, core.AsError(err).Faults, func(fault wire.Fault) note {
 		return note{File: file, Line: fault.Line, Pointer: fault.Pointer, Detail: fault.Detail}
 	})
 }
@@ -99,7 +100,7 @@ var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
 // locate follows the fault's pointer through the nodes that were read, as far as they go. The
 // server's own line number is of no use: it counts the lines of what was sent.
-func (d *source) locate(fault machineconfig.Fault) note {
+func (d *source) locate(fault wire.Fault) note {
 	found := note{File: d.file, Line: d.Node.Line, Pointer: fault.Pointer, Detail: fault.Detail}
 	if d.sharesLine {
 		found.Document = d.Index
@@ -134,5 +135,5 @@ func child(node *document.Node, key string) (value *document.Node, line int) {
 
 // about locates faults at a config, for a command that reads no file.
 func about(id string) locator {
-	return func(fault machineconfig.Fault) note { return note{File: id, Detail: fault.Detail} }
+	return func(fault wire.Fault) note { return note{File: id, Detail: fault.Detail} }
 }

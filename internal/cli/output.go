@@ -3,8 +3,8 @@ package cli
 import (
 	"encoding/json"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -47,7 +47,7 @@ func newPrinter[T any](s *session, flags outputFlags, shape layout[T]) *printer[
 }
 
 // list prints JSON and YAML as the API gives a list.
-func (p *printer[T]) list(list machineconfig.List[T]) error {
+func (p *printer[T]) list(list wire.List[T]) error {
 	if isData(p.Output) {
 		return p.s.printData(p.Output, list)
 	}
@@ -64,7 +64,7 @@ func (p *printer[T]) list(list machineconfig.List[T]) error {
 // named prints one object if one was asked for, and otherwise a list, however many were found.
 func (p *printer[T]) named(items []T, asked int) error {
 	if asked > 1 && isData(p.Output) {
-		return p.list(machineconfig.List[T]{Items: append([]T{}, items...)})
+		return p.list(wire.List[T]{Items: append([]T{}, items...)})
 	}
 	return p.stream(items...)
 }

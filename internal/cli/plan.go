@@ -5,16 +5,17 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-var actionMarks = map[machineconfig.Action]string{
-	machineconfig.ActionCreate: "+", machineconfig.ActionAdopt: "+", machineconfig.ActionDelete: "-", machineconfig.ActionRelease: "-",
+var actionMarks = map[wire.Action]string{
+	wire.ActionCreate: "+", wire.ActionAdopt: "+", wire.ActionDelete: "-", wire.ActionRelease: "-",
 }
 
 // printPlans shows the plans that change a value or replace a machine, and reports whether any did.
-func printPlans(to *screen, configs []*machineconfig.View) (printed bool) {
+func printPlans(to *screen, configs []*wire.MachineConfig) (printed bool) {
 	machines, pools := 0, 0
 	for _, config := range configs {
 		plan := config.Plan
@@ -35,7 +36,7 @@ func printPlans(to *screen, configs []*machineconfig.View) (printed bool) {
 	return printed
 }
 
-func printChanges(to *screen, indent string, changes []machineconfig.Change) {
+func printChanges(to *screen, indent string, changes []wire.Change) {
 	for _, change := range changes {
 		switch {
 		case !change.From.IsSet():
@@ -49,7 +50,7 @@ func printChanges(to *screen, indent string, changes []machineconfig.Change) {
 }
 
 // hideDrawnName takes the random end off a name that a dry run made up: the real write draws another.
-func hideDrawnName(config *machineconfig.View) {
+func hideDrawnName(config *wire.MachineConfig) {
 	drawn, pattern := config.Name, machineconfig.NamePrefix(config.GenerateName)+"*"
 	config.Name, config.MachineConfigRef.Name, config.ID = pattern, pattern, config.FleetNamespace+"/"+pattern
 	for i := range config.Warnings {

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 func TestOutputHoldsNoControlsAndKeepsItsMeaning(t *testing.T) {
@@ -43,14 +43,14 @@ func FuzzAStreamThatIsCutGivesOnlyWholeEvents(f *testing.F) {
 	f.Add("data: x", uint16(150))
 	f.Add("", uint16(999))
 	f.Fuzz(func(t *testing.T, message string, cut uint16) {
-		data, _ := json.Marshal(machineconfig.Event{Sequence: 7, Message: message})
+		data, _ := json.Marshal(wire.Event{Sequence: 7, Message: message})
 		stream := ": connected\nid: 6\n\nid: 7\r\nevent: x\r\ndata: " + string(data) + "\r\n\r\n"
 		want := []int64{7}
 		if int(cut) < len(stream) {
 			stream, want = stream[:cut], nil
 		}
 		var got []int64
-		err := readEvents(strings.NewReader(stream), func(event *machineconfig.Event) error {
+		err := readEvents(strings.NewReader(stream), func(event *wire.Event) error {
 			got = append(got, event.Sequence)
 			return nil
 		})

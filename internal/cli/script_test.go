@@ -16,9 +16,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/cli"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -131,8 +131,8 @@ func (w *world) needs(ts *testscript.TestScript, args []string) {
 	}
 }
 
-func (w *world) config(id string) *machineconfig.View {
-	return w.server.Get(&machineconfig.View{ID: id})
+func (w *world) config(id string) *wire.MachineConfig {
+	return w.server.Get(&wire.MachineConfig{ID: id})
 }
 
 // use ID CLUSTER MACHINES gives a config to the pool "workers" of a cluster.
@@ -142,7 +142,7 @@ func (w *world) use(ts *testscript.TestScript, args []string) {
 
 // await ID STATE [MESSAGE]
 func (w *world) await(_ *testscript.TestScript, args []string) {
-	w.server.AwaitState(w.config(args[0]), machineconfig.State(args[1]), strings.Join(args[2:], " "))
+	w.server.AwaitState(w.config(args[0]), wire.State(args[1]), strings.Join(args[2:], " "))
 }
 
 // rancher fault [FAULT] | hold | show KIND ID | create KIND ID JSON | patch KIND ID JSON | pool KIND ID CLUSTER

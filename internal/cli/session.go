@@ -6,7 +6,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // session is what a command runs in.
@@ -23,22 +24,22 @@ type session struct {
 }
 
 // configID reads NAME or NAMESPACE/NAME.
-func (s *session) configID(name string) (machineconfig.ID, error) {
-	id := machineconfig.ID{Namespace: cmp.Or(s.namespace, machineconfig.DefaultNamespace), Name: name}
+func (s *session) configID(name string) (wire.ID, error) {
+	id := wire.ID{Namespace: cmp.Or(s.namespace, wire.DefaultNamespace), Name: name}
 	if namespace, rest, found := strings.Cut(name, "/"); found {
 		if s.namespace != "" && s.namespace != namespace {
 			return id, failf(exitUsage, "%s is not in the namespace that -n names. Leave -n out.", name)
 		}
-		id = machineconfig.ID{Namespace: namespace, Name: rest}
+		id = wire.ID{Namespace: namespace, Name: rest}
 	}
-	if !machineconfig.ValidNamespace(id.Namespace) || !isSegment(id.Name) {
+	if !core.ValidNamespace(id.Namespace) || !isSegment(id.Name) {
 		return id, failf(exitUsage, "%q cannot name a config. Write NAME or NAMESPACE/NAME.", id)
 	}
 	return id, nil
 }
 
-func (s *session) configIDs(names []string) ([]machineconfig.ID, error) {
-	ids := make([]machineconfig.ID, len(names))
+func (s *session) configIDs(names []string) ([]wire.ID, error) {
+	ids := make([]wire.ID, len(names))
 	for i, name := range names {
 		var err error
 		if ids[i], err = s.configID(name); err != nil {
@@ -55,10 +56,10 @@ func isSegment(name string) bool {
 
 const configsPath = "/machine-configs"
 
-func configPath(id machineconfig.ID) string {
+func configPath(id wire.ID) string {
 	return configsPath + "/" + url.PathEscape(id.Namespace) + "/" + url.PathEscape(id.Name)
 }
 
-func (s *session) config(id machineconfig.ID) (*machineconfig.View, error) {
-	return fetch[*machineconfig.View](s, get(configPath(id), nil))
+func (s *session) config(id wire.ID) (*wire.MachineConfig, error) {
+	return fetch[*wire.MachineConfig](s, get(configPath(id), nil))
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 
 // latestEvent gives a position to follow from, so that nothing is missed while a list is read.
 func (s *session) latestEvent() (int64, error) {
-	newest, err := fetchList[*machineconfig.Event](s, get(eventsPath, nil), 1)
+	newest, err := fetchList[*wire.Event](s, get(eventsPath, nil), 1)
 	if err != nil || len(newest.Items) == 0 {
 		return 0, err
 	}
@@ -25,7 +25,7 @@ func (s *session) latestEvent() (int64, error) {
 }
 
 // follow hands on each event after a position. When the stream breaks it resumes where it was.
-func (s *session) follow(r request, position int64, handle func(*machineconfig.Event) error) error {
+func (s *session) follow(r request, position int64, handle func(*wire.Event) error) error {
 	c, err := s.connect()
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (s *session) follow(r request, position int64, handle func(*machineconfig.E
 				return failf(exitTrouble, "%s did not answer with an event stream. Check any proxy in between.", c.base)
 			}
 			failures = 0
-			err = readEvents(reply.Body, func(event *machineconfig.Event) error {
+			err = readEvents(reply.Body, func(event *wire.Event) error {
 				err := handle(event)
 				if err == nil {
 					position = event.Sequence
@@ -60,7 +60,7 @@ func (s *session) follow(r request, position int64, handle func(*machineconfig.E
 }
 
 // readEvents reads server-sent events until the stream ends. One that was cut off is dropped.
-func readEvents(stream io.Reader, handle func(*machineconfig.Event) error) error {
+func readEvents(stream io.Reader, handle func(*wire.Event) error) error {
 	var data []string
 	for lines := bufio.NewReader(stream); ; {
 		line, err := lines.ReadString('\n')
@@ -74,7 +74,7 @@ func readEvents(stream io.Reader, handle func(*machineconfig.Event) error) error
 		if line != "" || data == nil {
 			continue
 		}
-		var event machineconfig.Event
+		var event wire.Event
 		if json.Unmarshal([]byte(strings.Join(data, "\n")), &event) != nil {
 			return failf(exitTrouble, "The event stream holds something that this client does not know.")
 		}

@@ -3,8 +3,8 @@ package cli
 import (
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type tokenCommands struct {
@@ -22,9 +22,9 @@ type createToken struct {
 }
 
 type tokenRequest struct {
-	Name   string                `json:"name"`
-	Grants []machineconfig.Grant `json:"grants"`
-	TTL    string                `json:"ttl,omitempty"`
+	Name   string       `json:"name"`
+	Grants []wire.Grant `json:"grants"`
+	TTL    string       `json:"ttl,omitempty"`
 }
 
 func (c *createToken) Run(s *session, r *resource) error {
@@ -34,13 +34,13 @@ func (c *createToken) Run(s *session, r *resource) error {
 	}
 	for _, text := range c.Grants {
 		role, namespace, _ := strings.Cut(text, ":")
-		if namespace == "" && machineconfig.Role(role) == machineconfig.Admin {
-			namespace = machineconfig.AllNamespaces
+		if namespace == "" && wire.Role(role) == wire.RoleAdmin {
+			namespace = wire.AllNamespaces
 		}
 		if namespace == "" {
 			return failf(exitUsage, "--grant takes ROLE:NAMESPACE, as in editor:team-a or 'viewer:*'.")
 		}
-		body.Grants = append(body.Grants, machineconfig.Grant{Role: machineconfig.Role(role), FleetNamespace: namespace})
+		body.Grants = append(body.Grants, wire.Grant{Role: wire.Role(role), FleetNamespace: namespace})
 	}
 	create := post("/"+r.name).withJSON(body).withFlag("dryRun", c.DryRun)
 	// The server keeps no secret, so it could not give the same one again.

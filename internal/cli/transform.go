@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type setFlags struct {
@@ -71,7 +71,7 @@ func (f *fileFlags) transformation(namespace string) (*transformation, error) {
 func (t *transformation) apply(doc *source) (faults []note) {
 	for _, a := range t.assignments {
 		if err := a.apply(doc, t.oneDriver); err != nil {
-			fault := doc.locate(machineconfig.Fault{Detail: err.Error()})
+			fault := doc.locate(wire.Fault{Detail: err.Error()})
 			fault.Severity, fault.Flag = severityError, a.flag
 			faults = append(faults, fault)
 		}

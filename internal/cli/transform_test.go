@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 type fataler interface {
@@ -107,7 +107,7 @@ func FuzzAnyDocumentSurvivesAnySet(f *testing.F) {
 			if after, _ := json.Marshal(read.Node); string(after) != string(before) {
 				t.Errorf("the nodes that were read changed from %s to %s", before, after)
 			}
-			if line := doc.locate(machineconfig.Fault{Pointer: pointer}).Line; line < 1 {
+			if line := doc.locate(wire.Fault{Pointer: pointer}).Line; line < 1 {
 				t.Errorf("%q is on line %d", pointer, line)
 			}
 		}

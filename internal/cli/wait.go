@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
 	// gone is the state of a config that the server no longer has.
-	gone machineconfig.State = "Gone"
+	gone wire.State = "Gone"
 
 	// fewConfigs is the number up to which reading each costs less than listing their namespaces.
 	fewConfigs = 25
@@ -22,7 +22,7 @@ const (
 )
 
 // await keeps the configs' statuses up to date until all have settled.
-func (s *session) await(configs []*machineconfig.View, timeout time.Duration) error {
+func (s *session) await(configs []*wire.MachineConfig, timeout time.Duration) error {
 	interruptible, stop := signal.NotifyContext(s.ctx, os.Interrupt)
 	defer stop()
 	waiter := *s
@@ -60,19 +60,19 @@ func (s *session) await(configs []*machineconfig.View, timeout time.Duration) er
 	return stuck(configs)
 }
 
-func unsettled(configs []*machineconfig.View) []*machineconfig.View {
-	return slices.DeleteFunc(slices.Clone(configs), func(config *machineconfig.View) bool { return config.Status.State.Settled() })
+func unsettled(configs []*wire.MachineConfig) []*wire.MachineConfig {
+	return slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return config.Status.State.Settled() })
 }
 
-func stuck(configs []*machineconfig.View) error {
+func stuck(configs []*wire.MachineConfig) error {
 	var notes []note
 	for _, config := range configs {
 		state, detail := config.Status.State, inClientTerms(config.Status.Message)
-		removed := config.Plan.Action == machineconfig.ActionDelete || config.Plan.Action == machineconfig.ActionRelease
+		removed := config.Plan.Action == wire.ActionDelete || config.Plan.Action == wire.ActionRelease
 		if state == gone {
 			detail = "It was deleted meanwhile."
 		}
-		if state == machineconfig.Failed || state == machineconfig.Held || state == gone && !removed {
+		if state == wire.StateFailed || state == wire.StateHeld || state == gone && !removed {
 			notes = append(notes, note{Severity: severityError, Detail: fmt.Sprintf("%s is %s. %s", config.ID, state, detail)})
 		}
 	}
@@ -82,19 +82,19 @@ func stuck(configs []*machineconfig.View) error {
 	return &failure{code: exitStuck, notes: notes}
 }
 
-func (s *session) refresh(configs []*machineconfig.View) error {
-	current, listed := map[string]*machineconfig.View{}, map[string]bool{}
+func (s *session) refresh(configs []*wire.MachineConfig) error {
+	current, listed := map[string]*wire.MachineConfig{}, map[string]bool{}
 	for _, config := range configs {
 		switch {
 		case len(configs) <= fewConfigs:
 			now, err := s.config(config.ConfigID())
-			if err != nil && !refusedWith(err, machineconfig.NotFound) {
+			if err != nil && !refusedWith(err, wire.CodeNotFound) {
 				return err
 			}
 			current[config.ID] = now
 		case !listed[config.FleetNamespace]:
 			listed[config.FleetNamespace] = true
-			list, err := fetchList[*machineconfig.View](s, get(configsPath, nil).with("fleetNamespace", config.FleetNamespace), 0)
+			list, err := fetchList[*wire.MachineConfig](s, get(configsPath, nil).with("fleetNamespace", config.FleetNamespace), 0)
 			if err != nil {
 				return err
 			}
@@ -105,7 +105,7 @@ func (s *session) refresh(configs []*machineconfig.View) error {
 		if now := current[config.ID]; now != nil && now.CreatedAt.Equal(config.CreatedAt) {
 			config.Status, config.ResourceVersion = now.Status, now.ResourceVersion
 		} else {
-			config.Status = machineconfig.Status{State: gone}
+			config.Status = wire.Status{State: gone}
 		}
 	}
 	return nil
@@ -118,7 +118,7 @@ type progress struct {
 	start, logged time.Time
 }
 
-func (p *progress) show(pending []*machineconfig.View, trouble error) {
+func (p *progress) show(pending []*wire.MachineConfig, trouble error) {
 	const quietAtFirst, logEvery = 5 * time.Second, 30 * time.Second
 	reason := inClientTerms(pending[0].Status.Message)
 	if trouble != nil {

@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 // watch lists, and then reads a config again whenever an event names it.
-func (c *getCommand) watch(s *session, ids []machineconfig.ID, out *printer[*machineconfig.View]) error {
+func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.MachineConfig]) error {
 	position, err := s.latestEvent()
 	if err != nil {
 		return err
@@ -19,17 +19,17 @@ func (c *getCommand) watch(s *session, ids []machineconfig.ID, out *printer[*mac
 	if len(ids) > 0 {
 		list.Items, err = s.configs(ids)
 	} else {
-		list, err = fetchList[*machineconfig.View](s, get(configsPath, c.query(s)), 0)
+		list, err = fetchList[*wire.MachineConfig](s, get(configsPath, c.query(s)), 0)
 	}
 	if err := cmp.Or(out.stream(list.Items...), err); err != nil {
 		return err
 	}
-	shown := map[machineconfig.ID]*machineconfig.View{}
+	shown := map[wire.ID]*wire.MachineConfig{}
 	for _, config := range list.Items {
 		shown[config.ConfigID()] = config
 	}
-	return s.follow(get(streamPath, nil).with("fleetNamespace", c.query(s).Get("fleetNamespace")), position, func(event *machineconfig.Event) error {
-		id := machineconfig.ID{Namespace: event.FleetNamespace, Name: event.Name}
+	return s.follow(get(streamPath, nil).with("fleetNamespace", c.query(s).Get("fleetNamespace")), position, func(event *wire.Event) error {
+		id := wire.ID{Namespace: event.FleetNamespace, Name: event.Name}
 		if event.MachineConfigRef == nil || len(ids) > 0 && !slices.Contains(ids, id) {
 			return nil
 		}
@@ -49,21 +49,21 @@ func (c *getCommand) watch(s *session, ids []machineconfig.ID, out *printer[*mac
 }
 
 // reread gives a config if it matches the filters, and once more when it has stopped matching.
-func (c *getCommand) reread(s *session, id machineconfig.ID, last *machineconfig.View) (now *machineconfig.View, matches bool, err error) {
+func (c *getCommand) reread(s *session, id wire.ID, last *wire.MachineConfig) (now *wire.MachineConfig, matches bool, err error) {
 	if now, err = s.findInList(id, c.query(s)); now != nil || err != nil || last == nil {
 		return now, true, err
 	}
 	if now, err = s.findInList(id, nil); now == nil {
 		now = new(*last)
-		now.Status = machineconfig.Status{State: gone}
+		now.Status = wire.Status{State: gone}
 	}
 	return now, false, err
 }
 
 // findInList leaves the matching to the server, and gives the config as a list does, with user data masked.
-func (s *session) findInList(id machineconfig.ID, filters url.Values) (*machineconfig.View, error) {
+func (s *session) findInList(id wire.ID, filters url.Values) (*wire.MachineConfig, error) {
 	r := get(configsPath, filters).with("fleetNamespace", id.Namespace).with("q", cmp.Or(filters.Get("q"), id.String()))
-	list, err := fetchList[*machineconfig.View](s, r, 0)
+	list, err := fetchList[*wire.MachineConfig](s, r, 0)
 	for _, config := range list.Items {
 		if config.ConfigID() == id {
 			return config, nil
@@ -72,6 +72,6 @@ func (s *session) findInList(id machineconfig.ID, filters url.Values) (*machinec
 	return nil, err
 }
 
-func summary(config *machineconfig.View) string {
+func summary(config *wire.MachineConfig) string {
 	return fmt.Sprint(config.Generation, config.Status.State, config.Status.Message, config.Status.UsedBy)
 }

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
-type configList = machineconfig.List[*machineconfig.View]
+type configList = wire.List[*wire.MachineConfig]
 
 // writeFlags are what every command that changes configs takes.
 type writeFlags struct {
@@ -53,10 +53,10 @@ type change struct {
 }
 
 // sendChange gives the configs of a write's reply, each with its plan.
-func (s *session) sendChange(r request) ([]*machineconfig.View, error) {
-	var configs []*machineconfig.View
+func (s *session) sendChange(r request) ([]*wire.MachineConfig, error) {
+	var configs []*wire.MachineConfig
 	if strings.HasPrefix(r.path, configsPath) {
-		config, err := fetch[*machineconfig.View](s, r)
+		config, err := fetch[*wire.MachineConfig](s, r)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (s *session) sendChange(r request) ([]*machineconfig.View, error) {
 	return configs, nil
 }
 
-func (s *session) plan(r request) ([]*machineconfig.View, error) {
+func (s *session) plan(r request) ([]*wire.MachineConfig, error) {
 	return s.sendChange(r.withFlag("dryRun", true))
 }
 
@@ -84,7 +84,7 @@ func (s *session) plan(r request) ([]*machineconfig.View, error) {
 const firstWait = time.Second
 
 // write stores a change, with consent where it replaces machines, and prints its warnings.
-func (s *session) write(c change, flags writeFlags, consent consentFlags) (configs []*machineconfig.View, err error) {
+func (s *session) write(c change, flags writeFlags, consent consentFlags) (configs []*wire.MachineConfig, err error) {
 	if flags.Timeout < 0 {
 		return nil, failf(exitUsage, "--timeout cannot be negative.")
 	}
@@ -98,7 +98,7 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) (confi
 	case c.planFirst:
 		configs, err = s.writeWithConsent(r, consent)
 	default:
-		if configs, err = s.sendChange(r); refusedWith(err, machineconfig.RolloutRequired) {
+		if configs, err = s.sendChange(r); refusedWith(err, wire.CodeRolloutRequired) {
 			configs, err = s.writeWithConsent(r, consent)
 		}
 	}
@@ -106,10 +106,10 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) (confi
 		return nil, asFailure(err, c.locate)
 	}
 	for _, config := range configs {
-		if flags.DryRun && config.Plan.Action == machineconfig.ActionCreate && !c.keptNames[config.Name] {
+		if flags.DryRun && config.Plan.Action == wire.ActionCreate && !c.keptNames[config.Name] {
 			hideDrawnName(config)
 		}
-		s.printNotes(notesOf(severityWarning, config.Warnings, func(fault machineconfig.Fault) note {
+		s.printNotes(notesOf(severityWarning, config.Warnings, func(fault wire.Fault) note {
 			if located := c.locate(fault); located.File != "" {
 				return located
 			}
@@ -120,13 +120,13 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) (confi
 }
 
 // writeEach makes one change to each named config.
-func (s *session) writeEach(names []string, flags writeFlags, consent consentFlags, prepare func(machineconfig.ID) (change, error)) error {
+func (s *session) writeEach(names []string, flags writeFlags, consent consentFlags, prepare func(wire.ID) (change, error)) error {
 	ids, err := s.configIDs(names)
 	if err != nil {
 		return err
 	}
-	var written []*machineconfig.View
-	refused := forEach(s, ids, func(id machineconfig.ID) error {
+	var written []*wire.MachineConfig
+	refused := forEach(s, ids, func(id wire.ID) error {
 		c, err := prepare(id)
 		if err != nil {
 			return err
@@ -150,7 +150,7 @@ func (s *session) writeEach(names []string, flags writeFlags, consent consentFla
 const asList = 2
 
 // conclude waits for written configs, prints how they stand, and fails if one is stuck.
-func (s *session) conclude(configs []*machineconfig.View, flags writeFlags, shape layout[*machineconfig.View], asked int) error {
+func (s *session) conclude(configs []*wire.MachineConfig, flags writeFlags, shape layout[*wire.MachineConfig], asked int) error {
 	if len(configs) == 0 {
 		return nil
 	}
@@ -168,20 +168,20 @@ func (s *session) conclude(configs []*machineconfig.View, flags writeFlags, shap
 	return outcome
 }
 
-var pastTense = map[machineconfig.Action]string{
-	machineconfig.ActionNone: "unchanged", machineconfig.ActionCreate: "created", machineconfig.ActionUpdate: "updated",
-	machineconfig.ActionDelete: "deleted", machineconfig.ActionRelease: "released", machineconfig.ActionAdopt: "adopted",
+var pastTense = map[wire.Action]string{
+	wire.ActionNone: "unchanged", wire.ActionCreate: "created", wire.ActionUpdate: "updated",
+	wire.ActionDelete: "deleted", wire.ActionRelease: "released", wire.ActionAdopt: "adopted",
 }
 
-func resultLayout(dryRun bool) layout[*machineconfig.View] {
+func resultLayout(dryRun bool) layout[*wire.MachineConfig] {
 	if dryRun {
-		return layout[*machineconfig.View]{[]string{"NAME", "PLAN"}, func(config *machineconfig.View) []string {
+		return layout[*wire.MachineConfig]{[]string{"NAME", "PLAN"}, func(config *wire.MachineConfig) []string {
 			return []string{config.ID, string(config.Plan.Action)}
 		}, idOf}
 	}
-	return layout[*machineconfig.View]{[]string{"NAME", "RESULT", "STATE", "MESSAGE"}, func(config *machineconfig.View) []string {
+	return layout[*wire.MachineConfig]{[]string{"NAME", "RESULT", "STATE", "MESSAGE"}, func(config *wire.MachineConfig) []string {
 		return []string{config.ID, pastTense[config.Plan.Action], string(config.Status.State), inClientTerms(config.Status.Message)}
 	}, idOf}
 }
 
-func idOf(config *machineconfig.View) string { return config.ID }
+func idOf(config *wire.MachineConfig) string { return config.ID }

@@ -12,8 +12,8 @@ import (
 	"os"
 
 	"github.com/paddock/paddock/internal/app"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // Run serves until ctx ends, and tells out how to try it. An empty listen is the default address,
@@ -31,7 +31,7 @@ func Run(ctx context.Context, listen string, out io.Writer, log *slog.Logger) er
 	defer rancher.Close()
 
 	settings := app.DefaultSettings()
-	settings.DataDir, settings.AdminToken, settings.Simulated = dir, "demo-"+machineconfig.NewID(), true
+	settings.DataDir, settings.AdminToken, settings.Simulated = dir, "demo-"+core.NewID(), true
 	settings.RancherURL, settings.RancherToken = rancher.URL, rancher.Token()
 	if listen != "" {
 		settings.Listen = listen

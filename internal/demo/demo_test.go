@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/demo"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -41,7 +41,7 @@ func TestTheDemoShowsItsExamplesAndItsCurlLineWorks(t *testing.T) {
 			t.Errorf("%d configs match %q, want %d", got, query, want)
 		}
 	}
-	if unmanaged := apptest.Decode[machineconfig.UnmanagedList](client.Do("GET", "/unmanaged", nil)).Items; len(unmanaged) != 1 || len(unmanaged[0].UsedBy) != 1 {
+	if unmanaged := apptest.Decode[wire.UnmanagedList](client.Do("GET", "/unmanaged", nil)).Items; len(unmanaged) != 1 || len(unmanaged[0].UsedBy) != 1 {
 		t.Errorf("unmanaged: %+v, want one in use", unmanaged)
 	}
 	reply, err := exec.Command("sh", "-c", printed(`(curl .*)`)+" --noproxy '*'").Output()

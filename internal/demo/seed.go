@@ -7,18 +7,20 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/examples"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/bind"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-var admin = machineconfig.Caller{
-	Actor:  machineconfig.Actor{Name: "admin", Entrance: "command"},
-	Grants: []machineconfig.Grant{{Role: machineconfig.Admin, FleetNamespace: machineconfig.AllNamespaces}},
+var admin = core.Caller{
+	Actor:  wire.Actor{Name: "admin", Entrance: "command"},
+	Grants: []wire.Grant{{Role: wire.RoleAdmin, FleetNamespace: wire.AllNamespaces}},
 }
 
 // seed makes a config for each cloud, two clusters that use some, a drifted one and an unmanaged one.
@@ -27,7 +29,7 @@ func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) error 
 	if err != nil {
 		return err
 	}
-	const namespace = machineconfig.DefaultNamespace
+	const namespace = wire.DefaultNamespace
 	ec2, vsphere := byDriver["amazonec2"], byDriver["vsphere"]
 	_, err = rancher.Create(ec2.Kind, namespace, "legacy-control", sandbox.Object{
 		"region": "eu-west-1", "instanceType": "m5.large",
@@ -47,21 +49,21 @@ func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) error 
 	if err := saveRules(ctx, server.Rules); err != nil {
 		return err
 	}
-	return errors.Join(awaitUse(ctx, server.Configs, ec2, machineconfig.Ready), awaitUse(ctx, server.Configs, vsphere, machineconfig.Drifted))
+	return errors.Join(awaitUse(ctx, server.Configs, ec2, wire.StateReady), awaitUse(ctx, server.Configs, vsphere, wire.StateDrifted))
 }
 
-func createExamples(ctx context.Context, configs *machineconfig.Service) (map[string]*machineconfig.View, error) {
+func createExamples(ctx context.Context, configs *machineconfig.Service) (map[string]*wire.MachineConfig, error) {
 	files, err := fs.Glob(examples.Requests, "*.yaml")
 	if err != nil {
 		return nil, err
 	}
-	byDriver := map[string]*machineconfig.View{}
+	byDriver := map[string]*wire.MachineConfig{}
 	for _, file := range files {
 		request, err := readExample(examples.Requests, file)
 		if err != nil {
 			return nil, err
 		}
-		config, err := configs.Create(ctx, admin, request, machineconfig.Options{Wait: machineconfig.MaxWait})
+		config, err := configs.Create(ctx, admin, request, machineconfig.Options{Wait: wire.MaxWait})
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
@@ -100,7 +102,7 @@ func saveRules(ctx context.Context, rules *policy.Book) error {
 }
 
 // awaitUse returns once the watches have shown what the simulator was given.
-func awaitUse(ctx context.Context, configs *machineconfig.Service, config *machineconfig.View, state machineconfig.State) error {
+func awaitUse(ctx context.Context, configs *machineconfig.Service, config *wire.MachineConfig, state wire.State) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	for {

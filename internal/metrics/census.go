@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/store"
 )
 
@@ -62,7 +62,7 @@ func (c *census) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	gauge(databaseUp, 1)
-	for _, state := range machineconfig.States() {
+	for _, state := range wire.States() {
 		gauge(configs, float64(now.Configs[state]), string(state))
 	}
 	gauge(changeAge, age(now.OldestChange))

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -23,7 +24,7 @@ type Book struct {
 }
 
 // NewBook makes a Book. The Service is made from the Book's InForce, so configs is not called yet.
-func NewBook(store machineconfig.Store, configs func() *machineconfig.Service) *Book {
+func NewBook(store core.Store, configs func() *machineconfig.Service) *Book {
 	b := &Book{configs: configs, Presets: newPresets(store, configs)}
 	b.Policies = registry.New(store, registry.Kind[Policy]{Name: "policy", Check: checkPolicy, Describe: Policy.describe})
 	b.Quotas = registry.New(store, registry.Kind[Quota]{Name: "quota", Check: b.checkQuota, Readable: mayReadQuota, Describe: Quota.describe})
@@ -31,7 +32,7 @@ func NewBook(store machineconfig.Store, configs func() *machineconfig.Service) *
 }
 
 // InForce is the Service's Rulebook.
-func (b *Book) InForce(resources *machineconfig.Resources, catalog *drivers.Catalog) (machineconfig.Rules, error) {
+func (b *Book) InForce(resources *core.Resources, catalog *drivers.Catalog) (machineconfig.Rules, error) {
 	last := b.last.Load()
 	if last != nil && last.from == resources && last.catalog == catalog {
 		return last, nil
@@ -60,7 +61,7 @@ func (b *Book) InForce(resources *machineconfig.Resources, catalog *drivers.Cata
 
 // rules is what one snapshot of the resources holds. It never changes.
 type rules struct {
-	from     *machineconfig.Resources
+	from     *core.Resources
 	catalog  *drivers.Catalog
 	policies []compiledPolicy
 	quotas   map[string]*machineconfig.Quota

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
 
@@ -74,7 +74,7 @@ func TestEachExamplePresetMakesAConfigThatMeetsTheExamplePolicies(t *testing.T) 
 		s.Do("PUT", "/presets/"+name, example(t, "presets/"+name)).Want(200)
 		request := "generateName: web\nlabels: {team: ledger, env: prod}\npreset: " + name + "\n"
 		equal(t, "the warnings of "+name, warnings(s.Do("POST", configs, request).Want(201).Config()), "")
-		s.Do("POST", configs, request+locked[name]).Refused(422, machineconfig.Invalid, "locked by the preset")
+		s.Do("POST", configs, request+locked[name]).Refused(422, wire.CodeInvalid, "locked by the preset")
 	}
 }
 

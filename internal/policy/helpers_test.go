@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -34,9 +34,9 @@ func start(t testing.TB, rancher *sandbox.Rancher) *apptest.Server {
 }
 
 // member gives a client whose token is named after its one role.
-func member(s *apptest.Server, role machineconfig.Role, namespace string) apptest.Client {
+func member(s *apptest.Server, role wire.Role, namespace string) apptest.Client {
 	s.T.Helper()
-	grants := []machineconfig.Grant{{Role: role, FleetNamespace: namespace}}
+	grants := []wire.Grant{{Role: role, FleetNamespace: namespace}}
 	reply := s.Do("POST", "/tokens", object{"name": string(role) + "-" + strings.ReplaceAll(namespace, "*", "all"), "grants": grants}).Want(201)
 	return s.As(apptest.Decode[struct{ Secret string }](reply).Secret)
 }
@@ -56,26 +56,26 @@ func droplets(namespace, prefix string, count int) []object {
 }
 
 // unmanagedDroplet makes an object in Rancher, and gives the item that adopts it.
-func unmanagedDroplet(t *testing.T, rancher *sandbox.Rancher, namespace, name, region string) machineconfig.Identity {
+func unmanagedDroplet(t *testing.T, rancher *sandbox.Rancher, namespace, name, region string) wire.Identity {
 	t.Helper()
 	if _, err := rancher.Create(dropletKind, namespace, name, sandbox.Object{"region": region}); err != nil {
 		t.Fatal(err)
 	}
-	return machineconfig.Identity{FleetNamespace: namespace, Kind: dropletKind, Name: name}
+	return wire.Identity{FleetNamespace: namespace, Kind: dropletKind, Name: name}
 }
 
-func adoption(items ...machineconfig.Identity) object { return object{"items": items} }
+func adoption(items ...wire.Identity) object { return object{"items": items} }
 
 // drift changes a field in Rancher, and waits until Paddock has seen it.
-func drift(s *apptest.Server, rancher *sandbox.Rancher, config *machineconfig.View, field, value string) {
+func drift(s *apptest.Server, rancher *sandbox.Rancher, config *wire.MachineConfig, field, value string) {
 	s.T.Helper()
 	if _, err := rancher.Patch(config.Kind, config.FleetNamespace, config.Name, sandbox.Object{field: value}); err != nil {
 		s.T.Fatal(err)
 	}
-	s.AwaitState(config, machineconfig.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 }
 
-func warnings(config *machineconfig.View) string {
+func warnings(config *wire.MachineConfig) string {
 	var all strings.Builder
 	for _, warning := range config.Warnings {
 		all.WriteString(warning.Detail + "\n")
@@ -83,15 +83,15 @@ func warnings(config *machineconfig.View) string {
 	return all.String()
 }
 
-func events(c apptest.Client, query string) []machineconfig.Event {
+func events(c apptest.Client, query string) []wire.Event {
 	c.T.Helper()
-	return apptest.Decode[machineconfig.List[machineconfig.Event]](c.Do("GET", "/events?"+query, nil).Want(200)).Items
+	return apptest.Decode[wire.List[wire.Event]](c.Do("GET", "/events?"+query, nil).Want(200)).Items
 }
 
 func names(c apptest.Client, path string) string {
 	c.T.Helper()
 	var found []string
-	for _, item := range apptest.Decode[machineconfig.List[struct{ Name string }]](c.Do("GET", path, nil).Want(200)).Items {
+	for _, item := range apptest.Decode[wire.List[struct{ Name string }]](c.Do("GET", path, nil).Want(200)).Items {
 		found = append(found, item.Name)
 	}
 	return strings.Join(found, " ")

@@ -5,34 +5,35 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Namespaces lists where a policy or a preset applies. Empty, or with "*", it means everywhere.
 type Namespaces []string
 
-func (n Namespaces) scope() machineconfig.Scope {
-	return machineconfig.Scope{All: len(n) == 0 || slices.Contains(n, machineconfig.AllNamespaces), Namespaces: n}
+func (n Namespaces) scope() core.Scope {
+	return core.Scope{All: len(n) == 0 || slices.Contains(n, wire.AllNamespaces), Namespaces: n}
 }
 
-func (n Namespaces) faults() []machineconfig.Fault {
-	var faults []machineconfig.Fault
+func (n Namespaces) faults() []wire.Fault {
+	var faults []wire.Fault
 	for i, namespace := range n {
-		if namespace != machineconfig.AllNamespaces && !machineconfig.ValidNamespace(namespace) {
+		if namespace != wire.AllNamespaces && !core.ValidNamespace(namespace) {
 			faults = append(faults, invalidNamespace(fmt.Sprintf("/fleetNamespaces/%d", i), namespace))
 		}
 	}
 	return faults
 }
 
-func invalidNamespace(pointer, name string) machineconfig.Fault {
+func invalidNamespace(pointer, name string) wire.Fault {
 	return fault(pointer, "%.80q cannot be a fleet namespace. Use up to 63 lower-case letters, digits and dashes.", name)
 }
 
 // knownTo leaves out other teams' namespaces. ok is false if the caller may read none of them.
-func (n Namespaces) knownTo(caller machineconfig.Caller) (known Namespaces, ok bool) {
+func (n Namespaces) knownTo(caller core.Caller) (known Namespaces, ok bool) {
 	known = slices.DeleteFunc(append(Namespaces{}, n...), func(namespace string) bool {
-		return namespace != machineconfig.AllNamespaces && !caller.Can(machineconfig.Viewer, namespace)
+		return namespace != wire.AllNamespaces && !caller.Can(wire.RoleViewer, namespace)
 	})
 	return known, len(caller.Grants) > 0 && (len(n) == 0 || len(known) > 0)
 }
@@ -44,6 +45,6 @@ func (n Namespaces) describe() string {
 	return strings.Join(n, ", ")
 }
 
-func fault(pointer, format string, args ...any) machineconfig.Fault {
-	return machineconfig.Fault{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}
+func fault(pointer, format string, args ...any) wire.Fault {
+	return wire.Fault{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}
 }

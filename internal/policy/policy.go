@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/expression"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
@@ -26,7 +28,7 @@ type Policy struct {
 func checkPolicy(_ context.Context, _ string, next, _ *Policy) error {
 	next.Enforcement = cmp.Or(next.Enforcement, machineconfig.Hard)
 	next.FleetNamespaces = append(Namespaces{}, next.FleetNamespaces...)
-	var faults []machineconfig.Fault
+	var faults []wire.Fault
 	if err := compile(next.Expression).broken; err != nil {
 		faults = append(faults, fault("/expression", "expression cannot be used: %s.", err))
 	}
@@ -88,7 +90,7 @@ type Violation struct {
 
 // Try judges every config that the policy would apply to, as if an editor saved it again
 // unchanged. It stores nothing, and takes an admin.
-func (b *Book) Try(ctx context.Context, caller machineconfig.Caller, policy Policy) (*Trial, error) {
+func (b *Book) Try(ctx context.Context, caller core.Caller, policy Policy) (*Trial, error) {
 	if err := MayTry(caller); err != nil {
 		return nil, err
 	}
@@ -120,6 +122,6 @@ func (b *Book) Try(ctx context.Context, caller machineconfig.Caller, policy Poli
 }
 
 // MayTry refuses a caller who may not try policies. A handler may ask before it reads a body.
-func MayTry(caller machineconfig.Caller) error {
+func MayTry(caller core.Caller) error {
 	return registry.RequireAdmin(caller, "Trying a policy")
 }

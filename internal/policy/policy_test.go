@@ -1,14 +1,14 @@
 package policy_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/policy"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -30,7 +30,7 @@ func TestAPolicyBindsEveryWayOfWriting(t *testing.T) {
 	drift(s, rancher, config, "region", "sfo3")
 	s.Do("PUT", "/policies/europe", stayInEurope("hard")).Want(200)
 
-	manifest := object{"apiVersion": machineconfig.APIVersion, "kind": dropletKind, "metadata": object{"name": "new", "namespace": "team-a"}, "region": "nyc1"}
+	manifest := object{"apiVersion": wire.APIVersion, "kind": dropletKind, "metadata": object{"name": "new", "namespace": "team-a"}, "region": "nyc1"}
 	for _, reply := range []*apptest.Reply{
 		s.Do("POST", configs, abroad),
 		s.Do("POST", dryCreate, abroad),
@@ -45,7 +45,7 @@ func TestAPolicyBindsEveryWayOfWriting(t *testing.T) {
 		s.Do("POST", path+"/rollback", object{"generation": 1}),
 		s.Do("POST", path+"/accept-drift", nil),
 	} {
-		reply.Refused(422, machineconfig.PolicyDenied, "Policy europe: Stay in Europe.")
+		reply.Refused(422, wire.CodePolicyDenied, "Policy europe: Stay in Europe.")
 	}
 	equal(t, "the generation", s.Get(config).Generation, 2)
 	equal(t, "the list", names(s.Client, configs), config.Name)
@@ -62,8 +62,8 @@ func TestAdoptionOnlyWarnsAndSuspendingIsAlwaysAllowed(t *testing.T) {
 	contains(t, warnings(config), "Stay in Europe.")
 
 	path := apptest.Path(config)
-	s.Do("PATCH", path, object{"labels": object{"a": "b"}}).Refused(422, machineconfig.PolicyDenied)
-	s.Do("PATCH", path, object{"suspended": true, "labels": object{"a": "b"}}).Refused(422, machineconfig.PolicyDenied)
+	s.Do("PATCH", path, object{"labels": object{"a": "b"}}).Refused(422, wire.CodePolicyDenied)
+	s.Do("PATCH", path, object{"suspended": true, "labels": object{"a": "b"}}).Refused(422, wire.CodePolicyDenied)
 	equal(t, "suspended", s.Do("PATCH", path, object{"suspended": true}).Want(200).Config().Suspended, true)
 	s.Do("PATCH", path, object{"suspended": false}).Want(200)
 	s.Do("DELETE", path, nil).Want(202)
@@ -71,7 +71,7 @@ func TestAdoptionOnlyWarnsAndSuspendingIsAlwaysAllowed(t *testing.T) {
 
 func TestTheThreeLevelsOfEnforcement(t *testing.T) {
 	s := start(t, nil)
-	editor, operator := member(s, machineconfig.Editor, "team-a"), member(s, machineconfig.Operator, "team-a")
+	editor, operator := member(s, wire.RoleEditor, "team-a"), member(s, wire.RoleOperator, "team-a")
 	abroad := droplet("team-a", "web", newYork)
 
 	s.Do("PUT", "/policies/europe", stayInEurope("advisory")).Want(200)
@@ -79,18 +79,18 @@ func TestTheThreeLevelsOfEnforcement(t *testing.T) {
 	equal(t, "the warnings", warnings(editor.Do("POST", configs, droplet("team-a", "web", nil)).Want(201).Config()), "")
 
 	s.Do("PUT", "/policies/europe", stayInEurope("soft")).Want(200)
-	editor.Do("POST", configs, abroad).Refused(422, machineconfig.PolicyDenied, "override=true")
-	editor.Do("POST", configs+"?override=true", abroad).Refused(403, machineconfig.Forbidden, "operator")
-	operator.Do("POST", configs, abroad).Refused(422, machineconfig.PolicyDenied)
+	editor.Do("POST", configs, abroad).Refused(422, wire.CodePolicyDenied, "override=true")
+	editor.Do("POST", configs+"?override=true", abroad).Refused(403, wire.CodeForbidden, "operator")
+	operator.Do("POST", configs, abroad).Refused(422, wire.CodePolicyDenied)
 	config := operator.Do("POST", configs+"?override=true", abroad).Want(201).Config()
 	created := events(s.Client, "type=machineconfig.created&name="+config.Name)[0]
 	contains(t, created.Actor.Name, "operator-team-a")
 	equal(t, "what was overridden", strings.Join(created.Overridden, " "), "europe")
 	// An override covers one write.
-	editor.Do("PATCH", apptest.Path(config), object{"labels": object{"a": "b"}}).Refused(422, machineconfig.PolicyDenied)
+	editor.Do("PATCH", apptest.Path(config), object{"labels": object{"a": "b"}}).Refused(422, wire.CodePolicyDenied)
 
 	s.Do("PUT", "/policies/europe", stayInEurope("hard")).Want(200)
-	s.Do("POST", configs+"?override=true", abroad).Refused(422, machineconfig.PolicyDenied)
+	s.Do("POST", configs+"?override=true", abroad).Refused(422, wire.CodePolicyDenied)
 
 	changes := events(s.Client, "name=europe")
 	equal(t, "the count of the policy's events", len(changes), 3)
@@ -102,17 +102,17 @@ func TestAPolicyAppliesInItsNamespacesAndEveryBreachIsListed(t *testing.T) {
 	s.Do("PUT", "/policies/one", object{"expression": "false", "fleetNamespaces": []string{"team-a"}}).Want(200)
 	s.Do("PUT", "/policies/two", object{"expression": "false", "fleetNamespaces": []string{"team-a", "team-b"}}).Want(200)
 	for namespace, want := range map[string]int{"team-a": 2, "team-b": 1} {
-		problem := s.Do("POST", configs, droplet(namespace, "web", nil)).Refused(422, machineconfig.PolicyDenied)
+		problem := s.Do("POST", configs, droplet(namespace, "web", nil)).Refused(422, wire.CodePolicyDenied)
 		equal(t, "the count of faults in "+namespace, len(problem.Errors), want)
 	}
 	s.Do("POST", configs, droplet("team-c", "web", nil)).Want(201)
 	s.Do("PUT", "/policies/two", object{"expression": "false", "fleetNamespaces": []string{"*"}}).Want(200)
-	s.Do("POST", configs, droplet("team-c", "web", nil)).Refused(422, machineconfig.PolicyDenied)
+	s.Do("POST", configs, droplet("team-c", "web", nil)).Refused(422, wire.CodePolicyDenied)
 }
 
 func TestWhatAPolicySees(t *testing.T) {
 	s := start(t, nil)
-	editor := member(s, machineconfig.Editor, "team-a")
+	editor := member(s, wire.RoleEditor, "team-a")
 	request := droplet("team-a", "web", object{"accessToken": "dop-secret", "userdata": "#cloud-config\n", "size": "s-2vcpu-4gb"})
 	request["labels"] = object{"team": "ledger"}
 	path := apptest.Path(editor.Do("POST", configs, request).Want(201).Config())
@@ -138,7 +138,7 @@ func TestWhatAPolicySees(t *testing.T) {
 			s.Do("PUT", "/policies/p", object{"expression": expression, "message": expression}).Want(200)
 			write().Want(200)
 			s.Do("PUT", "/policies/p", object{"expression": "!(" + expression + ")"}).Want(200)
-			write().Refused(422, machineconfig.PolicyDenied)
+			write().Refused(422, wire.CodePolicyDenied)
 		}
 	}
 	check(create, `old == null && config.generation == 1`)
@@ -151,34 +151,32 @@ func TestAnErrorInEvaluationCountsAsFalse(t *testing.T) {
 	s := start(t, nil)
 	s.Do("PUT", "/policies/team", object{"expression": `config.labels.team != "x"`, "message": "Name a team."}).Want(200)
 	s.Do("POST", configs, droplet("team-a", "web", nil)).
-		Refused(422, machineconfig.PolicyDenied, "Name a team.", "could not be evaluated", `the key "team" is missing`)
+		Refused(422, wire.CodePolicyDenied, "Name a team.", "could not be evaluated", `the key "team" is missing`)
 }
 
 func TestAStoredPolicyThatNoLongerCompilesStopsOnlyItsOwnNamespaces(t *testing.T) {
 	s := start(t, nil)
-	stored := machineconfig.Resource{Kind: "policy", Name: "old", Body: []byte(`{"expression": "gone()", "enforcement": "hard", "fleetNamespaces": ["team-a"]}`)}
-	err := s.App.Store.Write(t.Context(), func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
-		return &machineconfig.Batch{Resources: []machineconfig.Resource{stored}}, nil
-	})
+	stored := core.Resource{Kind: "policy", Name: "old", Body: []byte(`{"expression": "gone()", "enforcement": "hard", "fleetNamespaces": ["team-a"]}`)}
+	err := core.Commit(t.Context(), s.App.Store, stored)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Do("POST", configs, droplet("team-a", "web", nil)).Refused(422, machineconfig.PolicyDenied, "could not be evaluated")
+	s.Do("POST", configs, droplet("team-a", "web", nil)).Refused(422, wire.CodePolicyDenied, "could not be evaluated")
 	s.Do("POST", configs, droplet("team-b", "web", nil)).Want(201)
 }
 
 func TestAFaultyPolicyIsRefusedWhenSaved(t *testing.T) {
 	s := start(t, nil)
 	s.Do("PUT", "/policies/p", object{"expression": "feilds.x", "enforcement": "strict", "fleetNamespaces": []string{"ok", "Not OK"}}).
-		Refused(422, machineconfig.Invalid, "/expression", "line 1, column 1", "the variables are driver, fields", "/enforcement", "/fleetNamespaces/1")
+		Refused(422, wire.CodeInvalid, "/expression", "line 1, column 1", "the variables are driver, fields", "/enforcement", "/fleetNamespaces/1")
 	for expression, want := range map[string]string{
 		"":      "it is empty",
 		"1 + 1": "true or false",
 		"fields.all(a, fields.all(b, fields.all(c, fields.all(d, a == d))))": "too long to run",
 	} {
-		s.Do("PUT", "/policies/p", object{"expression": expression}).Refused(422, machineconfig.Invalid, want)
+		s.Do("PUT", "/policies/p", object{"expression": expression}).Refused(422, wire.CodeInvalid, want)
 	}
-	s.Do("PUT", "/policies/p", object{"expression": "true", "message": strings.Repeat("x", 1001)}).Refused(422, machineconfig.Invalid, "/message")
+	s.Do("PUT", "/policies/p", object{"expression": "true", "message": strings.Repeat("x", 1001)}).Refused(422, wire.CodeInvalid, "/message")
 	s.Do("PUT", "/policies/p?dryRun=true", object{"expression": "true"}).Want(200)
 	equal(t, "the list", names(s.Client, "/policies"), "")
 }
@@ -186,7 +184,7 @@ func TestAFaultyPolicyIsRefusedWhenSaved(t *testing.T) {
 func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 	s := start(t, nil)
 	// More than one page of configs.
-	s.Do("POST", "/apply", droplets("team-a", "web", machineconfig.MaxLimit+1)).Want(200)
+	s.Do("POST", "/apply", droplets("team-a", "web", wire.MaxLimit+1)).Want(200)
 	abroad := s.Do("POST", configs, droplet("team-b", "web", newYork)).Want(201).Config()
 	try := func(body any) policy.Trial {
 		return apptest.Decode[policy.Trial](s.Do("POST", "/policies/europe/try", body).Want(200))
@@ -196,8 +194,8 @@ func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 	equal(t, "the trial", fmt.Sprint(trial), fmt.Sprint(policy.Trial{
 		Checked: 1002, Broken: 1, Violations: []policy.Violation{{ID: abroad.ID, FleetNamespace: "team-b", Name: abroad.Name}},
 	}))
-	s.Do("POST", "/policies/europe/try", nil).Refused(404, machineconfig.NotFound)
-	s.Do("POST", "/policies/europe/try", object{"expression": "("}).Refused(422, machineconfig.Invalid, "/expression")
+	s.Do("POST", "/policies/europe/try", nil).Refused(404, wire.CodeNotFound)
+	s.Do("POST", "/policies/europe/try", object{"expression": "("}).Refused(422, wire.CodeInvalid, "/expression")
 
 	teamB := []string{"team-b"}
 	equal(t, "broken", try(object{"expression": `caller.role == "editor" && old == config`, "fleetNamespaces": teamB}).Broken, 0)
@@ -207,7 +205,7 @@ func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 		contains(t, trial.Violations[0].Error, `the key "regoin" is missing`)
 	}
 
-	operator := member(s, machineconfig.Operator, "*")
-	operator.Do("POST", "/policies/europe/try", stayInEurope("hard")).Refused(403, machineconfig.Forbidden)
-	operator.Do("GET", "/policies", nil).Refused(403, machineconfig.Forbidden)
+	operator := member(s, wire.RoleOperator, "*")
+	operator.Do("POST", "/policies/europe/try", stayInEurope("hard")).Refused(403, wire.CodeForbidden)
+	operator.Do("GET", "/policies", nil).Refused(403, wire.CodeForbidden)
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
@@ -59,11 +61,11 @@ type Presets struct {
 	configs func() *machineconfig.Service
 }
 
-func newPresets(store machineconfig.Store, configs func() *machineconfig.Service) *Presets {
+func newPresets(store core.Store, configs func() *machineconfig.Service) *Presets {
 	p := &Presets{configs: configs}
 	p.stored = registry.New(store, registry.Kind[storedPreset]{
 		Name: "preset", Check: p.check, Describe: storedPreset.describe,
-		Readable: func(caller machineconfig.Caller, preset storedPreset) bool {
+		Readable: func(caller core.Caller, preset storedPreset) bool {
 			_, readable := preset.FleetNamespaces.knownTo(caller)
 			return readable
 		},
@@ -76,7 +78,7 @@ func (p *Presets) check(ctx context.Context, name string, next, old *storedPrese
 	faults := sent.FleetNamespaces.faults()
 	preset, err := p.configs().ReadPreset(ctx, name, sent.Config, sent.Locked, old.preset(name))
 	if err != nil {
-		if refused := machineconfig.AsError(err); refused.Code == machineconfig.Invalid {
+		if refused := core.AsError(err); refused.Code == wire.CodeInvalid {
 			return registry.Refusal(append(refused.Faults, faults...))
 		}
 		return err
@@ -86,10 +88,10 @@ func (p *Presets) check(ctx context.Context, name string, next, old *storedPrese
 }
 
 // MayWrite refuses anyone but an admin.
-func (p *Presets) MayWrite(caller machineconfig.Caller) error { return p.stored.MayWrite(caller) }
+func (p *Presets) MayWrite(caller core.Caller) error { return p.stored.MayWrite(caller) }
 
 // Put creates or replaces a preset. It takes an admin. Configs made from it stay as they are.
-func (p *Presets) Put(ctx context.Context, caller machineconfig.Caller, name string, preset Preset, dryRun bool) (_ registry.Entry[Preset], created bool, _ error) {
+func (p *Presets) Put(ctx context.Context, caller core.Caller, name string, preset Preset, dryRun bool) (_ registry.Entry[Preset], created bool, _ error) {
 	entry, created, err := p.stored.Put(ctx, caller, name, storedPreset{Sent: &preset}, dryRun)
 	if err != nil {
 		return registry.Entry[Preset]{}, false, err
@@ -99,12 +101,12 @@ func (p *Presets) Put(ctx context.Context, caller machineconfig.Caller, name str
 }
 
 // Delete removes a preset. It takes an admin. Configs made from it keep their values and locks.
-func (p *Presets) Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error {
+func (p *Presets) Delete(ctx context.Context, caller core.Caller, name string, dryRun bool) error {
 	return p.stored.Delete(ctx, caller, name, dryRun)
 }
 
 // Get gives a preset that may be used in a namespace which the caller may read.
-func (p *Presets) Get(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[Preset], error) {
+func (p *Presets) Get(ctx context.Context, caller core.Caller, name string) (registry.Entry[Preset], error) {
 	entry, err := p.stored.Get(ctx, caller, name)
 	if err != nil {
 		return registry.Entry[Preset]{}, err
@@ -114,20 +116,20 @@ func (p *Presets) Get(ctx context.Context, caller machineconfig.Caller, name str
 
 // In gives the presets that a request in the namespace may name, if the caller may read it. An
 // empty namespace stands for all that the caller may read.
-func (p *Presets) In(ctx context.Context, caller machineconfig.Caller, namespace string) ([]registry.Entry[Preset], error) {
+func (p *Presets) In(ctx context.Context, caller core.Caller, namespace string) ([]registry.Entry[Preset], error) {
 	entries, err := p.stored.List(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
 	if namespace != "" {
 		entries = slices.DeleteFunc(entries, func(entry registry.Entry[storedPreset]) bool {
-			return !caller.Can(machineconfig.Viewer, namespace) || !entry.Value.FleetNamespaces.scope().Has(namespace)
+			return !caller.Can(wire.RoleViewer, namespace) || !entry.Value.FleetNamespaces.scope().Has(namespace)
 		})
 	}
 	return p.show(ctx, caller, entries...)
 }
 
-func (p *Presets) showOne(ctx context.Context, caller machineconfig.Caller, entry registry.Entry[storedPreset]) (registry.Entry[Preset], error) {
+func (p *Presets) showOne(ctx context.Context, caller core.Caller, entry registry.Entry[storedPreset]) (registry.Entry[Preset], error) {
 	shown, err := p.show(ctx, caller, entry)
 	if err != nil {
 		return registry.Entry[Preset]{}, err
@@ -135,7 +137,7 @@ func (p *Presets) showOne(ctx context.Context, caller machineconfig.Caller, entr
 	return shown[0], nil
 }
 
-func (p *Presets) show(ctx context.Context, caller machineconfig.Caller, entries ...registry.Entry[storedPreset]) ([]registry.Entry[Preset], error) {
+func (p *Presets) show(ctx context.Context, caller core.Caller, entries ...registry.Entry[storedPreset]) ([]registry.Entry[Preset], error) {
 	catalog, err := p.configs().Catalog(ctx)
 	if err != nil {
 		return nil, err

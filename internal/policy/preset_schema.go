@@ -4,13 +4,15 @@ import (
 	"context"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // Schema describes a request that uses the preset, for whoever may read it. Locked fields are
 // left out, the preset's other values are the defaults, and only what it lacks is required.
-func (p *Presets) Schema(ctx context.Context, caller machineconfig.Caller, name string) (*drivers.JSONSchema, error) {
+func (p *Presets) Schema(ctx context.Context, caller core.Caller, name string) (*drivers.JSONSchema, error) {
 	entry, err := p.Get(ctx, caller, name)
 	if err != nil {
 		return nil, err
@@ -38,7 +40,7 @@ func (p Preset) requestSchema(name string, driver *drivers.Driver) *drivers.JSON
 		},
 	}
 	block.Schema = ""
-	if !p.FleetNamespaces.scope().Has(machineconfig.DefaultNamespace) {
+	if !p.FleetNamespaces.scope().Has(wire.DefaultNamespace) {
 		request.Required = append(request.Required, "fleetNamespace")
 	}
 	if len(block.Required) > 0 {
@@ -71,8 +73,8 @@ func (p Preset) namespaceSchema() *drivers.JSONSchema {
 			schema.Enum = append(schema.Enum, drivers.Text(namespace))
 		}
 	}
-	if scope.Has(machineconfig.DefaultNamespace) {
-		schema.Default = drivers.Text(machineconfig.DefaultNamespace)
+	if scope.Has(wire.DefaultNamespace) {
+		schema.Default = drivers.Text(wire.DefaultNamespace)
 	} else if len(schema.Enum) == 1 {
 		schema.Default = schema.Enum[0]
 	}

@@ -6,7 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -36,8 +36,8 @@ func TestAPresetsSecretsReachRancherAndNobodyElse(t *testing.T) {
 		s.Do("PUT", "/presets/vm", kept).Want(200),
 		s.Do("PUT", "/presets/vm?dryRun=true", vspherePreset("https://not a host", presetPassword, presetUserData)).Want(422),
 	}
-	s.Do("PUT", "/presets/vm", vspherePreset(otherVCenter, "(secret)", "(secret)")).Refused(422, machineconfig.Invalid, "another address")
-	s.Do("PUT", "/presets/vm", `config: {nutanixConfig: {password: (secret)}}`).Refused(422, machineconfig.Invalid, "there is none")
+	s.Do("PUT", "/presets/vm", vspherePreset(otherVCenter, "(secret)", "(secret)")).Refused(422, wire.CodeInvalid, "another address")
+	s.Do("PUT", "/presets/vm", `config: {nutanixConfig: {password: (secret)}}`).Refused(422, wire.CodeInvalid, "there is none")
 
 	config := s.Create(fromPreset("vm", "vsphereConfig", nil))
 	held, err := rancher.Get(config.Kind, "team-a", config.Name)
@@ -50,7 +50,7 @@ func TestAPresetsSecretsReachRancherAndNobodyElse(t *testing.T) {
 	for _, path := range []string{"/presets", "/presets/vm", "/presets/vm/schema", "/events", configs, "/export", apptest.Path(config) + "/revisions"} {
 		replies = append(replies, s.Do("GET", path, nil).Want(200))
 	}
-	said := s.Log.String() + string(member(s, machineconfig.Viewer, "team-a").Do("GET", apptest.Path(config), nil).Want(200).Body)
+	said := s.Log.String() + string(member(s, wire.RoleViewer, "team-a").Do("GET", apptest.Path(config), nil).Want(200).Body)
 	for _, reply := range replies {
 		said += string(reply.Body)
 	}
@@ -62,8 +62,8 @@ func TestAPresetsSecretsReachRancherAndNobodyElse(t *testing.T) {
 func TestAPresetsSecretGoesOnlyToThePresetsAddress(t *testing.T) {
 	s := start(t, nil)
 	s.Do("PUT", "/presets/vm", vspherePreset(presetVCenter, presetPassword, presetUserData)).Want(200)
-	editor := member(s, machineconfig.Editor, "team-a")
-	editor.Do("POST", configs, fromPreset("vm", "vsphereConfig", object{"vcenter": otherVCenter})).Refused(422, machineconfig.Invalid, "another address")
+	editor := member(s, wire.RoleEditor, "team-a")
+	editor.Do("POST", configs, fromPreset("vm", "vsphereConfig", object{"vcenter": otherVCenter})).Refused(422, wire.CodeInvalid, "another address")
 	editor.Do("POST", configs, fromPreset("vm", "vsphereConfig", object{"vcenter": otherVCenter, "password": "own"})).Want(201)
 
 	const absent = "absent"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -42,9 +42,9 @@ func TestAPresetFillsInARequest(t *testing.T) {
 		equal(t, "the action", string(s.Do("POST", "/apply", bare).Want(200).Configs()[0].Plan.Action), action)
 	}
 
-	s.Do("POST", configs, fromPreset("small", "linodeConfig", object{})).Refused(422, machineconfig.Invalid, "is for digitaloceanConfig")
+	s.Do("POST", configs, fromPreset("small", "linodeConfig", object{})).Refused(422, wire.CodeInvalid, "is for digitaloceanConfig")
 	s.Do("PUT", "/policies/size", object{"expression": `fields.size != "s-1vcpu-2gb" || config.preset != "small"`}).Want(200)
-	s.Do("POST", configs, bare).Refused(422, machineconfig.PolicyDenied)
+	s.Do("POST", configs, bare).Refused(422, wire.CodePolicyDenied)
 }
 
 func TestLocksBindEveryUpdateWhateverBecomesOfThePreset(t *testing.T) {
@@ -52,7 +52,7 @@ func TestLocksBindEveryUpdateWhateverBecomesOfThePreset(t *testing.T) {
 	s := start(t, rancher)
 	s.Do("PUT", "/presets/small", smallPreset).Want(200)
 	for _, fields := range []object{newYork, {"region": nil}, {"region": ""}, {"ipv6": true}, {"private_networking": false}} {
-		s.Do("POST", configs, fromPreset("small", dropletBlock, fields)).Refused(422, machineconfig.Invalid, "locked by the preset small")
+		s.Do("POST", configs, fromPreset("small", dropletBlock, fields)).Refused(422, wire.CodeInvalid, "locked by the preset small")
 	}
 	request := fromPreset("small", dropletBlock, nil)
 	request["driftPolicy"] = "report"
@@ -60,7 +60,7 @@ func TestLocksBindEveryUpdateWhateverBecomesOfThePreset(t *testing.T) {
 	path := apptest.Path(config)
 	drift(s, rancher, config, "region", "sfo3")
 
-	manifest := object{"apiVersion": machineconfig.APIVersion, "kind": dropletKind, "metadata": object{"name": config.Name, "namespace": "team-a"}, "region": "nyc1"}
+	manifest := object{"apiVersion": wire.APIVersion, "kind": dropletKind, "metadata": object{"name": config.Name, "namespace": "team-a"}, "region": "nyc1"}
 	for round, fate := range []func(){
 		func() {},
 		func() { s.Do("PUT", "/presets/small", object{"config": object{dropletBlock: newYork}}).Want(200) },
@@ -80,9 +80,9 @@ func TestLocksBindEveryUpdateWhateverBecomesOfThePreset(t *testing.T) {
 			s.Do("POST", "/apply", manifest),
 			s.Do("POST", path+"/accept-drift", nil),
 		} {
-			reply.Refused(422, machineconfig.Invalid, "locked by the preset small")
+			reply.Refused(422, wire.CodeInvalid, "locked by the preset small")
 		}
-		s.Do("PATCH", path, object{"preset": "other"}).Refused(422, machineconfig.Invalid, "preset cannot change")
+		s.Do("PATCH", path, object{"preset": "other"}).Refused(422, wire.CodeInvalid, "preset cannot change")
 		updated := s.Do("PUT", path, fromPreset("small", dropletBlock, object{"tags": fmt.Sprint("round", round)})).Want(200).Config()
 		equal(t, "the region", updated.Fields["region"].String(), "ams3")
 	}
@@ -97,8 +97,8 @@ func TestATeamSeesOnlyItsOwnPresetsAndNamespaces(t *testing.T) {
 	equal(t, "the admin's list", names(s.Client, "/presets"), "all small theirs")
 	equal(t, "the list for team-a", names(s.Client, "/presets?fleetNamespace=team-a"), "all small")
 
-	editor := member(s, machineconfig.Editor, "team-a")
-	for _, team := range []apptest.Client{editor, member(s, machineconfig.Viewer, "team-a")} {
+	editor := member(s, wire.RoleEditor, "team-a")
+	for _, team := range []apptest.Client{editor, member(s, wire.RoleViewer, "team-a")} {
 		equal(t, "the list", names(team, "/presets"), "all small")
 		equal(t, "the list for another team", names(team, "/presets?fleetNamespace=team-b"), "")
 		for _, path := range []string{"/presets", "/presets/small", "/presets/small/schema"} {
@@ -106,13 +106,13 @@ func TestATeamSeesOnlyItsOwnPresetsAndNamespaces(t *testing.T) {
 			contains(t, body, "team-a")
 			equal(t, "whether "+path+" names team-b", strings.Contains(body, "team-b"), false)
 		}
-		team.Do("GET", "/presets/theirs", nil).Refused(404, machineconfig.NotFound)
-		team.Do("GET", "/presets/theirs/schema", nil).Refused(404, machineconfig.NotFound)
-		team.Do("PUT", "/presets/small", smallPreset).Refused(403, machineconfig.Forbidden)
-		team.Do("DELETE", "/presets/small", nil).Refused(403, machineconfig.Forbidden)
+		team.Do("GET", "/presets/theirs", nil).Refused(404, wire.CodeNotFound)
+		team.Do("GET", "/presets/theirs/schema", nil).Refused(404, wire.CodeNotFound)
+		team.Do("PUT", "/presets/small", smallPreset).Refused(403, wire.CodeForbidden)
+		team.Do("DELETE", "/presets/small", nil).Refused(403, wire.CodeForbidden)
 	}
 	for _, name := range []string{"theirs", "absent"} {
-		editor.Do("POST", configs, fromPreset(name, dropletBlock, nil)).Refused(422, machineconfig.Invalid, "There is no preset")
+		editor.Do("POST", configs, fromPreset(name, dropletBlock, nil)).Refused(422, wire.CodeInvalid, "There is no preset")
 	}
 }
 
@@ -133,10 +133,10 @@ func TestAPresetIsRefusedOnlyForWhatNoRequestCouldMend(t *testing.T) {
 		`{config: {amazonec2Config: {}}, locked: [ami]}`:        "ami is required",
 		`{config: {linodeConfig: {}}, fleetNamespaces: [A]}`:    "/fleetNamespaces/0",
 	} {
-		s.Do("PUT", "/presets/p", preset).Refused(422, machineconfig.Invalid, want)
+		s.Do("PUT", "/presets/p", preset).Refused(422, wire.CodeInvalid, want)
 	}
 	huge := object{"config": object{dropletBlock: object{"userdata": "#!/bin/sh\n" + strings.Repeat("#", 1<<20)}}}
-	s.Do("PUT", "/presets/p", huge).Refused(413, machineconfig.TooLarge)
+	s.Do("PUT", "/presets/p", huge).Refused(413, wire.CodeTooLarge)
 
 	s.Do("PUT", "/presets/p?dryRun=true", `config: {amazonec2Config: {keypairName: shared}}`).Want(200)
 	for _, driver := range drivers.NewCatalog(nil).All() {

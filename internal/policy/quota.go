@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
@@ -20,8 +22,8 @@ type Quota struct {
 	MaxConfigsPerDriver *document.Node `json:"maxConfigsPerDriver,omitempty"`
 }
 
-func mayReadQuota(caller machineconfig.Caller, quota Quota) bool {
-	return caller.Can(machineconfig.Viewer, quota.FleetNamespace)
+func mayReadQuota(caller core.Caller, quota Quota) bool {
+	return caller.Can(wire.RoleViewer, quota.FleetNamespace)
 }
 
 func (q Quota) describe() string {
@@ -34,8 +36,8 @@ func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) erro
 	if err != nil {
 		return err
 	}
-	var faults []machineconfig.Fault
-	if !machineconfig.ValidNamespace(name) {
+	var faults []wire.Fault
+	if !core.ValidNamespace(name) {
 		faults = append(faults, invalidNamespace("/fleetNamespace", name))
 	} else if next.FleetNamespace != "" && next.FleetNamespace != name {
 		faults = append(faults, fault("/fleetNamespace", "fleetNamespace must be %s, as in the path. Leave it out.", name))
@@ -50,19 +52,19 @@ func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) erro
 }
 
 // readPerDriver gives one number for every driver, or a map by Paddock's names, each in one spelling.
-func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Node, []machineconfig.Fault) {
+func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Node, []wire.Fault) {
 	const at = "/maxConfigsPerDriver"
 	if limit, ok := limitOf(sent); ok {
 		return numberNode(limit), nil
 	} else if sent.IsNull() {
 		return nil, nil
 	} else if sent.Kind != document.Map {
-		return nil, []machineconfig.Fault{fault(at, `maxConfigsPerDriver must be a whole number of 0 or more, or such numbers by driver, as in {"amazonec2": 20}.`)}
+		return nil, []wire.Fault{fault(at, `maxConfigsPerDriver must be a whole number of 0 or more, or such numbers by driver, as in {"amazonec2": 20}.`)}
 	}
-	var faults []machineconfig.Fault
+	var faults []wire.Fault
 	limits := document.NewMap()
 	for _, member := range sent.Members {
-		pointer, driver := at+machineconfig.Pointer(member.Key), catalog.ByName(member.Key)
+		pointer, driver := at+core.Pointer(member.Key), catalog.ByName(member.Key)
 		switch limit, ok := limitOf(member.Value); {
 		case driver == nil:
 			faults = append(faults, fault(pointer, "%.80q is not a driver. Use a name from /api/v1/drivers, such as amazonec2.", member.Key))

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -33,7 +33,7 @@ func TestQuotasInEachForm(t *testing.T) {
 					if reply := s.Do("POST", configs, request); reply.Status == 201 {
 						created[i]++
 					} else {
-						reply.Refused(422, machineconfig.QuotaExceeded, "team-a")
+						reply.Refused(422, wire.CodeQuotaExceeded, "team-a")
 					}
 				}
 			}
@@ -49,13 +49,13 @@ func TestAQuotaBindsApplyAndAdoptionButNoUpdate(t *testing.T) {
 	s.Do("PUT", "/quotas/team-a", object{"maxConfigs": 3}).Want(200)
 	first, second := unmanagedDroplet(t, rancher, "team-a", "first", "ams3"), unmanagedDroplet(t, rancher, "team-a", "second", "ams3")
 
-	s.Do("POST", "/apply", droplets("team-a", "web", 4)).Refused(422, machineconfig.QuotaExceeded, "3 configs")
+	s.Do("POST", "/apply", droplets("team-a", "web", 4)).Refused(422, wire.CodeQuotaExceeded, "3 configs")
 	equal(t, "the list", names(s.Client, configs), "")
 	applied := s.Do("POST", "/apply", droplets("team-a", "web", 2)).Want(200).Configs()
-	s.Do("POST", "/adopt", adoption(first, second)).Refused(422, machineconfig.QuotaExceeded)
+	s.Do("POST", "/adopt", adoption(first, second)).Refused(422, wire.CodeQuotaExceeded)
 	s.Do("POST", "/adopt", adoption(first)).Want(200)
-	s.Do("POST", "/adopt", adoption(second)).Refused(422, machineconfig.QuotaExceeded)
-	s.Do("POST", dryCreate, linode).Refused(422, machineconfig.QuotaExceeded)
+	s.Do("POST", "/adopt", adoption(second)).Refused(422, wire.CodeQuotaExceeded)
+	s.Do("POST", dryCreate, linode).Refused(422, wire.CodeQuotaExceeded)
 
 	s.Do("DELETE", apptest.Path(applied[1]), nil).Want(202)
 	testenv.Eventually(t, "the deleted config to free its place", func() bool { return s.Do("POST", "/adopt", adoption(second)).Status == 200 })
@@ -92,7 +92,7 @@ func TestAQuotaHoldsUnderConcurrentRequestsOnTwoReplicas(t *testing.T) {
 				case reply.Status < 300:
 					accepted.Add(count)
 				default:
-					contains(t, string(reply.Body), string(machineconfig.QuotaExceeded))
+					contains(t, string(reply.Body), string(wire.CodeQuotaExceeded))
 				}
 			})
 		}
@@ -107,12 +107,12 @@ func TestAQuotaIsReadByItsOwnNamespaceAndWrittenByAdmins(t *testing.T) {
 	s := start(t, nil)
 	s.Do("PUT", "/quotas/team-a", "maxConfigs: 0\nmaxConfigsPerDriver: {vmwarevsphere: '2', azure: 1}").Want(200)
 	s.Do("PUT", "/quotas/team-b", object{"maxConfigs": 1}).Want(200)
-	viewer := member(s, machineconfig.Viewer, "team-a")
+	viewer := member(s, wire.RoleViewer, "team-a")
 	read := viewer.Do("GET", "/quotas/team-a", nil).Want(200)
 	contains(t, string(read.Body), `"maxConfigs":0,"maxConfigsPerDriver":{"azure":1,"vsphere":2}`)
 	equal(t, "the list", names(viewer, "/quotas"), "team-a")
-	viewer.Do("GET", "/quotas/team-b", nil).Refused(404, machineconfig.NotFound)
-	member(s, machineconfig.Operator, "team-a").Do("PUT", "/quotas/team-a", object{}).Refused(403, machineconfig.Forbidden)
+	viewer.Do("GET", "/quotas/team-b", nil).Refused(404, wire.CodeNotFound)
+	member(s, wire.RoleOperator, "team-a").Do("PUT", "/quotas/team-a", object{}).Refused(403, wire.CodeForbidden)
 
 	s.Do("PUT", "/quotas/team-a", read.Body).Want(200)
 	equal(t, "the count of events after it was sent back", len(events(s.Client, "type=quota.updated")), 0)
@@ -131,7 +131,7 @@ func TestAFaultyQuotaIsRefused(t *testing.T) {
 		`{"maxConfigsPerDriver": {"azure": true}}`:                    "The limit of azure",
 		`{"maxConfigsPerDriver": {"vsphere": 1, "vmwarevsphere": 2}}`: "given twice",
 	} {
-		s.Do("PUT", "/quotas/team-a", quota).Refused(422, machineconfig.Invalid, want)
+		s.Do("PUT", "/quotas/team-a", quota).Refused(422, wire.CodeInvalid, want)
 	}
-	s.Do("PUT", "/quotas/Team_A", object{}).Refused(422, machineconfig.Invalid, "cannot be a fleet namespace")
+	s.Do("PUT", "/quotas/Team_A", object{}).Refused(422, wire.CodeInvalid, "cannot be a fleet namespace")
 }

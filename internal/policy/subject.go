@@ -3,7 +3,9 @@ package policy
 import (
 	"sync"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/expression"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -47,7 +49,7 @@ func everyField(driver *drivers.Driver, values drivers.Values) object {
 }
 
 // configObject uses the names of the API's replies.
-func configObject(view *machineconfig.View, fields any) object {
+func configObject(view *wire.MachineConfig, fields any) object {
 	block := make(object, len(view.Fields))
 	for name, value := range view.Fields {
 		block[name] = value.Native()
@@ -65,13 +67,13 @@ func configObject(view *machineconfig.View, fields any) object {
 	}
 }
 
-func callerObject(caller machineconfig.Caller, namespace string) object {
+func callerObject(caller core.Caller, namespace string) object {
 	grants := make([]any, len(caller.Grants))
 	for i, grant := range caller.Grants {
 		grants[i] = object{"role": string(grant.Role), "fleetNamespace": grant.FleetNamespace}
 	}
-	var highest machineconfig.Role
-	for _, role := range machineconfig.Roles() {
+	var highest wire.Role
+	for _, role := range wire.Roles() {
 		if caller.Can(role, namespace) {
 			highest = role
 		}

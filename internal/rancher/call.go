@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 var (
-	configVersion = schema.FromAPIVersionAndKind(machineconfig.APIVersion, "").GroupVersion()
+	configVersion = schema.FromAPIVersionAndKind(wire.APIVersion, "").GroupVersion()
 
 	clusterResource   = schema.GroupVersionResource{Group: "provisioning.cattle.io", Version: "v1", Resource: "clusters"}
 	namespaceResource = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -49,7 +50,7 @@ func encodeObject(driver *drivers.Driver, object *machineconfig.Object) map[stri
 		content.Marks = &object.Marks
 	}
 	body := encode(driver, metadata{Namespace: object.Namespace, Name: object.Name, GenerateName: object.GenerateName}, content)
-	body["apiVersion"], body["kind"] = machineconfig.APIVersion, driver.Kind
+	body["apiVersion"], body["kind"] = wire.APIVersion, driver.Kind
 	return body
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/testenv"
@@ -81,11 +82,11 @@ func refuse(code int, reason, message string, details tree) http.HandlerFunc {
 }
 
 func stored(kind, name, version string) tree {
-	return tree{"apiVersion": machineconfig.APIVersion, "kind": kind, "metadata": tree{"name": name, "uid": "uid-" + name, "resourceVersion": version}}
+	return tree{"apiVersion": wire.APIVersion, "kind": kind, "metadata": tree{"name": name, "uid": "uid-" + name, "resourceVersion": version}}
 }
 
 func listOf(kind, version, next string, items ...tree) tree {
-	return tree{"apiVersion": machineconfig.APIVersion, "kind": kind + "List", "metadata": tree{"resourceVersion": version, "continue": next}, "items": items}
+	return tree{"apiVersion": wire.APIVersion, "kind": kind + "List", "metadata": tree{"resourceVersion": version, "continue": next}, "items": items}
 }
 
 func liveConfig() *machineconfig.Object {

@@ -16,28 +16,34 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 )
 
+// Survey is what Rancher says of itself. The last one is stored, for when Rancher is away.
+type Survey struct {
+	Version    string           `json:"version"`
+	Workspaces []string         `json:"workspaces"`
+	Drivers    []drivers.Schema `json:"drivers"`
+}
+
 // Survey reads Rancher's version, Fleet workspaces and node drivers, each sorted by name.
-func (c *Client) Survey(ctx context.Context) (machineconfig.Survey, error) {
+func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	var version management.Setting
 	if err := c.readManagement(ctx, managementCall(management.SettingType, "server-version"), "", &version); err != nil {
-		return machineconfig.Survey{}, err
+		return Survey{}, err
 	}
 	workspaces, err := listManagement(ctx, c, management.FleetWorkspaceType,
 		func(page *management.FleetWorkspaceCollection) (types.Collection, []management.FleetWorkspace) {
 			return page.Collection, page.Data
 		})
 	if err != nil {
-		return machineconfig.Survey{}, err
+		return Survey{}, err
 	}
 	nodeDrivers, err := listManagement(ctx, c, management.NodeDriverType,
 		func(page *management.NodeDriverCollection) (types.Collection, []management.NodeDriver) {
 			return page.Collection, page.Data
 		})
 	if err != nil {
-		return machineconfig.Survey{}, err
+		return Survey{}, err
 	}
 	// Only an active driver is sure to have a schema.
 	var schemas []management.DynamicSchema
@@ -47,11 +53,11 @@ func (c *Client) Survey(ctx context.Context) (machineconfig.Survey, error) {
 				return page.Collection, page.Data
 			})
 		if err != nil {
-			return machineconfig.Survey{}, err
+			return Survey{}, err
 		}
 	}
 
-	survey := machineconfig.Survey{Version: cmp.Or(version.Value, version.Default), Drivers: driverSchemas(nodeDrivers, schemas)}
+	survey := Survey{Version: cmp.Or(version.Value, version.Default), Drivers: driverSchemas(nodeDrivers, schemas)}
 	for _, workspace := range workspaces {
 		survey.Workspaces = append(survey.Workspaces, cmp.Or(workspace.Name, workspace.ID))
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 func collectionOf(next string, items ...tree) http.HandlerFunc {
@@ -35,7 +34,7 @@ func managementRoutes(t *testing.T) map[string]http.HandlerFunc {
 	}
 }
 
-func survey(t *testing.T, routes map[string]http.HandlerFunc) (machineconfig.Survey, error) {
+func survey(t *testing.T, routes map[string]http.HandlerFunc) (Survey, error) {
 	return scripted(t, func(w http.ResponseWriter, r *http.Request) {
 		if got := r.Header.Values("Authorization"); len(got) != 1 || got[0] != "Bearer "+testToken {
 			t.Errorf("signed in with %q", got)
@@ -45,7 +44,7 @@ func survey(t *testing.T, routes map[string]http.HandlerFunc) (machineconfig.Sur
 }
 
 func TestSurveyIsPagedSortedAndSurvivesStorage(t *testing.T) {
-	want := machineconfig.Survey{Version: "v2.15.0", Workspaces: []string{"fleet-default", "team"}, Drivers: []drivers.Schema{
+	want := Survey{Version: "v2.15.0", Workspaces: []string{"fleet-default", "team"}, Drivers: []drivers.Schema{
 		{RancherName: "linode"},
 		{RancherName: "zeta", Active: true, Fields: map[string]drivers.SchemaField{
 			"size":    {Type: drivers.TypeString, Default: drivers.Text("small"), Description: "How big"},
@@ -60,7 +59,7 @@ func TestSurveyIsPagedSortedAndSurvivesStorage(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v and %v, want %+v", got, err, want)
 	}
-	var reread machineconfig.Survey
+	var reread Survey
 	if err := json.Unmarshal(must(json.Marshal(got)), &reread); err != nil || !reflect.DeepEqual(reread, got) {
 		t.Errorf("storage changed it to %+v (%v)", reread, err)
 	}

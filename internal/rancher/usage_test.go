@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -30,7 +31,7 @@ func TestUsageCountsEveryPoolOfThisGroup(t *testing.T) {
 	journal := make(chan string, 1)
 	client := play(t, journal, answer(200, listOf("Cluster", "9", "",
 		clusterWith("prod",
-			webPool("workers", machineconfig.APIVersion, tree{"quantity": 12, "autoscalingMinSize": 3, "dynamicSchemaSpec": `{"resourceFields":{"size":{},"image":{}}}`}),
+			webPool("workers", wire.APIVersion, tree{"quantity": 12, "autoscalingMinSize": 3, "dynamicSchemaSpec": `{"resourceFields":{"size":{},"image":{}}}`}),
 			webPool("idle", "", tree{"quantity": 0, "dynamicSchemaSpec": "damaged"}),
 			webPool("default", "", tree{}),
 			webPool("scaled", "", tree{"autoscalingMinSize": 3}),

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -68,7 +69,7 @@ func wantJournal(t *testing.T, journal <-chan string, lines ...string) {
 
 func TestWatchRecovers(t *testing.T) {
 	web := stored(ocean.Kind, "web", "6")
-	bookmark := tree{"apiVersion": machineconfig.APIVersion, "kind": ocean.Kind, "metadata": tree{"resourceVersion": "9"}}
+	bookmark := tree{"apiVersion": wire.APIVersion, "kind": ocean.Kind, "metadata": tree{"resourceVersion": "9"}}
 	empty := answer(200, listOf(ocean.Kind, "20", ""))
 	for name, test := range map[string]struct {
 		replies []http.HandlerFunc

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
@@ -36,7 +37,7 @@ type step struct {
 	repairs []string
 }
 
-func blocked(state machineconfig.State, reason, message string) step {
+func blocked(state wire.State, reason, message string) step {
 	return step{obstacle: &machineconfig.Obstacle{State: state, Reason: reason, Message: message}}
 }
 
@@ -49,10 +50,10 @@ func decide(config *machineconfig.Config, w world) step {
 	case config.Removal != nil && !owned && (w.live != nil || config.Removal.Orphan || len(w.pools) == 0 || !config.Observed.Exists()):
 		return step{action: forget}
 	case w.live != nil && !owned:
-		return blocked(machineconfig.Failed, machineconfig.ReasonNameTaken,
+		return blocked(wire.StateFailed, machineconfig.ReasonNameTaken,
 			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config with orphan=true, then adopt that object.")
 	case config.Spec.Suspended() && w.live == nil && config.Observed.Exists():
-		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
+		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
 		return step{}
 	case owned && optOutIgnored(config, w.live) && (config.Removal == nil || config.Removal.Orphan):
@@ -62,11 +63,11 @@ func decide(config *machineconfig.Config, w world) step {
 	case w.live == nil && config.Removal != nil && !w.owns(config, w.last):
 		return decideRemove(w)
 	case w.live == nil && w.resting:
-		return blocked(machineconfig.Pending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is about to be restored.")
+		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is about to be restored.")
 	case w.live == nil:
 		return decideCreate(config, w)
 	case w.live.Terminating:
-		return blocked(machineconfig.Pending, "Terminating", "Rancher is deleting the object, and waits for its finalizers.")
+		return blocked(wire.StatePending, "Terminating", "Rancher is deleting the object, and waits for its finalizers.")
 	case config.Removal != nil:
 		return decideRemove(w)
 	default:
@@ -75,7 +76,7 @@ func decide(config *machineconfig.Config, w world) step {
 }
 
 func held(what string, pools []machineconfig.Pool) step {
-	return blocked(machineconfig.Held, "ConsentRequired", what+" replace every machine of "+machineconfig.DescribePools(pools)+". An operator must roll it out.")
+	return blocked(wire.StateHeld, "ConsentRequired", what+" replace every machine of "+machineconfig.DescribePools(pools)+". An operator must roll it out.")
 }
 
 func decideCreate(config *machineconfig.Config, w world) step {
@@ -152,7 +153,7 @@ func decideUpdate(config *machineconfig.Config, w world) step {
 func mayRepair(config *machineconfig.Config, w world) bool {
 	policy := config.Spec.DriftPolicy()
 	return !config.Observed.Rewound && !w.resting &&
-		(policy == machineconfig.DriftEnforce || policy == machineconfig.DriftAuto && len(w.pools) == 0)
+		(policy == wire.DriftEnforce || policy == wire.DriftAuto && len(w.pools) == 0)
 }
 
 // metadataPatch holds the labels and annotations that are due, which need no consent.
@@ -175,7 +176,7 @@ func metadataPatch(config *machineconfig.Config) rancher.Patch {
 func decideRemove(w world) step {
 	switch {
 	case len(w.pools) > 0:
-		return blocked(machineconfig.Pending, "InUse",
+		return blocked(wire.StatePending, "InUse",
 			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, delete with orphan=true.")
 	case !w.verified:
 		return step{action: verify}

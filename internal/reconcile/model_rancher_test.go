@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/rancher"
 	mc "github.com/paddock/paddock/machineconfig"
@@ -15,7 +16,7 @@ import (
 
 // modelRancher holds one name, its pools and a watch that delivers only when told to.
 type modelRancher struct {
-	id       mc.ID
+	id       wire.ID
 	defaults drivers.Values
 	object   *mc.Object
 	clusters []string

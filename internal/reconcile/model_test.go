@@ -12,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/seal"
@@ -30,7 +32,7 @@ const (
 var (
 	modelFields = []string{"size", "region", "tags"}
 	modelValues = []string{"a", "b", "c", ""}
-	operator    = mc.Caller{Actor: mc.Actor{Name: "operator"}, Grants: []mc.Grant{{Role: mc.Operator, FleetNamespace: mc.AllNamespaces}}}
+	operator    = core.Caller{Actor: wire.Actor{Name: "operator"}, Grants: []wire.Grant{{Role: wire.RoleOperator, FleetNamespace: wire.AllNamespaces}}}
 )
 
 func TestNoFieldInUseChangesWithoutConsentAndEverythingConverges(t *testing.T) {
@@ -123,7 +125,7 @@ type model struct {
 }
 
 func newModel(t *testing.T, db *store.Store, seed int, decide func(*mc.Config, world) step) *model {
-	m := &model{t: t, die: rand.New(rand.NewPCG(uint64(seed), 0)), db: db, service: mc.NewService(db, nil, nil), decide: decide}
+	m := &model{t: t, die: rand.New(rand.NewPCG(uint64(seed), 0)), db: db, service: mc.NewService(mc.Parts{Store: db, Surveyor: rancher.NewSurveyor(db, nil)}), decide: decide}
 	m.driver, m.cache = drivers.NewCatalog(nil).ByName("digitalocean"), newObjectCache(db.Installation())
 	view, err := m.service.Create(t.Context(), operator, parse(t, `{generateName: m, digitaloceanConfig: {size: a}}`), mc.Options{})
 	if err != nil {
@@ -210,9 +212,9 @@ func (m *model) rollout() {
 }
 
 // accepted turns the plan that the operator was shown into a grant.
-func (m *model) accepted(view *mc.View, err error, mayCreate bool) {
+func (m *model) accepted(view *wire.MachineConfig, err error, mayCreate bool) {
 	if err != nil {
-		if mc.AsError(err).Code != mc.RolloutRequired {
+		if core.AsError(err).Code != wire.CodeRolloutRequired {
 			m.t.Fatal(err)
 		}
 		return
@@ -360,7 +362,7 @@ func (m *model) around(call func() error) error {
 
 func (m *model) pass() {
 	stored := m.stored()
-	m.enforcing = stored.Spec.DriftPolicy() == mc.DriftEnforce
+	m.enforcing = stored.Spec.DriftPolicy() == wire.DriftEnforce
 	m.note("pass")
 	p := &pass{
 		remote: m.rancher, cache: m.cache, decide: m.decide, config: stored.Clone(),
@@ -377,9 +379,9 @@ func (m *model) pass() {
 		return
 	}
 	if err != nil {
-		p.fail(err, mc.RancherStatus{})
+		p.fail(err, mc.Known{})
 	}
-	finished := &turn{stored: stored, batch: p.batch(stored, mc.Now())}
+	finished := &turn{stored: stored, batch: p.batch(stored, m.db.Now())}
 	if record(m.t.Context(), m.db, []*turn{finished}); finished.err != nil && !errors.Is(finished.err, errOvertaken) {
 		m.t.Fatal(finished.err)
 	}
@@ -394,7 +396,7 @@ func (m *model) converge() error {
 	for range 2 {
 		m.deliver()
 		m.pass()
-		if state := m.stored().State(); state == mc.Held || state == mc.Drifted {
+		if state := m.stored().State(); state == wire.StateHeld || state == wire.StateDrifted {
 			m.rollout()
 		}
 	}
@@ -402,7 +404,7 @@ func (m *model) converge() error {
 	if m.violation != nil {
 		return m.violation
 	}
-	if config.State() != mc.Ready || config.Observed.Generation != config.Generation || !live.Protected() || live.Marks.UID != config.UID {
+	if config.State() != wire.StateReady || config.Observed.Generation != config.Generation || !live.Protected() || live.Marks.UID != config.UID {
 		return fmt.Errorf("it ends %s, with the object %+v", config.State(), live)
 	}
 	for _, name := range modelFields {

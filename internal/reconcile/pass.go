@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
@@ -47,7 +48,7 @@ type pass struct {
 	work      bool
 	forgotten bool
 	// drifted and repaired are kept for the events, since a repair leaves no trace in the config.
-	drifted, repaired []machineconfig.Change
+	drifted, repaired []wire.Change
 }
 
 // run gives the error that kept it from finishing. The config then holds all that was learned.
@@ -187,7 +188,7 @@ func (p *pass) readBack(done step, result *machineconfig.Object) {
 	config := p.config
 	for _, drift := range config.DriftChanges(p.world.driver) {
 		if written, ok := done.patch.Fields[drift.Field]; ok && written.Equal(config.Observed.Baseline[drift.Field]) {
-			p.repaired = append(p.repaired, machineconfig.Change{Field: drift.Field, From: drift.To, To: drift.From})
+			p.repaired = append(p.repaired, wire.Change{Field: drift.Field, From: drift.To, To: drift.From})
 		}
 	}
 	for _, name := range done.repairs {
@@ -216,7 +217,7 @@ func (p *pass) stall(obstacle machineconfig.Obstacle) {
 	config := p.config
 	config.Observed.Pools = p.world.pools
 	state := config.State()
-	if p.work || config.Unseen() || state == machineconfig.Pending || state == machineconfig.Deleting {
+	if p.work || config.Unseen() || state == wire.StatePending || state == wire.StateDeleting {
 		config.Observed.Serial, config.Observed.Obstacle = config.Serial, &obstacle
 	}
 }

@@ -10,7 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -63,7 +65,7 @@ func (r *runner) runPipeline(ctx context.Context) {
 // turn is one config's way through the pipeline.
 type turn struct {
 	stored *machineconfig.Config
-	known  machineconfig.RancherStatus
+	known  machineconfig.Known
 	driver *drivers.Driver
 
 	pass *pass
@@ -77,7 +79,7 @@ type turn struct {
 
 func (r *runner) loadQueued(ctx context.Context, loaded chan<- *turn) {
 	for ctx.Err() == nil {
-		var ids []machineconfig.ID
+		var ids []wire.ID
 		for _, it := range r.queue.take(r.Workers) {
 			if it.name == "" {
 				r.sweep(ctx, it)
@@ -92,7 +94,7 @@ func (r *runner) loadQueued(ctx context.Context, loaded chan<- *turn) {
 }
 
 func (r *runner) sweep(ctx context.Context, it item) {
-	err := r.enqueue(ctx, machineconfig.Query{Scope: machineconfig.Scope{Namespaces: []string{it.namespace}}, Driver: it.driver})
+	err := r.enqueue(ctx, machineconfig.Query{Scope: core.Scope{Namespaces: []string{it.namespace}}, Driver: it.driver})
 	if err == nil {
 		r.queue.succeeded(it)
 	}
@@ -101,13 +103,13 @@ func (r *runner) sweep(ctx context.Context, it item) {
 
 // load gives a turn for each config that is stored, and releases the rest. A record that cannot be
 // opened fails its whole group, whose retries then part by their jitter.
-func (r *runner) load(ctx context.Context, ids []machineconfig.ID) (turns []*turn) {
+func (r *runner) load(ctx context.Context, ids []wire.ID) (turns []*turn) {
 	if len(ids) == 0 {
 		return nil
 	}
 	configs, err := r.Store.Configs(ctx, ids...)
 	// This is read second, so that it knows every driver that the configs were accepted with.
-	known, catalog, knownErr := r.Configs.Known(ctx)
+	known, knownErr := r.Surveyor.Known(ctx)
 	err = errors.Join(err, knownErr)
 	for _, id := range ids {
 		switch stored := configs[id]; {
@@ -118,7 +120,7 @@ func (r *runner) load(ctx context.Context, ids []machineconfig.ID) (turns []*tur
 			r.queue.parked(itemOf(id))
 			r.release(ctx, itemOf(id), "", nil)
 		default:
-			turns = append(turns, &turn{stored: stored, known: known, driver: catalog.ByName(stored.Driver)})
+			turns = append(turns, &turn{stored: stored, known: known, driver: known.Catalog.ByName(stored.Driver)})
 		}
 	}
 	return turns
@@ -156,7 +158,7 @@ func (r *runner) work(ctx context.Context, t *turn) {
 		t.pass.fail(t.trouble, t.known)
 		fallthrough
 	case t.ran:
-		t.batch = t.pass.batch(stored, machineconfig.Now())
+		t.batch = t.pass.batch(stored, r.Store.Now())
 	}
 }
 
@@ -224,7 +226,7 @@ func (r *runner) conclude(ctx context.Context, t *turn) {
 	case t.trouble != nil:
 		r.queue.retry(it)
 		if t.known.Trouble == "" && t.batch != nil {
-			machineconfig.Signal(r.surveyNow)
+			core.Signal(r.surveyNow)
 		}
 	default:
 		r.queue.succeeded(it)
@@ -255,12 +257,12 @@ func (r *runner) logOutcome(t *turn) {
 	id := t.stored.ID.String()
 	for _, event := range t.batch.Events {
 		level := slog.LevelInfo
-		if event.Type == machineconfig.EventReady {
+		if event.Type == wire.EventReady {
 			level = slog.LevelDebug
 		}
 		r.Log.Log(context.Background(), level, string(event.Type), "id", id, "generation", event.Generation, "message", event.Message)
 	}
-	if obstacle := t.pass.config.Observed.Obstacle; obstacle != nil && obstacle.State == machineconfig.Pending {
+	if obstacle := t.pass.config.Observed.Obstacle; obstacle != nil && obstacle.State == wire.StatePending {
 		r.Log.Debug("waiting", "id", id, "reason", obstacle.Reason, "message", obstacle.Message)
 	}
 }

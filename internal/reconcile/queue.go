@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
@@ -48,13 +48,13 @@ func newQueue() *queue {
 	}
 }
 
-func itemOf(id machineconfig.ID) item { return item{shelf{namespace: id.Namespace}, id.Name} }
+func itemOf(id wire.ID) item { return item{shelf{namespace: id.Namespace}, id.Name} }
 
-func (it item) id() machineconfig.ID { return machineconfig.ID{Namespace: it.namespace, Name: it.name} }
+func (it item) id() wire.ID { return wire.ID{Namespace: it.namespace, Name: it.name} }
 
-func (q *queue) add(id machineconfig.ID)                          { q.Add(itemOf(id)) }
-func (q *queue) addAfter(id machineconfig.ID, wait time.Duration) { q.AddAfter(itemOf(id), wait) }
-func (q *queue) sweep(at shelf)                                   { q.Add(item{shelf: at}) }
+func (q *queue) add(id wire.ID)                          { q.Add(itemOf(id)) }
+func (q *queue) addAfter(id wire.ID, wait time.Duration) { q.AddAfter(itemOf(id), wait) }
+func (q *queue) sweep(at shelf)                          { q.Add(item{shelf: at}) }
 
 // take waits for an item, and gives it with as many more as are ready, up to limit. It gives none once
 // the queue is shut down. Only one goroutine may call it.
@@ -74,7 +74,7 @@ func (q *queue) take(limit int) (items []item) {
 
 // objectChanged asks for a pass, unless one is under way that turns out to have seen the version. The
 // watch reports Paddock's own writes too, often before their replies arrive.
-func (q *queue) objectChanged(id machineconfig.ID, version string) {
+func (q *queue) objectChanged(id wire.ID, version string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if _, taken := q.taken[itemOf(id)]; taken {

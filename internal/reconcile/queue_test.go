@@ -3,11 +3,11 @@ package reconcile
 import (
 	"testing"
 
-	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 func TestAChangeDuringAPassGetsAnotherUnlessThePassSawIt(t *testing.T) {
-	id := mc.ID{Namespace: "team", Name: "web"}
+	id := wire.ID{Namespace: "team", Name: "web"}
 	for name, c := range map[string]struct {
 		during func(*queue)
 		seen   string

@@ -7,25 +7,27 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-var reconciler = machineconfig.Actor{Name: "paddock", Entrance: "reconciler"}
+var reconciler = wire.Actor{Name: "paddock", Entrance: "reconciler"}
 
 // batch gives all that the pass has to record, or nil.
 func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig.Batch {
 	config, driver := p.config.Clone(), p.world.driver
 	var batch machineconfig.Batch
-	emit := func(kind machineconfig.EventType, changes []machineconfig.Change) {
+	emit := func(kind wire.EventType, changes []wire.Change) {
 		event := config.Event(kind, driver, reconciler, now)
 		event.Changes = changes
 		batch.Events = append(batch.Events, event)
 	}
 	if p.forgotten {
-		kind := machineconfig.EventDeleted
+		kind := wire.EventDeleted
 		if config.Removal.Orphan {
-			kind = machineconfig.EventReleased
+			kind = wire.EventReleased
 		}
 		batch.Removed = append(batch.Removed, config)
 		batch.Events = append(batch.Events, config.Event(kind, driver, config.Removal.By, now))
@@ -37,13 +39,13 @@ func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig
 
 	batch.Save(config, now)
 	if p.restored(stored) {
-		emit(machineconfig.EventRestored, nil)
+		emit(wire.EventRestored, nil)
 	}
 	if len(p.drifted) > 0 {
-		emit(machineconfig.EventDrifted, p.drifted)
+		emit(wire.EventDrifted, p.drifted)
 	}
 	if len(p.repaired) > 0 {
-		emit(machineconfig.EventRepaired, p.repaired)
+		emit(wire.EventRepaired, p.repaired)
 	}
 	if kind, worthTelling := stateEvents[config.State()]; worthTelling && config.State() != stored.State() {
 		emit(kind, nil)
@@ -55,8 +57,8 @@ func (p *pass) restored(stored *machineconfig.Config) bool {
 	return stored.Observed.Exists() && stored.Observed.ObjectUID != p.config.Observed.ObjectUID
 }
 
-var stateEvents = map[machineconfig.State]machineconfig.EventType{
-	machineconfig.Ready: machineconfig.EventReady, machineconfig.Held: machineconfig.EventHeld, machineconfig.Failed: machineconfig.EventFailed,
+var stateEvents = map[wire.State]wire.EventType{
+	wire.StateReady: wire.EventReady, wire.StateHeld: wire.EventHeld, wire.StateFailed: wire.EventFailed,
 }
 
 // sameRecord compares all that a pass may change.
@@ -85,14 +87,14 @@ func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
 	if len(turns) == 0 {
 		return
 	}
-	ids := make([]machineconfig.ID, len(turns))
+	ids := make([]wire.ID, len(turns))
 	for i, t := range turns {
 		ids[i] = t.stored.ID
 	}
-	var heads map[machineconfig.ID]machineconfig.Head
-	err := store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (_ *machineconfig.Batch, err error) {
-		if heads, err = r.Heads(ctx, ids...); err != nil {
-			return nil, err
+	var heads map[wire.ID]machineconfig.Head
+	err := store.Write(ctx, func(ctx context.Context, tx *core.Tx) (err error) {
+		if heads, err = core.ReaderOf[machineconfig.Reader](tx).Heads(ctx, ids...); err != nil {
+			return err
 		}
 		var all machineconfig.Batch
 		for _, t := range turns {
@@ -102,7 +104,8 @@ func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
 				all.Events = append(all.Events, t.batch.Events...)
 			}
 		}
-		return &all, nil
+		tx.Put(&all)
+		return nil
 	})
 	for _, t := range turns {
 		if t.err = err; err == nil && !isCurrent(t.stored, heads) {
@@ -111,7 +114,7 @@ func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
 	}
 }
 
-func isCurrent(stored *machineconfig.Config, heads map[machineconfig.ID]machineconfig.Head) bool {
+func isCurrent(stored *machineconfig.Config, heads map[wire.ID]machineconfig.Head) bool {
 	head := heads[stored.ID]
 	return head.UID == stored.UID && head.Version == stored.Version
 }

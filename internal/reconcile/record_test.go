@@ -25,7 +25,7 @@ func TestAnOvertakenPassIsLeftOutAndTheRestOfItsGroupIsRecorded(t *testing.T) {
 		passed := m.stored().Clone()
 		passed.Observed.ResourceVersion = "7"
 		finished := &turn{stored: m.stored(), batch: &mc.Batch{}}
-		finished.batch.Save(passed, mc.Now())
+		finished.batch.Save(passed, db.Now())
 		models, turns = append(models, m), append(turns, finished)
 	}
 	if _, err := models[1].service.Sync(ctx, operator, turns[1].stored.ID, mc.Options{}); err != nil {

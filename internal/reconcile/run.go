@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -25,8 +26,8 @@ const (
 
 // Options are what the reconciler needs.
 type Options struct {
-	Store   machineconfig.Store
-	Configs *machineconfig.Service
+	Store    machineconfig.Store
+	Surveyor *rancher.Surveyor
 	// Rancher is nil when none is configured.
 	Rancher *rancher.Client
 	Workers int
@@ -79,14 +80,14 @@ func repeat(ctx context.Context, sooner <-chan struct{}, do func(context.Context
 	}
 }
 
-func (r *runner) noticed(notice machineconfig.Notice) {
+func (r *runner) noticed(notice core.Notice) {
 	if notice.Unknown {
-		machineconfig.Signal(r.pollNow)
+		core.Signal(r.pollNow)
 	}
-	for _, id := range notice.Unseen {
+	for _, id := range notice.Changed[machineconfig.TopicUnseen] {
 		r.queue.add(id)
 	}
-	for _, id := range notice.Stalled {
+	for _, id := range notice.Changed[machineconfig.TopicStalled] {
 		// A pass could only say what the config says already, and the watch will wake it when it recovers.
 		if r.Rancher != nil && !r.watches.unreachable(id.Namespace) {
 			r.queue.add(id)
@@ -96,7 +97,7 @@ func (r *runner) noticed(notice machineconfig.Notice) {
 
 // poll finds the requests whose notice never came.
 func (r *runner) poll(ctx context.Context) time.Duration {
-	if r.enqueue(ctx, machineconfig.Query{Scope: machineconfig.Scope{All: true}, Unseen: true}) != nil {
+	if r.enqueue(ctx, machineconfig.Query{Scope: core.Scope{All: true}, Unseen: true}) != nil {
 		return pollInterval
 	}
 	return resyncInterval
@@ -104,14 +105,14 @@ func (r *runner) poll(ctx context.Context) time.Duration {
 
 // tick asks for a poll, but not during an outage, when it would only go over the backlog again.
 func (r *runner) tick(ctx context.Context) time.Duration {
-	known, catalog, err := r.Configs.Known(ctx)
+	known, err := r.Surveyor.Known(ctx)
 	if err != nil || known.Trouble != "" {
 		return pollInterval
 	}
-	machineconfig.Signal(r.pollNow)
-	if catalog != r.lastCatalog {
+	core.Signal(r.pollNow)
+	if known.Catalog != r.lastCatalog {
 		// A new survey may explain a failing watch, as by a driver or workspace that has gone.
-		r.lastCatalog = catalog
+		r.lastCatalog = known.Catalog
 		r.watches.sweepFailing()
 	}
 	return pollInterval
@@ -126,7 +127,7 @@ func (r *runner) enqueue(ctx context.Context, query machineconfig.Query) error {
 }
 
 func (r *runner) survey(ctx context.Context) time.Duration {
-	err := r.Configs.Survey(ctx)
+	err := r.Surveyor.Survey(ctx)
 	select {
 	case <-time.After(surveyGap):
 	case <-ctx.Done():
@@ -139,9 +140,9 @@ func (r *runner) survey(ctx context.Context) time.Duration {
 
 // resync starts the watches at first, and later has them list again in case one has missed something.
 func (r *runner) resync(ctx context.Context) time.Duration {
-	counts, err := r.Store.Count(ctx, machineconfig.Query{Scope: machineconfig.Scope{All: true}})
-	catalog, catalogErr := r.Configs.Catalog(ctx)
-	if err != nil || catalogErr != nil {
+	counts, err := r.Store.Count(ctx, machineconfig.Query{Scope: core.Scope{All: true}})
+	known, knownErr := r.Surveyor.Known(ctx)
+	if err != nil || knownErr != nil {
 		return pollInterval
 	}
 	needed := map[shelf]bool{}
@@ -150,13 +151,13 @@ func (r *runner) resync(ctx context.Context) time.Duration {
 	}
 	r.watches.resync(needed)
 	for _, count := range counts {
-		r.watches.of(count.FleetNamespace, catalog.ByName(count.Driver))
+		r.watches.of(count.FleetNamespace, known.Catalog.ByName(count.Driver))
 	}
 	return resyncInterval
 }
 
 func (r *runner) watchTroubled(at shelf, err error) {
-	machineconfig.Signal(r.surveyNow)
+	core.Signal(r.surveyNow)
 	what := at.driver
 	if what == "" {
 		what = "clusters"

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-var errNoRancher = machineconfig.Errorf(machineconfig.Unavailable, machineconfig.NoRancher)
+var errNoRancher = core.Errorf(wire.CodeUnavailable, machineconfig.NoRancher)
 
 var obstacleReasons = map[rancher.Reason]string{
 	rancher.Unreachable:      machineconfig.ReasonUnreachable,
@@ -23,14 +25,14 @@ var obstacleReasons = map[rancher.Reason]string{
 }
 
 // obstacleOf words an error from Rancher for a config's status.
-func obstacleOf(err error, namespace string, known machineconfig.RancherStatus) machineconfig.Obstacle {
+func obstacleOf(err error, namespace string, known machineconfig.Known) machineconfig.Obstacle {
 	reason := rancher.ReasonOf(err)
-	obstacle := machineconfig.Obstacle{State: machineconfig.Pending, Reason: obstacleReasons[reason], Message: err.Error()}
+	obstacle := machineconfig.Obstacle{State: wire.StatePending, Reason: obstacleReasons[reason], Message: err.Error()}
 	switch {
 	case errors.Is(err, errNoRancher):
 		obstacle.Reason = machineconfig.ReasonNoRancher
 	case reason == rancher.Refused:
-		obstacle.State = machineconfig.Failed
+		obstacle.State = wire.StateFailed
 	case lacksWorkspace(err, namespace, known):
 		obstacle.Reason = obstacleReasons[rancher.NamespaceMissing]
 		obstacle.Message = fmt.Sprintf("Rancher has no Fleet workspace %s. %s", namespace, err)
@@ -41,7 +43,7 @@ func obstacleOf(err error, namespace string, known machineconfig.RancherStatus) 
 }
 
 // lacksWorkspace sees through the 403 that a role for each workspace gets for one that does not exist.
-func lacksWorkspace(err error, namespace string, known machineconfig.RancherStatus) bool {
+func lacksWorkspace(err error, namespace string, known machineconfig.Known) bool {
 	return rancher.ReasonOf(err) == rancher.Forbidden && len(known.Workspaces) > 0 && !slices.Contains(known.Workspaces, namespace)
 }
 
@@ -51,7 +53,7 @@ func (p *pass) driverGone(err error) bool {
 }
 
 // fail settles a pass that Rancher did not let finish.
-func (p *pass) fail(err error, known machineconfig.RancherStatus) {
+func (p *pass) fail(err error, known machineconfig.Known) {
 	config := p.config
 	obstacle := obstacleOf(err, config.ID.Namespace, known)
 	if said := config.Observed.Obstacle; said != nil && *said == obstacle && config.Observed.Serial == 0 && config.Removal == nil && known.Trouble != "" {
@@ -65,17 +67,17 @@ func (p *pass) fail(err error, known machineconfig.RancherStatus) {
 		}
 	}
 	// Without its driver, or once the watch has seen it go, the object is waiting to be restored.
-	p.work = p.work || p.driverGone(err) || p.world.live == nil && p.world.last != nil && config.State() != machineconfig.Held
+	p.work = p.work || p.driverGone(err) || p.world.live == nil && p.world.last != nil && config.State() != wire.StateHeld
 	p.stall(obstacle)
 }
 
 // mayForget reports whether a removal can end although Rancher cannot be asked about the object.
-func (p *pass) mayForget(err error, known machineconfig.RancherStatus) bool {
+func (p *pass) mayForget(err error, known machineconfig.Known) bool {
 	config := p.config
 	orphan, noWorkspace := config.Removal.Orphan, lacksWorkspace(err, config.ID.Namespace, known)
 	gone := p.driverGone(err) || rancher.ReasonOf(err) == rancher.KindMissing && p.world.owns(config, p.world.last)
 	if !config.Observed.Exists() {
-		return gone || orphan || noWorkspace || errors.Is(err, errNoRancher) && len(known.Drivers) == 0
+		return gone || orphan || noWorkspace || errors.Is(err, errNoRancher) && !known.Described
 	}
 	return gone && (orphan || len(p.world.pools) == 0) || orphan && noWorkspace
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"sync"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -76,7 +78,7 @@ func (ws *watches) ensure(at shelf, follow func(context.Context, shelf, *watch))
 	}
 	life, stop := context.WithCancel(ws.ctx)
 	restarts := make(chan struct{}, 1)
-	w := &watch{cache: newObjectCache(ws.installation), stop: stop, restart: func() { machineconfig.Signal(restarts) }}
+	w := &watch{cache: newObjectCache(ws.installation), stop: stop, restart: func() { core.Signal(restarts) }}
 	ws.shelves[at] = w
 	ws.running.Go(func() {
 		for life.Err() == nil {
@@ -133,7 +135,7 @@ func (ws *watches) sweepFailing() {
 }
 
 // dropDeleted frees what is held of a config that has no record.
-func (ws *watches) dropDeleted(id machineconfig.ID) {
+func (ws *watches) dropDeleted(id wire.ID) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for at, w := range ws.shelves {
@@ -144,8 +146,8 @@ func (ws *watches) dropDeleted(id machineconfig.ID) {
 }
 
 func (ws *watches) followObjects(ctx context.Context, at shelf, w *watch, driver *drivers.Driver) {
-	id := func(object *machineconfig.Object) machineconfig.ID {
-		return machineconfig.ID{Namespace: at.namespace, Name: object.Name}
+	id := func(object *machineconfig.Object) wire.ID {
+		return wire.ID{Namespace: at.namespace, Name: object.Name}
 	}
 	ws.client.WatchObjects(ctx, driver, at.namespace, rancher.ObjectEvents{
 		Listed: func(objects []*machineconfig.Object) {
@@ -191,7 +193,7 @@ func (ws *watches) followClusters(ctx context.Context, at shelf, w *watch) {
 		for _, refs := range []machineconfig.Usage{before, usage} {
 			for ref := range refs {
 				if !samePools(before[ref], usage[ref]) {
-					ws.queue.add(machineconfig.ID{Namespace: at.namespace, Name: ref.Name})
+					ws.queue.add(wire.ID{Namespace: at.namespace, Name: ref.Name})
 				}
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Entry is one resource. In JSON the members of Value stand beside name, createdAt and updatedAt.
@@ -47,7 +47,7 @@ func (e *Entry[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &e.Value)
 }
 
-func decode[T any](resource machineconfig.Resource) (Entry[T], error) {
+func decode[T any](resource core.Resource) (Entry[T], error) {
 	entry := Entry[T]{Name: resource.Name, CreatedAt: resource.CreatedAt, UpdatedAt: resource.UpdatedAt}
 	if err := json.Unmarshal(resource.Body, &entry.Value); err != nil {
 		return entry, fmt.Errorf("decode the %s %s: %w", resource.Kind, resource.Name, err)

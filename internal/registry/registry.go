@@ -13,7 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Kind describes one kind of resource. T is a struct, and its JSON form is the storage format.
@@ -26,25 +27,25 @@ type Kind[T any] struct {
 	// Show masks secrets, in a copy of its own. Nil shows all.
 	Show func(T) T
 	// Readable says who besides admins may read a resource. Nil is nobody.
-	Readable func(machineconfig.Caller, T) bool
+	Readable func(core.Caller, T) bool
 	// Describe, unless nil, words a resource for the audit log. It must give no secret.
 	Describe func(T) string
 }
 
 // Collection is all the resources of one kind.
 type Collection[T any] struct {
-	store   machineconfig.Store
+	store   core.Store
 	kind    Kind[T]
 	decoded atomic.Pointer[decoded[T]]
 }
 
 type decoded[T any] struct {
-	from    *machineconfig.Resources
+	from    *core.Resources
 	entries []Entry[T]
 }
 
 // New makes a Collection.
-func New[T any](store machineconfig.Store, kind Kind[T]) *Collection[T] {
+func New[T any](store core.Store, kind Kind[T]) *Collection[T] {
 	return &Collection[T]{store: store, kind: kind}
 }
 
@@ -55,33 +56,33 @@ func CheckName(name string) error {
 	if validName.MatchString(name) {
 		return nil
 	}
-	return machineconfig.Refuse(machineconfig.Invalid, machineconfig.Fault{
+	return core.Refuse(wire.CodeInvalid, wire.Fault{
 		Pointer: "/name", Detail: "name must be 1 to 63 letters, digits, dashes, dots or underscores, and begin with a letter or digit.",
 	})
 }
 
 // Refusal gives what a Check returns for its faults: nil if there are none.
-func Refusal(faults []machineconfig.Fault) error {
+func Refusal(faults []wire.Fault) error {
 	if len(faults) == 0 {
 		return nil
 	}
-	return machineconfig.Refuse(machineconfig.Invalid, faults...)
+	return core.Refuse(wire.CodeInvalid, faults...)
 }
 
 // RequireAdmin refuses anyone but an admin. what says what is refused, as in "Making a token".
-func RequireAdmin(caller machineconfig.Caller, what string) error {
+func RequireAdmin(caller core.Caller, what string) error {
 	if caller.IsAdmin() {
 		return nil
 	}
-	return machineconfig.Errorf(machineconfig.Forbidden, "%s takes the admin role.", what)
+	return core.Errorf(wire.CodeForbidden, "%s takes the admin role.", what)
 }
 
 // MayWrite refuses anyone but an admin. A handler may ask before it reads a body.
-func (c *Collection[T]) MayWrite(caller machineconfig.Caller) error {
+func (c *Collection[T]) MayWrite(caller core.Caller) error {
 	return RequireAdmin(caller, "Changing a "+c.noun())
 }
 
-func (c *Collection[T]) mayRead(caller machineconfig.Caller) error {
+func (c *Collection[T]) mayRead(caller core.Caller) error {
 	if c.kind.Readable != nil {
 		return nil
 	}
@@ -91,12 +92,12 @@ func (c *Collection[T]) mayRead(caller machineconfig.Caller) error {
 func (c *Collection[T]) noun() string { return strings.ReplaceAll(c.kind.Name, "-", " ") }
 
 func (c *Collection[T]) notFound(name string) error {
-	return machineconfig.Errorf(machineconfig.NotFound, "There is no %s %.80q.", c.noun(), name)
+	return core.Errorf(wire.CodeNotFound, "There is no %s %.80q.", c.noun(), name)
 }
 
 // All gives every entry in order of name, unmasked and with no permission check. The entries are
 // decoded once for each snapshot and shared, so they must not be changed.
-func (c *Collection[T]) All(resources *machineconfig.Resources) ([]Entry[T], error) {
+func (c *Collection[T]) All(resources *core.Resources) ([]Entry[T], error) {
 	if last := c.decoded.Load(); last != nil && last.from == resources {
 		return last.entries, nil
 	}
@@ -114,7 +115,7 @@ func (c *Collection[T]) All(resources *machineconfig.Resources) ([]Entry[T], err
 }
 
 // List gives the entries that the caller may read, masked and in order of name.
-func (c *Collection[T]) List(ctx context.Context, caller machineconfig.Caller) ([]Entry[T], error) {
+func (c *Collection[T]) List(ctx context.Context, caller core.Caller) ([]Entry[T], error) {
 	if err := c.mayRead(caller); err != nil {
 		return nil, err
 	}
@@ -136,7 +137,7 @@ func (c *Collection[T]) List(ctx context.Context, caller machineconfig.Caller) (
 }
 
 // Get gives one entry, masked. One that the caller may not read does not exist.
-func (c *Collection[T]) Get(ctx context.Context, caller machineconfig.Caller, name string) (Entry[T], error) {
+func (c *Collection[T]) Get(ctx context.Context, caller core.Caller, name string) (Entry[T], error) {
 	if err := c.mayRead(caller); err != nil {
 		return Entry[T]{}, err
 	}
@@ -151,7 +152,7 @@ func (c *Collection[T]) Get(ctx context.Context, caller machineconfig.Caller, na
 	return entry, err
 }
 
-func (c *Collection[T]) show(caller machineconfig.Caller, resource machineconfig.Resource) (_ Entry[T], readable bool, _ error) {
+func (c *Collection[T]) show(caller core.Caller, resource core.Resource) (_ Entry[T], readable bool, _ error) {
 	entry, err := decode[T](resource)
 	if err != nil || !caller.IsAdmin() && !c.kind.Readable(caller, entry.Value) {
 		return Entry[T]{}, false, err
@@ -163,16 +164,16 @@ func (c *Collection[T]) show(caller machineconfig.Caller, resource machineconfig
 }
 
 // stored gives a Resource without a Body if there is none of that name.
-func (c *Collection[T]) stored(ctx context.Context, r machineconfig.Reader, name string) (machineconfig.Resource, error) {
+func (c *Collection[T]) stored(ctx context.Context, r core.Reader, name string) (core.Resource, error) {
 	resources, err := r.Resources(ctx)
 	if err != nil {
-		return machineconfig.Resource{}, err
+		return core.Resource{}, err
 	}
 	resource, _ := resources.Get(c.kind.Name, name)
 	return resource, nil
 }
 
-func (c *Collection[T]) existing(ctx context.Context, r machineconfig.Reader, name string) (machineconfig.Resource, error) {
+func (c *Collection[T]) existing(ctx context.Context, r core.Reader, name string) (core.Resource, error) {
 	resource, err := c.stored(ctx, r, name)
 	if err == nil && resource.Body == nil {
 		err = c.notFound(name)
@@ -184,7 +185,7 @@ var errOvertaken = errors.New("the resource changed while it was being checked")
 
 // Put creates or replaces an entry, and gives it masked. It takes an admin. An equal value changes
 // nothing and makes no event.
-func (c *Collection[T]) Put(ctx context.Context, caller machineconfig.Caller, name string, value T, dryRun bool) (_ Entry[T], created bool, _ error) {
+func (c *Collection[T]) Put(ctx context.Context, caller core.Caller, name string, value T, dryRun bool) (_ Entry[T], created bool, _ error) {
 	if err := c.MayWrite(caller); err != nil {
 		return Entry[T]{}, false, err
 	}
@@ -193,7 +194,7 @@ func (c *Collection[T]) Put(ctx context.Context, caller machineconfig.Caller, na
 	}
 	asSent, err := json.Marshal(value)
 	for err == nil {
-		var old, next machineconfig.Resource
+		var old, next core.Resource
 		if old, next, err = c.tryPut(ctx, caller.Actor, name, value, dryRun); err == nil {
 			entry, _, err := c.show(caller, next)
 			return entry, old.Body == nil, err
@@ -208,27 +209,28 @@ func (c *Collection[T]) Put(ctx context.Context, caller machineconfig.Caller, na
 }
 
 // tryPut checks before it writes, since a slow Check inside a write would hold up every other.
-func (c *Collection[T]) tryPut(ctx context.Context, by machineconfig.Actor, name string, value T, dryRun bool) (old, next machineconfig.Resource, err error) {
+func (c *Collection[T]) tryPut(ctx context.Context, by wire.Actor, name string, value T, dryRun bool) (old, next core.Resource, err error) {
 	if old, err = c.stored(ctx, c.store, name); err != nil {
 		return old, next, err
 	}
 	if err := c.check(ctx, name, &value, old); err != nil {
 		return old, next, err
 	}
-	next, batch, err := c.revise(by, name, old, value)
-	if err != nil || dryRun || batch == nil {
+	next, records, err := c.revise(by, name, old, value)
+	if err != nil || dryRun || records == nil {
 		return old, next, err
 	}
-	return old, next, c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		current, err := c.stored(ctx, r, name)
+	return old, next, c.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
+		current, err := c.stored(ctx, tx, name)
 		if err == nil && !bytes.Equal(current.Body, old.Body) {
 			err = errOvertaken
 		}
-		return batch, err
+		tx.Put(records...)
+		return err
 	})
 }
 
-func (c *Collection[T]) check(ctx context.Context, name string, next *T, old machineconfig.Resource) error {
+func (c *Collection[T]) check(ctx context.Context, name string, next *T, old core.Resource) error {
 	switch {
 	case c.kind.Check == nil:
 		return nil
@@ -242,14 +244,14 @@ func (c *Collection[T]) check(ctx context.Context, name string, next *T, old mac
 	return c.kind.Check(ctx, name, next, &entry.Value)
 }
 
-// revise gives the resource with a new value, and the batch that stores it: nil if nothing changes.
-func (c *Collection[T]) revise(by machineconfig.Actor, name string, old machineconfig.Resource, value T) (machineconfig.Resource, *machineconfig.Batch, error) {
+// revise gives the resource with a new value, and the records that store it: nil if nothing changes.
+func (c *Collection[T]) revise(by wire.Actor, name string, old core.Resource, value T) (core.Resource, []any, error) {
 	body, err := json.Marshal(value)
 	if err != nil || bytes.Equal(body, old.Body) {
 		return old, nil, err
 	}
-	now := machineconfig.Now()
-	next := machineconfig.Resource{Kind: c.kind.Name, Name: name, Body: body, CreatedAt: now, UpdatedAt: now}
+	now := c.store.Now()
+	next := core.Resource{Kind: c.kind.Name, Name: name, Body: body, CreatedAt: now, UpdatedAt: now}
 	event := c.event("created", by, name)
 	if old.Body != nil {
 		next.CreatedAt, event = old.CreatedAt, c.event("updated", by, name)
@@ -258,45 +260,44 @@ func (c *Collection[T]) revise(by machineconfig.Actor, name string, old machinec
 	if c.kind.Describe != nil {
 		event.Message = strings.TrimSpace(event.Message + " " + c.kind.Describe(value))
 	}
-	return next, &machineconfig.Batch{Resources: []machineconfig.Resource{next}, Events: []*machineconfig.Event{event}}, nil
+	return next, []any{next, event}, nil
 }
 
-func (c *Collection[T]) event(verb string, by machineconfig.Actor, name string) *machineconfig.Event {
-	return machineconfig.NewEvent(machineconfig.EventType(c.kind.Name+"."+verb), by, name, machineconfig.Now())
+func (c *Collection[T]) event(verb string, by wire.Actor, name string) *wire.Event {
+	return core.NewEvent(wire.EventType(c.kind.Name+"."+verb), by, name, c.store.Now())
 }
 
 // Update makes one of Paddock's own changes to an entry that exists, with no permission check and
 // no Check. change runs inside the write, perhaps more than once.
-func (c *Collection[T]) Update(ctx context.Context, actor machineconfig.Actor, name string, change func(*T) error) error {
-	return c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		old, err := c.existing(ctx, r, name)
+func (c *Collection[T]) Update(ctx context.Context, actor wire.Actor, name string, change func(*T) error) error {
+	return c.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
+		old, err := c.existing(ctx, tx, name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		entry, err := decode[T](old)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if err := change(&entry.Value); err != nil {
-			return nil, err
+			return err
 		}
-		_, batch, err := c.revise(actor, name, old, entry.Value)
-		return batch, err
+		_, records, err := c.revise(actor, name, old, entry.Value)
+		tx.Put(records...)
+		return err
 	})
 }
 
 // Delete removes an entry. It takes an admin.
-func (c *Collection[T]) Delete(ctx context.Context, caller machineconfig.Caller, name string, dryRun bool) error {
+func (c *Collection[T]) Delete(ctx context.Context, caller core.Caller, name string, dryRun bool) error {
 	if err := c.MayWrite(caller); err != nil {
 		return err
 	}
-	return c.store.Write(ctx, func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
-		if _, err := c.existing(ctx, r, name); err != nil || dryRun {
-			return nil, err
+	return c.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
+		if _, err := c.existing(ctx, tx, name); err != nil || dryRun {
+			return err
 		}
-		return &machineconfig.Batch{
-			Resources: []machineconfig.Resource{{Kind: c.kind.Name, Name: name}},
-			Events:    []*machineconfig.Event{c.event("deleted", caller.Actor, name)},
-		}, nil
+		tx.Put(core.Resource{Kind: c.kind.Name, Name: name}, c.event("deleted", caller.Actor, name))
+		return nil
 	})
 }

@@ -8,9 +8,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/internal/seal"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 )
 
@@ -25,21 +26,21 @@ var lockers = registry.Kind[locker]{
 	Name: "locker",
 	Check: func(_ context.Context, _ string, next, old *locker) error {
 		if next.Secret == "(secret)" && old == nil {
-			return machineconfig.Refuse(machineconfig.Invalid, machineconfig.Fault{Detail: "There is no secret to keep."})
+			return core.Refuse(wire.CodeInvalid, wire.Fault{Detail: "There is no secret to keep."})
 		} else if next.Secret == "(secret)" {
 			next.Secret = old.Secret
 		}
 		return nil
 	},
 	Show:     func(l locker) locker { return locker{Team: l.Team, Secret: "(secret)"} },
-	Readable: func(caller machineconfig.Caller, l locker) bool { return caller.Can(machineconfig.Viewer, l.Team) },
+	Readable: func(caller core.Caller, l locker) bool { return caller.Can(wire.RoleViewer, l.Team) },
 }
 
-func as(role machineconfig.Role, namespace string) machineconfig.Caller {
-	return machineconfig.Caller{Actor: machineconfig.Actor{Name: string(role)}, Grants: []machineconfig.Grant{{Role: role, FleetNamespace: namespace}}}
+func as(role wire.Role, namespace string) core.Caller {
+	return core.Caller{Actor: wire.Actor{Name: string(role)}, Grants: []wire.Grant{{Role: role, FleetNamespace: namespace}}}
 }
 
-var admin = as(machineconfig.Admin, "*")
+var admin = as(wire.RoleAdmin, "*")
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -54,9 +55,9 @@ func open(t *testing.T) *store.Store {
 	return db
 }
 
-func wantCode(t *testing.T, err error, want machineconfig.Code) {
+func wantCode(t *testing.T, err error, want wire.Code) {
 	t.Helper()
-	if (err == nil) != (want == "") || err != nil && machineconfig.AsError(err).Code != want {
+	if (err == nil) != (want == "") || err != nil && core.AsError(err).Code != want {
 		t.Errorf("got %v, want the code %q", err, want)
 	}
 }
@@ -82,14 +83,14 @@ func TestOnlyRealChangesAreStoredAndAudited(t *testing.T) {
 		t.Errorf("stored is %+v", all)
 	}
 	rotate := func(l *locker) error { l.Secret = "planted again"; return nil }
-	wantCode(t, c.Update(ctx, machineconfig.Actor{Name: "paddock"}, "one", rotate), "")
+	wantCode(t, c.Update(ctx, wire.Actor{Name: "paddock"}, "one", rotate), "")
 	wantCode(t, c.Delete(ctx, admin, "one", true), "")
 	wantCode(t, c.Delete(ctx, admin, "one", false), "")
-	wantCode(t, c.Delete(ctx, admin, "one", false), machineconfig.NotFound)
-	wantCode(t, c.Update(ctx, admin.Actor, "one", rotate), machineconfig.NotFound)
+	wantCode(t, c.Delete(ctx, admin, "one", false), wire.CodeNotFound)
+	wantCode(t, c.Update(ctx, admin.Actor, "one", rotate), wire.CodeNotFound)
 
 	var got []string
-	for _, event := range must(db.Events(ctx, machineconfig.EventQuery{Administrative: true, Oldest: true})) {
+	for _, event := range must(db.Events(ctx, core.EventQuery{Administrative: true, Oldest: true})) {
 		got = append(got, strings.TrimSpace(event.Actor.Name+" "+string(event.Type)+" "+event.Message))
 	}
 	if want := []string{"admin locker.created", "admin locker.updated Changed team.", "paddock locker.updated Changed secret.", "admin locker.deleted"}; !slices.Equal(got, want) {
@@ -98,7 +99,7 @@ func TestOnlyRealChangesAreStoredAndAudited(t *testing.T) {
 }
 
 func TestOthersThanAdminsOnlyReadWhatIsReadable(t *testing.T) {
-	ctx, db, operator := t.Context(), open(t), as(machineconfig.Operator, "a")
+	ctx, db, operator := t.Context(), open(t), as(wire.RoleOperator, "a")
 	c := registry.New(db, lockers)
 	for _, team := range []string{"a", "b"} {
 		_, _, err := c.Put(ctx, admin, team, locker{Team: team, Secret: "planted"}, false)
@@ -108,22 +109,22 @@ func TestOthersThanAdminsOnlyReadWhatIsReadable(t *testing.T) {
 		t.Errorf("the list is %+v", list)
 	}
 	_, err := c.Get(ctx, operator, "b")
-	wantCode(t, err, machineconfig.NotFound)
+	wantCode(t, err, wire.CodeNotFound)
 	_, _, err = c.Put(ctx, operator, "a", locker{}, true)
-	wantCode(t, err, machineconfig.Forbidden)
-	wantCode(t, c.Delete(ctx, operator, "a", true), machineconfig.Forbidden)
+	wantCode(t, err, wire.CodeForbidden)
+	wantCode(t, c.Delete(ctx, operator, "a", true), wire.CodeForbidden)
 	_, err = registry.New(db, registry.Kind[locker]{Name: "locker"}).List(ctx, operator)
-	wantCode(t, err, machineconfig.Forbidden)
+	wantCode(t, err, wire.CodeForbidden)
 }
 
 func TestAFaultyNameOrValueIsRefused(t *testing.T) {
 	c := registry.New(open(t), lockers)
 	for _, name := range []string{"", "..", "a/b", "a b", "a\n", "a\x00", "é", strings.Repeat("a", 64)} {
 		_, _, err := c.Put(t.Context(), admin, name, locker{}, false)
-		wantCode(t, err, machineconfig.Invalid)
+		wantCode(t, err, wire.CodeInvalid)
 	}
 	_, _, err := c.Put(t.Context(), admin, "one", locker{Secret: "(secret)"}, false)
-	wantCode(t, err, machineconfig.Invalid)
+	wantCode(t, err, wire.CodeInvalid)
 }
 
 func TestCheckSeesTheValueThatIsReallyReplaced(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Record is what is known of a request when it has been answered.
@@ -40,7 +40,7 @@ func Track(log *slog.Logger, observe func(Record)) func(http.Handler) http.Handl
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			record := &Record{ID: r.Header.Get("X-Request-Id"), Method: r.Method}
 			if !plainID.MatchString(record.ID) {
-				record.ID = machineconfig.NewID()
+				record.ID = core.NewID()
 			}
 			w.Header().Set("X-Request-Id", record.ID)
 			w.Header().Set("X-Content-Type-Options", "nosniff")
@@ -50,7 +50,7 @@ func Track(log *slog.Logger, observe func(Record)) func(http.Handler) http.Handl
 					panic(cause)
 				} else if cause != nil {
 					record.cause = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-					http.Error(reply, machineconfig.AsError(record.cause).Detail, http.StatusInternalServerError)
+					http.Error(reply, core.AsError(record.cause).Detail, http.StatusInternalServerError)
 				}
 				record.Route, record.Status, record.Took = chi.RouteContext(r.Context()).RoutePattern(), reply.Status(), time.Since(began)
 				record.log(r, log)
@@ -99,7 +99,7 @@ func recordOf(ctx context.Context) *Record {
 func ID(ctx context.Context) string { return recordOf(ctx).ID }
 
 // Enter ties an authenticated caller to the request, for the audit log and the request's log line.
-func Enter(ctx context.Context, caller machineconfig.Caller, entrance string) machineconfig.Caller {
+func Enter(ctx context.Context, caller core.Caller, entrance string) core.Caller {
 	record := recordOf(ctx)
 	record.actor = caller.Name
 	caller.Entrance, caller.RequestID = entrance, record.ID
@@ -107,8 +107,8 @@ func Enter(ctx context.Context, caller machineconfig.Caller, entrance string) ma
 }
 
 // Refusal gives what the caller may know of an error, and keeps the rest for the request's log line.
-func Refusal(ctx context.Context, err error) *machineconfig.Error {
-	refusal := machineconfig.AsError(err)
+func Refusal(ctx context.Context, err error) *core.Error {
+	refusal := core.AsError(err)
 	if refusal.Cause != nil {
 		recordOf(ctx).cause = refusal.Cause
 	}

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
 
@@ -23,8 +23,8 @@ func TestANewImageChangesUnusedConfigsAndLeavesThoseInUse(t *testing.T) {
 	s, rancher := startWithRancher(t)
 	all := storeMany(s.Client, 200, "?wait=60s", ec2("pool", "image", "ubuntu"))
 	bystander := s.Create(ec2("bystander", "image", "debian"))
-	used := []*mc.View{s.Use(rancher, all[0], "prod", 12), s.Use(rancher, all[1], "staging", 3)}
-	liveAMI := func(config *mc.View) any {
+	used := []*wire.MachineConfig{s.Use(rancher, all[0], "prod", 12), s.Use(rancher, all[1], "staging", 3)}
+	liveAMI := func(config *wire.MachineConfig) any {
 		live, err := rancher.Get(config.Kind, config.FleetNamespace, config.Name)
 		check(t, err)
 		return live["ami"]
@@ -34,26 +34,26 @@ func TestANewImageChangesUnusedConfigsAndLeavesThoseInUse(t *testing.T) {
 		h.name += "?wait=60s"
 		return answer(h.call(amiPatch(ami)), 200)
 	}
-	elsewhere := append(grants(mc.Editor), mc.Grant{Role: mc.Operator, FleetNamespace: "team-a"})
+	elsewhere := append(grants(wire.RoleEditor), wire.Grant{Role: wire.RoleOperator, FleetNamespace: "team-a"})
 
 	for ami, setting := range map[string][]any{
-		"ami-2": nil, "ami-3": {"grants", grants(mc.Operator)}, "ami-4": {"grants", elsewhere, "allowRollout", true},
+		"ami-2": nil, "ami-3": {"grants", grants(wire.RoleOperator)}, "ami-4": {"grants", elsewhere, "allowRollout", true},
 	} {
 		got := announce(ami, setting...)
 		equal(t, "the summary", got.Detail, "198 changed, 0 needed no change, 2 left.")
 		equal(t, "what was left", []string{got.Left[0].ID, got.Left[1].ID}, []string{used[0].ID, used[1].ID})
 		if setting == nil {
-			equal(t, "why", got.Left[0].Code, mc.RolloutRequired)
+			equal(t, "why", got.Left[0].Code, wire.CodeRolloutRequired)
 			equal(t, "the machines at stake", got.Left[0].Plan.Machines, 12)
 		}
 		equal(t, "Rancher's images", []any{liveAMI(all[199]), liveAMI(used[0]), liveAMI(used[1])}, []any{ami, "ami-1", "ami-1"})
 		equal(t, "the generation of one in use", s.Get(used[0]).Generation, 1)
 	}
 
-	got := announce("ami-5", "grants", grants(mc.Operator), "allowRollout", true)
+	got := announce("ami-5", "grants", grants(wire.RoleOperator), "allowRollout", true)
 	equal(t, "the summary with consent", got.Detail, "200 changed, 0 needed no change, 0 left.")
 	equal(t, "Rancher's images with consent", []any{liveAMI(used[0]), liveAMI(bystander)}, []any{"ami-5", "ami-1"})
-	event := apptest.Decode[mc.List[mc.Event]](s.Do("GET", "/events?type=machineconfig.updated&name="+used[0].Name, nil)).Items[0]
+	event := apptest.Decode[wire.List[wire.Event]](s.Do("GET", "/events?type=machineconfig.updated&name="+used[0].Name, nil)).Items[0]
 	equal(t, "who consented", []string{event.Actor.Name, event.Entrance, event.Consented[0].Cluster}, []string{"receiver:images", "webhook", "prod"})
 }
 
@@ -70,10 +70,10 @@ func TestACallCanNarrowItsReceiversSelectorButNotWidenIt(t *testing.T) {
 	equal(t, "the contrary call", reached(answer(call("labelSelector", "!image"), 200)), []string{})
 	equal(t, "the named call", reached(answer(call("name", b.Name), 200)), []string{b.ID})
 	equal(t, "the plain call", reached(answer(call(), 200)), []string{a.ID, b.ID})
-	call("name", outsider.Name).Refused(404, mc.NotFound)
-	call("name", foreign.Name, "fleetNamespace", "team-a").Refused(404, mc.NotFound)
-	call("fleetNamespace", "team-a").Refused(403, mc.Forbidden)
-	call("labelSelector", "team in (a").Refused(422, mc.Invalid, "/labelSelector")
+	call("name", outsider.Name).Refused(404, wire.CodeNotFound)
+	call("name", foreign.Name, "fleetNamespace", "team-a").Refused(404, wire.CodeNotFound)
+	call("fleetNamespace", "team-a").Refused(403, wire.CodeForbidden)
+	call("labelSelector", "team in (a").Refused(422, wire.CodeInvalid, "/labelSelector")
 	equal(t, "the others' generations", []int64{s.Get(outsider).Generation, s.Get(foreign).Generation}, []int64{1, 1})
 }
 
@@ -82,20 +82,20 @@ func TestAPatchOrDeleteNeverMatchesEverythingByAccident(t *testing.T) {
 	config := store(s.Client, ec2("web", "env", "test"))
 	for action, base := range map[webhook.Action]object{webhook.Patch: amiPatch("ami-2"), webhook.Delete: {}} {
 		open := newHook(s.Client, "open", receiver(webhook.Standard, action))
-		for _, pairs := range [][]any{nil, {"fleetNamespace", mc.DefaultNamespace}, {"labelSelector", "env!=prod"}, {"labelSelector", ","}} {
-			open.call(with(base, pairs...)).Refused(422, mc.Invalid, "/labelSelector")
+		for _, pairs := range [][]any{nil, {"fleetNamespace", wire.DefaultNamespace}, {"labelSelector", "env!=prod"}, {"labelSelector", ","}} {
+			open.call(with(base, pairs...)).Refused(422, wire.CodeInvalid, "/labelSelector")
 		}
 		bound := newHook(s.Client, "bound", receiver(webhook.Standard, action, "labelSelector", "env=test"))
 		for _, key := range []string{"name", "labelSelector", "fleetNamespace", "selector"} {
 			for _, blank := range []any{"", " ", nil, []string{}} {
-				bound.call(with(base, key, blank)).Refused(422, mc.Invalid, "/"+key)
+				bound.call(with(base, key, blank)).Refused(422, wire.CodeInvalid, "/"+key)
 			}
 		}
-		bound.call(`[]`).Refused(422, mc.Invalid)
-		bound.call(``).Refused(400, mc.Unreadable)
+		bound.call(`[]`).Refused(422, wire.CodeInvalid)
+		bound.call(``).Refused(400, wire.CodeUnreadable)
 	}
 	after := s.Get(config)
-	equal(t, "the config", []any{after.Generation, after.Status.State}, []any{int64(1), mc.Pending})
+	equal(t, "the config", []any{after.Generation, after.Status.State}, []any{int64(1), wire.StatePending})
 }
 
 func TestADeleteLeavesWhatIsInUseAndMayBeRepeated(t *testing.T) {
@@ -105,13 +105,13 @@ func TestADeleteLeavesWhatIsInUseAndMayBeRepeated(t *testing.T) {
 	h := newHook(s.Client, "hook", receiver(webhook.GitHub, webhook.Delete, "labelSelector", "env=preview"))
 	h.name += "?wait=60s"
 
-	h.call(object{"name": used.Name}).Refused(409, mc.InUse)
+	h.call(object{"name": used.Name}).Refused(409, wire.CodeInUse)
 	for range 2 {
 		equal(t, "the named delete", reached(answer(h.call(object{"name": named.Name}), 202)), []string{named.ID})
 		s.Do("GET", apptest.Path(named), nil).Want(404)
 	}
 	got := answer(h.call(object{}), 202)
-	equal(t, "the delete by selector", []any{reached(got), got.Left[0].ID, got.Left[0].Code}, []any{[]string{other.ID}, used.ID, mc.InUse})
+	equal(t, "the delete by selector", []any{reached(got), got.Left[0].ID, got.Left[0].Code}, []any{[]string{other.ID}, used.ID, wire.CodeInUse})
 	equal(t, "what remains", len(configs(s.Client, "")), 1)
 }
 
@@ -120,7 +120,7 @@ func TestAnApplyTakesAFileOrAMappedList(t *testing.T) {
 	file := newHook(s.Client, "file", receiver(webhook.Standard, webhook.Apply))
 	got := answer(file.call(encode(ec2("a"))+"\n---\n"+encode(ec2("b"))+"\n---\napiVersion: v1\nkind: Secret\n"), 200)
 	equal(t, "the counts", []int{len(got.Items), len(got.Skipped)}, []int{2, 1})
-	file.call("").Refused(422, mc.Invalid, "no machine config")
+	file.call("").Refused(422, wire.CodeInvalid, "no machine config")
 
 	mapped := newHook(s.Client, "mapped", receiver(webhook.Standard, webhook.Apply,
 		"mapping", `body.pools.map(pool, {"generateName": pool, "amazonec2Config": body.block})`))
@@ -133,11 +133,11 @@ func TestAReceiverIsBoundByItsGrantsPoliciesAndQuotas(t *testing.T) {
 	s.Do("PUT", "/policies/owned", object{"expression": `"team" in config.labels`, "message": "Name a team.", "enforcement": "soft"}).Want(200)
 	s.Do("PUT", "/quotas/fleet-default", object{"maxConfigs": 1}).Want(200)
 	h := newHook(s.Client, "hook", receiver(webhook.Standard, webhook.Create))
-	h.call(with(ec2("web", "team", "a"), "fleetNamespace", "team-a")).Refused(403, mc.Forbidden)
-	h.call(with(ec2("web", "team", "a"), "amazonec2Config", with(ec2Block, "zone", "eu-west-1b"))).Refused(422, mc.Invalid, "/amazonec2Config/zone")
-	h.call(ec2("web")).Refused(422, mc.PolicyDenied, "Name a team.")
+	h.call(with(ec2("web", "team", "a"), "fleetNamespace", "team-a")).Refused(403, wire.CodeForbidden)
+	h.call(with(ec2("web", "team", "a"), "amazonec2Config", with(ec2Block, "zone", "eu-west-1b"))).Refused(422, wire.CodeInvalid, "/amazonec2Config/zone")
+	h.call(ec2("web")).Refused(422, wire.CodePolicyDenied, "Name a team.")
 	h.call(ec2("web", "team", "a")).Want(201)
-	h.call(ec2("web", "team", "a")).Refused(422, mc.QuotaExceeded)
+	h.call(ec2("web", "team", "a")).Refused(422, wire.CodeQuotaExceeded)
 }
 
 func TestNoSecretOrUserDataComesBackOut(t *testing.T) {
@@ -163,7 +163,7 @@ func TestAMistakenReceiverOrSubscriptionIsRefusedAtOnce(t *testing.T) {
 	for path, mistakes := range map[string][][]any{
 		"/receivers/new": {
 			{"scheme", "bitbucket"}, {"secret", ""}, {"secret", "(secret)"}, {"secret", "not base64, though long enough"}, {"previousSecret", "c2hvcnQ="},
-			{"action", "update"}, {"grants", nil}, {"grants", grants(mc.Viewer)}, {"allowRollout", true}, {"labelSelector", "a in ("},
+			{"action", "update"}, {"grants", nil}, {"grants", grants(wire.RoleViewer)}, {"allowRollout", true}, {"labelSelector", "a in ("},
 			{"labelSelector", "team=a"}, {"filter", "body.a =="}, {"filter", `"text"`}, {"mapping", "payload.a"},
 		},
 		"/subscriptions/new": {
@@ -177,7 +177,7 @@ func TestAMistakenReceiverOrSubscriptionIsRefusedAtOnce(t *testing.T) {
 		}
 		s.Do("PUT", path+"?dryRun=true", valid).Want(200)
 		for _, mistake := range mistakes {
-			s.Do("PUT", path, with(valid, mistake...)).Refused(422, mc.Invalid, "/"+mistake[0].(string))
+			s.Do("PUT", path, with(valid, mistake...)).Refused(422, wire.CodeInvalid, "/"+mistake[0].(string))
 		}
 		s.Do("GET", path, nil).Want(404)
 	}
@@ -186,17 +186,17 @@ func TestAMistakenReceiverOrSubscriptionIsRefusedAtOnce(t *testing.T) {
 func TestOnlyAdminsSeeOrUseReceiversAndSubscriptions(t *testing.T) {
 	s := start(t)
 	subscribe(s.Client, "all", newEndpoint(t, 200).url)
-	_, operator := newToken(s.Client, mc.Grant{Role: mc.Operator, FleetNamespace: mc.AllNamespaces})
+	_, operator := newToken(s.Client, wire.Grant{Role: wire.RoleOperator, FleetNamespace: wire.AllNamespaces})
 	for _, request := range []string{
 		"GET /receivers", "PUT /receivers/new", "GET /subscriptions/all", "GET /subscriptions/all/deliveries",
 		"POST /subscriptions/all/test", "POST /subscriptions/all/deliveries/1/redeliver",
 	} {
 		method, path, _ := strings.Cut(request, " ")
-		operator.Do(method, path, nil).Refused(403, mc.Forbidden)
+		operator.Do(method, path, nil).Refused(403, wire.CodeForbidden)
 	}
 }
 
-func newToken(c apptest.Client, grants ...mc.Grant) (id string, holder apptest.Client) {
+func newToken(c apptest.Client, grants ...wire.Grant) (id string, holder apptest.Client) {
 	c.T.Helper()
 	token := apptest.Decode[struct{ ID, Secret string }](c.Do("POST", "/tokens", object{"name": "reader", "grants": grants}).Want(201))
 	return token.ID, c.As(token.Secret)

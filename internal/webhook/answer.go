@@ -3,6 +3,7 @@ package webhook
 import (
 	"fmt"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -19,30 +20,30 @@ const (
 
 // Answer is the reply to a sender. Senders keep replies in their logs, so it holds no user data.
 type Answer struct {
-	Result  Result               `json:"result" enum:"accepted,repeated,ignored" doc:"A repeat lists what the first call did."`
-	Detail  string               `json:"detail"`
-	Items   []Written            `json:"items"`
-	Left    []machineconfig.Left `json:"left" doc:"The matching configs that were left as they were, and why."`
-	Skipped []document.Skipped   `json:"skipped,omitempty" doc:"In an apply, the documents of other kinds."`
+	Result  Result             `json:"result" enum:"accepted,repeated,ignored" doc:"A repeat lists what the first call did."`
+	Detail  string             `json:"detail"`
+	Items   []Written          `json:"items"`
+	Left    []wire.Left        `json:"left" doc:"The matching configs that were left as they were, and why."`
+	Skipped []document.Skipped `json:"skipped,omitempty" doc:"In an apply, the documents of other kinds."`
 	// Action is empty if the call was ignored.
 	Action Action `json:"-"`
 }
 
 // Written is a config that a call has reached.
 type Written struct {
-	ID               string                  `json:"id"`
-	Name             string                  `json:"name"`
-	FleetNamespace   string                  `json:"fleetNamespace"`
-	Generation       int64                   `json:"generation"`
-	MachineConfigRef machineconfig.ConfigRef `json:"machineConfigRef"`
-	State            machineconfig.State     `json:"state"`
-	Message          string                  `json:"message,omitempty"`
-	Plan             *machineconfig.Plan     `json:"plan"`
-	Warnings         []machineconfig.Fault   `json:"warnings,omitempty"`
+	ID               string         `json:"id"`
+	Name             string         `json:"name"`
+	FleetNamespace   string         `json:"fleetNamespace"`
+	Generation       int64          `json:"generation"`
+	MachineConfigRef wire.ConfigRef `json:"machineConfigRef"`
+	State            wire.State     `json:"state"`
+	Message          string         `json:"message,omitempty"`
+	Plan             *wire.Plan     `json:"plan"`
+	Warnings         []wire.Fault   `json:"warnings,omitempty"`
 }
 
 func newAnswer(result Result, detail string) *Answer {
-	return &Answer{Result: result, Detail: detail, Items: []Written{}, Left: []machineconfig.Left{}}
+	return &Answer{Result: result, Detail: detail, Items: []Written{}, Left: []wire.Left{}}
 }
 
 func answerOf(action Action, outcome *machineconfig.Outcome) *Answer {
@@ -53,7 +54,7 @@ func answerOf(action Action, outcome *machineconfig.Outcome) *Answer {
 			view.ID, view.Name, view.FleetNamespace, view.Generation, view.MachineConfigRef,
 			view.Status.State, view.Status.Message, view.Plan, view.Warnings,
 		})
-		if view.Plan.Action != machineconfig.ActionNone {
+		if view.Plan.Action != wire.ActionNone {
 			changed++
 		}
 	}

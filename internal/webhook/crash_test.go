@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -21,7 +21,7 @@ func TestReadyReachesSubscribersThatFailedUntilAfterTheServerWasKilled(t *testin
 		server := apptest.StartProcess(t, settings(t, databaseURL, rancher))
 		subscribers := map[string]*endpoint{"failing": newEndpoint(t, 500), "cut-off": newEndpoint(t, hang)}
 		for name, subscriber := range subscribers {
-			subscribe(server.Client, name, subscriber.url, "events", []mc.EventType{mc.EventReady})
+			subscribe(server.Client, name, subscriber.url, "events", []wire.EventType{wire.EventReady})
 		}
 		h := newHook(server.Client, "portal", receiver(webhook.GitHub, webhook.Create))
 		config := answer(h.call(ec2("web")), 201).Items[0]
@@ -45,7 +45,7 @@ func TestReadyReachesSubscribersThatFailedUntilAfterTheServerWasKilled(t *testin
 			arrivals := subscriber.seen()
 			first, last := arrivals[0], arrivals[len(arrivals)-1]
 			equal(t, "the last request", []any{accepted(last), last.signedWith(secret), last.body}, []any{true, true, first.body})
-			equal(t, "its event", []any{last.Type, last.header.Get("webhook-id"), *last.Data.MachineConfigRef}, []any{mc.EventReady, first.Data.ID, config.MachineConfigRef})
+			equal(t, "its event", []any{last.Type, last.header.Get("webhook-id"), *last.Data.MachineConfigRef}, []any{wire.EventReady, first.Data.ID, config.MachineConfigRef})
 			t.Logf("%s: the second request came after %s, and the last after %s", name, arrivals[1].at.Sub(first.at), last.at.Sub(first.at))
 		}
 		live, err := rancher.List(config.MachineConfigRef.Kind, config.FleetNamespace)

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -32,10 +32,10 @@ func TestAnEventArrivesSignedAndIsRetriedUnchanged(t *testing.T) {
 
 		arrivals := subscriber.seen()
 		equal(t, "the log", []any{done.Attempts, done.LastStatus, done.LastError, done.NextAttemptAt == nil}, []any{len(arrivals), 204, "", true})
-		audited := apptest.Decode[mc.List[mc.Event]](s.Do("GET", "/events?name="+config.Name, nil)).Items[0]
+		audited := apptest.Decode[wire.List[wire.Event]](s.Do("GET", "/events?name="+config.Name, nil)).Items[0]
 		for _, got := range arrivals {
 			equal(t, "the event", got.Data, audited)
-			equal(t, "the heading", []any{got.Type, got.Timestamp, got.header.Get("webhook-id")}, []any{mc.EventCreated, audited.Time, done.EventID})
+			equal(t, "the heading", []any{got.Type, got.Timestamp, got.header.Get("webhook-id")}, []any{wire.EventCreated, audited.Time, done.EventID})
 			equal(t, "the config", []any{got.Data.Generation, *got.Data.MachineConfigRef}, []any{int64(1), config.MachineConfigRef})
 			equal(t, "which secrets sign it", []bool{got.signedWith(secret), got.signedWith(newSecret)}, []bool{true, false})
 		}
@@ -46,7 +46,7 @@ func TestASubscriptionGetsOnlyWhatItAsksForAndWhatWasCommitted(t *testing.T) {
 	s := start(t)
 	subscriber := newEndpoint(t, 200)
 	subscribe(s.Client, "all", subscriber.url)
-	subscribe(s.Client, "updates", subscriber.url, "events", []mc.EventType{mc.EventUpdated})
+	subscribe(s.Client, "updates", subscriber.url, "events", []wire.EventType{wire.EventUpdated})
 	subscribe(s.Client, "team", subscriber.url, "fleetNamespaces", []string{"team-a"}, "events", []string{"*"})
 	subscribe(s.Client, "off", subscriber.url, "disabled", true)
 
@@ -73,7 +73,7 @@ func TestTheLogIsPagedAndAnyDeliveryCanBeSentAgain(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, s *apptest.Server) {
 		subscriber := newEndpoint(t, 200)
 		subscribe(s.Client, "portal", subscriber.url)
-		subscribe(s.Client, "other", subscriber.url, "events", []mc.EventType{mc.EventDeleted})
+		subscribe(s.Client, "other", subscriber.url, "events", []wire.EventType{wire.EventDeleted})
 		storeMany(s.Client, 4, "", ec2("web"))
 		subscriber.await(4)
 		test := apptest.Decode[webhook.Delivery](s.Do("POST", "/subscriptions/portal/test", nil).Want(202))
@@ -88,18 +88,18 @@ func TestTheLogIsPagedAndAnyDeliveryCanBeSentAgain(t *testing.T) {
 			cursor = page.NextCursor
 		}
 		equal(t, "the pages", paged, []string{test.ID, "4", "3", "2", "1"})
-		s.Do("GET", "/subscriptions/portal/deliveries?cursor=x", nil).Refused(400, mc.Unreadable, "/cursor")
+		s.Do("GET", "/subscriptions/portal/deliveries?cursor=x", nil).Refused(400, wire.CodeUnreadable, "/cursor")
 
-		redeliver(s.Client, "other", test.ID).Refused(404, mc.NotFound)
-		redeliver(s.Client, "portal", "99").Refused(404, mc.NotFound)
-		redeliver(s.Client, "portal", "x").Refused(404, mc.NotFound)
+		redeliver(s.Client, "other", test.ID).Refused(404, wire.CodeNotFound)
+		redeliver(s.Client, "portal", "99").Refused(404, wire.CodeNotFound)
+		redeliver(s.Client, "portal", "x").Refused(404, wire.CodeNotFound)
 		redeliver(s.Client, "portal", test.ID).Want(202)
 		equal(t, "the attempts", awaitDelivery(s.Client, "portal", "delivered").Attempts, 2)
 		for _, got := range subscriber.await(6)[4:] {
-			equal(t, "the test event", []any{got.Type, got.header.Get("webhook-id")}, []any{mc.EventType("subscription.test"), test.EventID})
+			equal(t, "the test event", []any{got.Type, got.header.Get("webhook-id")}, []any{wire.EventType("subscription.test"), test.EventID})
 		}
 		var audited []string
-		for _, event := range apptest.Decode[mc.List[mc.Event]](s.Do("GET", "/events?name=portal&actor=admin", nil)).Items {
+		for _, event := range apptest.Decode[wire.List[wire.Event]](s.Do("GET", "/events?name=portal&actor=admin", nil)).Items {
 			audited = append(audited, string(event.Type))
 		}
 		equal(t, "the audit log", audited, []string{"subscription.redelivered", "subscription.test", "subscription.created"})
@@ -145,7 +145,7 @@ func TestGoneDisablesASubscriptionUntilItIsEnabled(t *testing.T) {
 		equal(t, "the subscription", []any{shown["disabled"], shown["disabledReason"]}, []any{true, "The endpoint answered 410 Gone."})
 		store(s.Client, ec2("second"))
 		equal(t, "the number of deliveries", len(deliveries(s.Client, "portal", "").Items), 1)
-		redeliver(s.Client, "portal", failed.ID).Refused(422, mc.Invalid, "disabled")
+		redeliver(s.Client, "portal", failed.ID).Refused(422, wire.CodeInvalid, "disabled")
 
 		subscriber.answer(200)
 		s.Do("PUT", "/subscriptions/portal", with(shown, "disabled", false)).Want(200)
@@ -166,7 +166,7 @@ func TestASubscriptionsSecretIsKeptRotatedAndNotCarriedToANewURL(t *testing.T) {
 		with(shown, "url", subscriber.url+"/other", "secret", newSecret, "previousSecret", "(secret)"),
 		with(shown, "url", subscriber.url+"/other?(secret)", "secret", newSecret),
 	} {
-		s.Do("PUT", "/subscriptions/portal", moved).Refused(422, mc.Invalid, "url", "(secret)")
+		s.Do("PUT", "/subscriptions/portal", moved).Refused(422, wire.CodeInvalid, "url", "(secret)")
 	}
 
 	s.Do("PUT", "/subscriptions/portal", with(shown, "secret", newSecret, "previousSecret", "(secret)")).Want(200)
@@ -239,7 +239,7 @@ func TestLoopbackIsRefusedWhenSavedAndWhenDialledUnlessAllowed(t *testing.T) {
 	subscribe(s.Client, "literal", subscriber.url)
 	s.Settings.WebhookAllowedNetworks = ""
 	s.Restart()
-	s.Do("PUT", "/subscriptions/new", object{"url": subscriber.url, "secret": secret}).Refused(422, mc.Invalid, "PADDOCK_WEBHOOK_ALLOWED_NETWORKS")
+	s.Do("PUT", "/subscriptions/new", object{"url": subscriber.url, "secret": secret}).Refused(422, wire.CodeInvalid, "PADDOCK_WEBHOOK_ALLOWED_NETWORKS")
 	subscribe(s.Client, "named", strings.Replace(subscriber.url, "127.0.0.1", "localhost", 1))
 	store(s.Client, ec2("web"))
 	for _, name := range []string{"literal", "named"} {

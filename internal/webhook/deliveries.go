@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 )
 
@@ -18,8 +19,8 @@ import (
 type Delivery = store.Delivery
 
 const (
-	testEvent        machineconfig.EventType = "subscription.test"
-	redeliveredEvent machineconfig.EventType = "subscription.redelivered"
+	testEvent        wire.EventType = "subscription.test"
+	redeliveredEvent wire.EventType = "subscription.redelivered"
 )
 
 // maxPayloadBytes is the size that Standard Webhooks advises staying under.
@@ -27,14 +28,14 @@ const maxPayloadBytes = 20_000
 
 // payload is the body of a delivery.
 type payload struct {
-	Type      machineconfig.EventType `json:"type"`
-	Timestamp time.Time               `json:"timestamp"`
-	Data      machineconfig.Event     `json:"data"`
+	Type      wire.EventType `json:"type"`
+	Timestamp time.Time      `json:"timestamp"`
+	Data      wire.Event     `json:"data"`
 	// Truncated says that Data lacks its lists, which the audit log has in full.
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-func encodeEvent(event *machineconfig.Event) (string, error) {
+func encodeEvent(event *wire.Event) (string, error) {
 	body := payload{Type: event.Type, Timestamp: event.Time, Data: *event}
 	encoded, err := json.Marshal(body)
 	if len(encoded) > maxPayloadBytes {
@@ -51,12 +52,12 @@ func queueOf(entry registry.Entry[Subscription]) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
-func messageFor(entry registry.Entry[Subscription], event *machineconfig.Event, body string) store.Message {
+func messageFor(entry registry.Entry[Subscription], event *wire.Event, body string) store.Message {
 	return store.Message{Queue: queueOf(entry), Subscription: entry.Name, EventID: event.ID, EventType: event.Type, Body: body}
 }
 
 // route is the outbox's store.Router.
-func (s *Service) route(resources *machineconfig.Resources, events []*machineconfig.Event) ([]store.Message, error) {
+func (s *Service) route(resources *core.Resources, events []*wire.Event) ([]store.Message, error) {
 	subscriptions, err := s.Subscriptions.All(resources)
 	if err != nil {
 		return nil, err
@@ -80,28 +81,28 @@ func (s *Service) route(resources *machineconfig.Resources, events []*machinecon
 }
 
 // Deliveries gives a subscription's log, newest first. It takes an admin.
-func (s *Service) Deliveries(ctx context.Context, caller machineconfig.Caller, name string, page machineconfig.Page) (*machineconfig.List[*Delivery], error) {
+func (s *Service) Deliveries(ctx context.Context, caller core.Caller, name string, page core.Page) (*wire.List[*Delivery], error) {
 	entry, err := s.Subscriptions.Get(ctx, caller, name)
 	if err != nil {
 		return nil, err
 	}
 	before, err := strconv.ParseInt(page.Cursor, 10, 64)
 	if page.Cursor != "" && (err != nil || before < 1) {
-		return nil, machineconfig.Refuse(machineconfig.Unreadable, machineconfig.Fault{Pointer: "/cursor", Detail: "cursor must be the nextCursor of an earlier page."})
+		return nil, core.Refuse(wire.CodeUnreadable, wire.Fault{Pointer: "/cursor", Detail: "cursor must be the nextCursor of an earlier page."})
 	}
-	limit := min(cmp.Or(max(page.Limit, 0), machineconfig.DefaultLimit), machineconfig.MaxLimit)
+	limit := min(cmp.Or(max(page.Limit, 0), wire.DefaultLimit), wire.MaxLimit)
 	items, err := s.outbox.List(ctx, queueOf(entry), before, limit+1)
 	if err != nil {
 		return nil, err
 	}
 	if len(items) <= limit {
-		return &machineconfig.List[*Delivery]{Items: items}, nil
+		return &wire.List[*Delivery]{Items: items}, nil
 	}
-	return &machineconfig.List[*Delivery]{Items: items[:limit], NextCursor: items[limit-1].ID}, nil
+	return &wire.List[*Delivery]{Items: items[:limit], NextCursor: items[limit-1].ID}, nil
 }
 
 // Redeliver sends a delivery again now, whatever its state. It takes an admin.
-func (s *Service) Redeliver(ctx context.Context, caller machineconfig.Caller, name, id string) (*Delivery, error) {
+func (s *Service) Redeliver(ctx context.Context, caller core.Caller, name, id string) (*Delivery, error) {
 	entry, err := s.enabled(ctx, caller, name)
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func (s *Service) Redeliver(ctx context.Context, caller machineconfig.Caller, na
 	if err != nil {
 		return nil, err
 	} else if delivery == nil {
-		return nil, machineconfig.Errorf(machineconfig.NotFound, "The subscription %s has no delivery %.80q. Finished ones are kept for 7 days.", name, id)
+		return nil, core.Errorf(wire.CodeNotFound, "The subscription %s has no delivery %.80q. Finished ones are kept for 7 days.", name, id)
 	}
 	if _, err := s.audit(ctx, caller, redeliveredEvent, name, fmt.Sprintf("Asked to send delivery %s, of %s, again.", delivery.ID, delivery.EventID)); err != nil {
 		return nil, err
@@ -120,7 +121,7 @@ func (s *Service) Redeliver(ctx context.Context, caller machineconfig.Caller, na
 }
 
 // SendTest queues a subscription.test event for one subscription, whatever its filters. It takes an admin.
-func (s *Service) SendTest(ctx context.Context, caller machineconfig.Caller, name string) (*Delivery, error) {
+func (s *Service) SendTest(ctx context.Context, caller core.Caller, name string) (*Delivery, error) {
 	entry, err := s.enabled(ctx, caller, name)
 	if err != nil {
 		return nil, err
@@ -136,19 +137,17 @@ func (s *Service) SendTest(ctx context.Context, caller machineconfig.Caller, nam
 	return s.outbox.Add(ctx, messageFor(entry, event, body))
 }
 
-func (s *Service) enabled(ctx context.Context, caller machineconfig.Caller, name string) (registry.Entry[Subscription], error) {
+func (s *Service) enabled(ctx context.Context, caller core.Caller, name string) (registry.Entry[Subscription], error) {
 	entry, err := s.Subscriptions.Get(ctx, caller, name)
 	if err == nil && entry.Value.Disabled {
-		err = machineconfig.Errorf(machineconfig.Invalid, "The subscription %s is disabled. Set disabled to false first.", name)
+		err = core.Errorf(wire.CodeInvalid, "The subscription %s is disabled. Set disabled to false first.", name)
 	}
 	return entry, err
 }
 
 // audit comes before the sending that it records, so that nothing is sent without an entry.
-func (s *Service) audit(ctx context.Context, caller machineconfig.Caller, kind machineconfig.EventType, name, message string) (*machineconfig.Event, error) {
-	event := machineconfig.NewEvent(kind, caller.Actor, name, machineconfig.Now())
+func (s *Service) audit(ctx context.Context, caller core.Caller, kind wire.EventType, name, message string) (*wire.Event, error) {
+	event := core.NewEvent(kind, caller.Actor, name, s.options.Store.Now())
 	event.Message = message
-	return event, s.options.Store.Write(ctx, func(context.Context, machineconfig.Reader) (*machineconfig.Batch, error) {
-		return &machineconfig.Batch{Events: []*machineconfig.Event{event}}, nil
-	})
+	return event, core.Commit(ctx, s.options.Store, event)
 }

@@ -17,10 +17,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -108,13 +109,13 @@ func ec2(generateName string, labels ...any) object {
 	return object{"generateName": generateName, "labels": with(nil, labels...), "amazonec2Config": ec2Block}
 }
 
-func store(c apptest.Client, request object) *mc.View {
+func store(c apptest.Client, request object) *wire.MachineConfig {
 	c.T.Helper()
 	return c.Do("POST", "/machine-configs", request).Want(201).Config()
 }
 
 // storeMany makes configs in one apply.
-func storeMany(c apptest.Client, count int, query string, request object) []*mc.View {
+func storeMany(c apptest.Client, count int, query string, request object) []*wire.MachineConfig {
 	c.T.Helper()
 	requests := make([]object, count)
 	for i := range requests {
@@ -123,17 +124,17 @@ func storeMany(c apptest.Client, count int, query string, request object) []*mc.
 	return c.Do("POST", "/apply"+query, requests).Want(200).Configs()
 }
 
-func configs(c apptest.Client, query string) []*mc.View {
+func configs(c apptest.Client, query string) []*wire.MachineConfig {
 	c.T.Helper()
 	return c.Do("GET", "/machine-configs?limit=1000&"+query, nil).Want(200).Configs()
 }
 
-func grants(role mc.Role) []mc.Grant {
-	return []mc.Grant{{Role: role, FleetNamespace: mc.DefaultNamespace}}
+func grants(role wire.Role) []wire.Grant {
+	return []wire.Grant{{Role: role, FleetNamespace: wire.DefaultNamespace}}
 }
 
 func receiver(scheme webhook.Scheme, action webhook.Action, pairs ...any) object {
-	return with(object{"scheme": scheme, "secret": secret, "grants": grants(mc.Editor), "action": action}, pairs...)
+	return with(object{"scheme": scheme, "secret": secret, "grants": grants(wire.RoleEditor), "action": action}, pairs...)
 }
 
 // The signatures of these tests are made from each sender's description, not by the code under test.
@@ -196,7 +197,7 @@ func (h hook) call(body any, headers ...string) *apptest.Reply {
 	if !isText {
 		text = encode(body)
 	}
-	return h.post(text, append(signed(h.scheme, secret, mc.NewID(), time.Now(), text), headers...)...)
+	return h.post(text, append(signed(h.scheme, secret, core.NewID(), time.Now(), text), headers...)...)
 }
 
 func answer(reply *apptest.Reply, status int) webhook.Answer {
@@ -211,9 +212,9 @@ type arrival struct {
 	body   string
 	status int
 
-	Type      mc.EventType
+	Type      wire.EventType
 	Timestamp time.Time
-	Data      mc.Event
+	Data      wire.Event
 	Truncated bool
 }
 
@@ -287,9 +288,9 @@ func subscribe(c apptest.Client, name, url string, pairs ...any) {
 	c.Do("PUT", "/subscriptions/"+name, with(object{"url": url, "secret": secret}, pairs...)).Want(200)
 }
 
-func deliveries(c apptest.Client, name, query string) mc.List[webhook.Delivery] {
+func deliveries(c apptest.Client, name, query string) wire.List[webhook.Delivery] {
 	c.T.Helper()
-	return apptest.Decode[mc.List[webhook.Delivery]](c.Do("GET", "/subscriptions/"+name+"/deliveries"+query, nil).Want(200))
+	return apptest.Decode[wire.List[webhook.Delivery]](c.Do("GET", "/subscriptions/"+name+"/deliveries"+query, nil).Want(200))
 }
 
 // awaitDelivery waits until the newest delivery has been attempted and is in the state.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/expression"
 	"github.com/paddock/paddock/internal/requests"
@@ -26,7 +28,7 @@ type Call struct {
 }
 
 // A stranger learns nothing from this, not even whether the receiver exists.
-var errUnverified = machineconfig.Errorf(machineconfig.Unauthorized,
+var errUnverified = core.Errorf(wire.CodeUnauthorized,
 	"The call could not be verified. Check the receiver's name, its scheme and secret, and that the sender's clock is right to within 5 minutes.")
 
 // Receive verifies a call and acts on it with the receiver's grants. A repeat changes nothing.
@@ -48,7 +50,7 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 		return nil, errUnverified
 	}
 	receiver, name := &entry.Value, "receiver:"+entry.Name
-	caller := requests.Enter(ctx, machineconfig.Caller{Actor: machineconfig.Actor{Name: name}, ID: name, Grants: receiver.Grants}, entrance)
+	caller := requests.Enter(ctx, core.Caller{Actor: wire.Actor{Name: name}, ID: name, Grants: receiver.Grants}, entrance)
 	if err := s.options.Limit(caller); err != nil {
 		return nil, err
 	}
@@ -65,8 +67,8 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 		Wait: call.Wait, AllowRollout: receiver.AllowRollout,
 		IdempotencyKey: scheme.deliveryKey(call.Header, call.Body), KeepKey: scheme.remember,
 	}}.do(ctx, request)
-	if err != nil && machineconfig.AsError(err).Code == machineconfig.KeyReused {
-		err = machineconfig.Errorf(machineconfig.KeyReused,
+	if err != nil && core.AsError(err).Code == wire.CodeKeyReused {
+		err = core.Errorf(wire.CodeKeyReused,
 			"This delivery has had its effect already, and now asks for another. Nothing was changed. A new delivery needs a new webhook-id or, in the other schemes, a body that differs.")
 	}
 	return answer, err
@@ -120,7 +122,7 @@ func (p programs) interpret(ctx context.Context, scheme Scheme, call Call) (requ
 	if p.mapping != nil {
 		var err error
 		if asked.mapped, err = p.mapping.Value(ctx, variables); err != nil {
-			return asked, nil, machineconfig.Errorf(machineconfig.Invalid, "The receiver's mapping does not fit this call: %v.", err)
+			return asked, nil, core.Errorf(wire.CodeInvalid, "The receiver's mapping does not fit this call: %v.", err)
 		}
 	}
 	return asked, nil, nil

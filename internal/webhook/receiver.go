@@ -6,7 +6,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/expression"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -26,12 +28,12 @@ const (
 type Receiver struct {
 	Scheme Scheme `json:"scheme" enum:"standard,github,gitlab,port"`
 	Secrets
-	Grants        []machineconfig.Grant `json:"grants"`
-	Action        Action                `json:"action" enum:"create,apply,patch,delete"`
-	LabelSelector string                `json:"labelSelector,omitempty" doc:"For patch and delete: the only configs that a call can reach."`
-	Filter        string                `json:"filter,omitempty" doc:"CEL over body and headers. A call for which it is not true is ignored."`
-	Mapping       string                `json:"mapping,omitempty" doc:"CEL over body and headers that gives the request. Without it the body is the request."`
-	AllowRollout  bool                  `json:"allowRollout,omitempty" doc:"Consent to replacing machines, where a grant is an operator's."`
+	Grants        []wire.Grant `json:"grants"`
+	Action        Action       `json:"action" enum:"create,apply,patch,delete"`
+	LabelSelector string       `json:"labelSelector,omitempty" doc:"For patch and delete: the only configs that a call can reach."`
+	Filter        string       `json:"filter,omitempty" doc:"CEL over body and headers. A call for which it is not true is ignored."`
+	Mapping       string       `json:"mapping,omitempty" doc:"CEL over body and headers that gives the request. Without it the body is the request."`
+	AllowRollout  bool         `json:"allowRollout,omitempty" doc:"Consent to replacing machines, where a grant is an operator's."`
 }
 
 func (r Receiver) masked() Receiver {
@@ -71,13 +73,13 @@ func (r *Receiver) checkGrants(found *faults) {
 		*found = append(*found, wrong...)
 		return
 	}
-	holds := func(role machineconfig.Role) bool {
-		scope := machineconfig.Caller{Grants: r.Grants}.Scope(role)
+	holds := func(role wire.Role) bool {
+		scope := core.Caller{Grants: r.Grants}.Scope(role)
 		return scope.All || len(scope.Namespaces) > 0
 	}
-	if !holds(machineconfig.Editor) {
+	if !holds(wire.RoleEditor) {
 		found.add("grants", "A receiver writes, so grants must hold the editor or operator role somewhere.")
-	} else if r.AllowRollout && !holds(machineconfig.Operator) {
+	} else if r.AllowRollout && !holds(wire.RoleOperator) {
 		found.add("allowRollout", "allowRollout takes a grant with the operator role. Add one, or remove allowRollout.")
 	}
 }
@@ -105,11 +107,11 @@ func (r *Receiver) compile() (compiled programs, found faults) {
 
 // programCache holds what has been compiled for one snapshot, by the receiver's name.
 type programCache struct {
-	from   *machineconfig.Resources
+	from   *core.Resources
 	byName sync.Map
 }
 
-func (s *Service) programsOf(resources *machineconfig.Resources, name string, receiver *Receiver) (programs, error) {
+func (s *Service) programsOf(resources *core.Resources, name string, receiver *Receiver) (programs, error) {
 	cache := s.programs.Load()
 	if cache == nil || cache.from != resources {
 		cache = &programCache{from: resources}

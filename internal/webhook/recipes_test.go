@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -62,7 +62,7 @@ func checkForm(t *testing.T, properties map[string]struct{ Pattern string }) {
 	}
 }
 
-func checkOrdered(t *testing.T, config *mc.View) {
+func checkOrdered(t *testing.T, config *wire.MachineConfig) {
 	t.Helper()
 	got := map[string]string{"name": config.GenerateName, "team": config.Labels["team"], "ami": config.Fields["ami"].String(), "instanceType": config.Fields["instanceType"].String()}
 	equal(t, "the config", got, formInputs)
@@ -70,7 +70,7 @@ func checkOrdered(t *testing.T, config *mc.View) {
 
 func TestTheBackstageTemplateCreatesAConfig(t *testing.T) {
 	s, _ := startWithRancher(t)
-	_, editor := newToken(s.Client, grants(mc.Editor)...)
+	_, editor := newToken(s.Client, grants(wire.RoleEditor)...)
 	proxy := recipe[struct {
 		Proxy struct {
 			Endpoints map[string]struct {
@@ -161,7 +161,7 @@ func TestThePortActionCreatesOneConfigForEachRun(t *testing.T) {
 		}](t, "port/action.json", fillForm(".inputs.", map[string]string{".run.id": run, ".trigger.by.user.email": "user@example.com"}))
 		checkForm(t, action.Trigger.Inputs.Properties)
 		h := hook{s.Client, strings.TrimPrefix(action.Invocation.URL, exampleURL+"/hooks/"), webhook.Port}
-		created := s.AwaitState(&mc.View{ID: answer(h.call(action.Invocation.Body), 201).Items[0].ID}, mc.Ready, "")
+		created := s.AwaitState(&wire.MachineConfig{ID: answer(h.call(action.Invocation.Body), 201).Items[0].ID}, wire.StateReady, "")
 		checkOrdered(t, created)
 		equal(t, "another action's result", answer(h.call(with(action.Invocation.Body, "action", "other")), 200).Result, webhook.Ignored)
 	}
@@ -205,6 +205,6 @@ func TestTheCIJobRollsOutAnImage(t *testing.T) {
 	if _, err := run("3", "ami-4", newSecret); err == nil {
 		t.Fatal("the job passed with a wrong secret")
 	}
-	hook{s.Client, "images", webhook.Standard}.call(object{"type": "image.published", "image": "ubuntu", "ami": nil}).Refused(422, mc.Invalid, "mapping")
+	hook{s.Client, "images", webhook.Standard}.call(object{"type": "image.published", "image": "ubuntu", "ami": nil}).Refused(422, wire.CodeInvalid, "mapping")
 	equal(t, "the image after an old job ran again", s.Get(unused).Fields["ami"].String(), "ami-3")
 }

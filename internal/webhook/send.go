@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/version"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 )
 
@@ -63,7 +63,7 @@ func (s *Service) send(ctx context.Context, message store.Message, progress *sto
 		return 0, nil
 	}
 
-	began := machineconfig.Now()
+	began := s.options.Store.Now()
 	status, pause, err := s.post(ctx, &entry.Value, message)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return 0, ctx.Err()
@@ -135,7 +135,7 @@ func describeFailure(status int, err error) string {
 
 // disable leaves alone a subscription that has been given another URL meanwhile.
 func (s *Service) disable(ctx context.Context, name, gone string) error {
-	return s.Subscriptions.Update(ctx, machineconfig.Actor{Name: "paddock", Entrance: entrance}, name, func(subscription *Subscription) error {
+	return s.Subscriptions.Update(ctx, wire.Actor{Name: "paddock", Entrance: entrance}, name, func(subscription *Subscription) error {
 		if subscription.URL == gone {
 			subscription.Disabled, subscription.DisabledReason = true, "The endpoint answered 410 Gone."
 		}

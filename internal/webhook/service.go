@@ -9,7 +9,9 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -25,11 +27,11 @@ type Options struct {
 	// Allowed are the networks that deliveries may reach although they are not public.
 	Allowed Networks
 	// Limit refuses a verified caller that calls too often.
-	Limit func(machineconfig.Caller) error
+	Limit func(core.Caller) error
 	Log   *slog.Logger
 }
 
-// Service is both directions of webhooks. Its refusals are *machineconfig.Error values.
+// Service is both directions of webhooks. Its refusals are *core.Error values.
 type Service struct {
 	Receivers     *registry.Collection[Receiver]
 	Subscriptions *registry.Collection[Subscription]
@@ -62,7 +64,7 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 // find gives an entry with its secrets, or nil.
-func find[T any](collection *registry.Collection[T], resources *machineconfig.Resources, name string) (*registry.Entry[T], error) {
+func find[T any](collection *registry.Collection[T], resources *core.Resources, name string) (*registry.Entry[T], error) {
 	entries, err := collection.All(resources)
 	if at := slices.IndexFunc(entries, func(entry registry.Entry[T]) bool { return entry.Name == name }); at >= 0 {
 		return &entries[at], nil
@@ -71,10 +73,10 @@ func find[T any](collection *registry.Collection[T], resources *machineconfig.Re
 }
 
 // faults gathers what is wrong with a body, to report all of it at once.
-type faults []machineconfig.Fault
+type faults []wire.Fault
 
 func (f *faults) add(field, format string, args ...any) {
-	*f = append(*f, machineconfig.Fault{Pointer: "/" + field, Detail: fmt.Sprintf(format, args...)})
+	*f = append(*f, wire.Fault{Pointer: "/" + field, Detail: fmt.Sprintf(format, args...)})
 }
 
 func (f faults) err() error { return registry.Refusal(f) }

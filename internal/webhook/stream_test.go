@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -62,7 +62,7 @@ func (f *follower) block() map[string]string {
 }
 
 // next gives nil once the server has ended the stream.
-func (f *follower) next() (event *mc.Event) {
+func (f *follower) next() (event *wire.Event) {
 	f.t.Helper()
 	for fields := f.block(); fields != nil; fields = f.block() {
 		if fields["data"] != "" {
@@ -85,25 +85,25 @@ func TestAStreamStartsFromNowAndResumesWhereItWasCut(t *testing.T) {
 	latest := store(s.Client, ec2("latest"))
 	equal(t, "each stream's first event",
 		[]string{fresh.next().Name, resumed.next().Name, whole.next().Name, ahead.next().Name}, []string{latest.Name, missed.Name, old.Name, latest.Name})
-	s.Do("GET", "/events/stream", nil, "Last-Event-ID", "evt_1").Refused(400, mc.Unreadable, "Last-Event-ID")
-	s.Do("GET", "/events/stream?name=%00", nil).Refused(400, mc.Unreadable)
-	s.As("").Do("GET", "/events/stream", nil).Refused(401, mc.Unauthorized)
+	s.Do("GET", "/events/stream", nil, "Last-Event-ID", "evt_1").Refused(400, wire.CodeUnreadable, "Last-Event-ID")
+	s.Do("GET", "/events/stream?name=%00", nil).Refused(400, wire.CodeUnreadable)
+	s.As("").Do("GET", "/events/stream", nil).Refused(401, wire.CodeUnauthorized)
 }
 
 func TestAStreamKeepsToItsGrantsAndFiltersAndEndsWithItsToken(t *testing.T) {
 	s := start(t)
-	id, viewer := newToken(s.Client, grants(mc.Viewer)...)
+	id, viewer := newToken(s.Client, grants(wire.RoleViewer)...)
 	all, updates := follow(viewer, "", "0"), follow(viewer, "?type=machineconfig.updated", "")
 	store(s.Client, with(ec2("foreign"), "fleetNamespace", "team-a"))
 	own := store(s.Client, ec2("own"))
 	equal(t, "the first event", all.next().Name, own.Name)
 	s.Do("PATCH", apptest.Path(own), amiPatch("ami-2")).Want(200)
-	equal(t, "the next events", []mc.EventType{all.next().Type, updates.next().Type}, []mc.EventType{mc.EventUpdated, mc.EventUpdated})
+	equal(t, "the next events", []wire.EventType{all.next().Type, updates.next().Type}, []wire.EventType{wire.EventUpdated, wire.EventUpdated})
 
 	s.Do("DELETE", "/tokens/"+id, nil).Want(204)
 	store(s.Client, ec2("later"))
 	// The second has nothing to send, and ends at its keep-alive.
-	equal(t, "what follows the revocation", []*mc.Event{all.next(), updates.next()}, []*mc.Event{nil, nil})
+	equal(t, "what follows the revocation", []*wire.Event{all.next(), updates.next()}, []*wire.Event{nil, nil})
 }
 
 func TestAStreamSkipsNothingWhileTwoReplicasWriteAtOnce(t *testing.T) {
@@ -134,7 +134,7 @@ func TestAStreamSkipsNothingWhileTwoReplicasWriteAtOnce(t *testing.T) {
 
 func TestAStreamOverItsRateLimitIsDelayedNotCut(t *testing.T) {
 	s := start(t)
-	_, viewer := newToken(s.Client, grants(mc.Viewer)...)
+	_, viewer := newToken(s.Client, grants(wire.RoleViewer)...)
 	s.Settings.RateLimit = 1
 	s.Restart()
 	f := follow(s.As(viewer.Token), "", "")

@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 const maxURLBytes = 2048
@@ -19,19 +20,19 @@ const maxURLBytes = 2048
 type Subscription struct {
 	URL string `json:"url" doc:"Its user, password and query read as (secret). Sending it back as it reads keeps them."`
 	Secrets
-	Events          []machineconfig.EventType `json:"events,omitempty" doc:"Types such as machineconfig.ready. None means all."`
-	FleetNamespaces []string                  `json:"fleetNamespaces,omitempty" doc:"None means all."`
-	Disabled        bool                      `json:"disabled,omitempty" doc:"Nothing is queued or sent. An answer of 410 sets it."`
-	DisabledReason  string                    `json:"disabledReason,omitempty" readOnly:"true" doc:"Why Paddock disabled it."`
+	Events          []wire.EventType `json:"events,omitempty" doc:"Types such as machineconfig.ready. None means all."`
+	FleetNamespaces []string         `json:"fleetNamespaces,omitempty" doc:"None means all."`
+	Disabled        bool             `json:"disabled,omitempty" doc:"Nothing is queued or sent. An answer of 410 sets it."`
+	DisabledReason  string           `json:"disabledReason,omitempty" readOnly:"true" doc:"Why Paddock disabled it."`
 }
 
 // everyEvent are the ways to ask for all types.
-var everyEvent = []machineconfig.EventType{"*", "machineconfig.*"}
+var everyEvent = []wire.EventType{"*", "machineconfig.*"}
 
 // wants is false for every administrative event: those are for admins alone.
-func (s *Subscription) wants(event *machineconfig.Event) bool {
+func (s *Subscription) wants(event *wire.Event) bool {
 	return !s.Disabled && event.FleetNamespace != "" &&
-		selects(s.Events, event.Type, everyEvent...) && selects(s.FleetNamespaces, event.FleetNamespace, machineconfig.AllNamespaces)
+		selects(s.Events, event.Type, everyEvent...) && selects(s.FleetNamespaces, event.FleetNamespace, wire.AllNamespaces)
 }
 
 func selects[T comparable](list []T, value T, wildcards ...T) bool {
@@ -69,12 +70,12 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 	}
 
 	for i, kind := range next.Events {
-		if !slices.Contains(machineconfig.EventTypes(), kind) && !slices.Contains(everyEvent, kind) {
+		if !slices.Contains(wire.EventTypes(), kind) && !slices.Contains(everyEvent, kind) {
 			found.add("events/"+strconv.Itoa(i), "%.80q is not a type of event. The types are machineconfig. followed by %s.", kind, eventNames())
 		}
 	}
 	for i, namespace := range next.FleetNamespaces {
-		if namespace != machineconfig.AllNamespaces && !machineconfig.ValidNamespace(namespace) {
+		if namespace != wire.AllNamespaces && !core.ValidNamespace(namespace) {
 			found.add("fleetNamespaces/"+strconv.Itoa(i), "%.80q cannot be a namespace. Write one such as fleet-default, or * for all.", namespace)
 		}
 	}
@@ -83,7 +84,7 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 
 func eventNames() string {
 	var names []string
-	for _, kind := range machineconfig.EventTypes() {
+	for _, kind := range wire.EventTypes() {
 		names = append(names, strings.TrimPrefix(string(kind), "machineconfig."))
 	}
 	return strings.Join(names, ", ")

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/webhook"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -16,7 +16,7 @@ import (
 func TestOnlyAFreshCallWithTheSecretIsAccepted(t *testing.T) {
 	s := start(t)
 	body, now := encode(ec2("web")), time.Now()
-	unknown := hook{s.Client, "unknown", webhook.Standard}.call(body).Refused(401, mc.Unauthorized)
+	unknown := hook{s.Client, "unknown", webhook.Standard}.call(body).Refused(401, wire.CodeUnauthorized)
 	for i, scheme := range allSchemes {
 		h := newHook(s.Client, string(scheme), receiver(scheme, webhook.Create))
 		refused := []*apptest.Reply{
@@ -35,7 +35,7 @@ func TestOnlyAFreshCallWithTheSecretIsAccepted(t *testing.T) {
 				h.post(body, signed(scheme, secret, "1", now.Add(10*time.Minute), body)...))
 		}
 		for _, reply := range refused {
-			equal(t, string(scheme)+"'s refusal", reply.Refused(401, mc.Unauthorized), unknown)
+			equal(t, string(scheme)+"'s refusal", reply.Refused(401, wire.CodeUnauthorized), unknown)
 		}
 		equal(t, "the number of configs", len(configs(s.Client, "")), i)
 		equal(t, "the result", answer(h.call(body), 201).Result, webhook.Accepted)
@@ -112,10 +112,10 @@ func TestASignedIdTellsDeliveriesApart(t *testing.T) {
 	send := func(id string, request object) *apptest.Reply {
 		return h.post(encode(request), signed(h.scheme, secret, id, time.Now(), encode(request))...)
 	}
-	send("1", with(ec2("web"), "generateName", nil)).Refused(422, mc.Invalid, "generateName")
+	send("1", with(ec2("web"), "generateName", nil)).Refused(422, wire.CodeInvalid, "generateName")
 	send("1", ec2("web")).Want(201)
 	send("2", ec2("web")).Want(201)
-	send("2", ec2("other")).Refused(422, mc.KeyReused, "webhook-id")
+	send("2", ec2("other")).Refused(422, wire.CodeKeyReused, "webhook-id")
 	equal(t, "the number of configs", len(configs(s.Client, "")), 2)
 }
 
@@ -135,8 +135,8 @@ func TestGitHubsOwnPayloadsAreFilteredAndMapped(t *testing.T) {
 	if ignored := answer(h.call(`{}`, "X-GitHub-Event", "release"), 200); !strings.Contains(ignored.Detail, `"action" is missing`) {
 		t.Fatalf("the answer does not say why the filter failed: %s", ignored.Detail)
 	}
-	h.call(`{"action": "published"}`, "X-GitHub-Event", "release").Refused(422, mc.Invalid, "mapping", `"release" is missing`)
-	h.call(`{"action": `, "X-GitHub-Event", "release").Refused(400, mc.Unreadable)
+	h.call(`{"action": "published"}`, "X-GitHub-Event", "release").Refused(422, wire.CodeInvalid, "mapping", `"release" is missing`)
+	h.call(`{"action": `, "X-GitHub-Event", "release").Refused(400, wire.CodeUnreadable)
 	equal(t, "the generation", s.Get(config).Generation, 1)
 
 	h.call(release("published", "ami-2"), "X-GitHub-Event", "release").Want(200)
@@ -157,8 +157,8 @@ func TestAMappingCannotReadTheSendersToken(t *testing.T) {
 func TestACallIsBoundedAndTakesNoDryRun(t *testing.T) {
 	s := start(t)
 	h := newHook(s.Client, "hook", receiver(webhook.Standard, webhook.Create))
-	h.post(strings.Repeat(" ", 2<<20+1)).Refused(413, mc.TooLarge, "2 MiB")
-	hook{s.Client, "hook?dryRun=true", h.scheme}.call(ec2("web")).Refused(400, mc.Unreadable, "dryRun")
+	h.post(strings.Repeat(" ", 2<<20+1)).Refused(413, wire.CodeTooLarge, "2 MiB")
+	hook{s.Client, "hook?dryRun=true", h.scheme}.call(ec2("web")).Refused(400, wire.CodeUnreadable, "dryRun")
 	equal(t, "the number of configs", len(configs(s.Client, "")), 0)
 }
 

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -17,7 +19,7 @@ import (
 type write struct {
 	configs  *machineconfig.Service
 	receiver *Receiver
-	caller   machineconfig.Caller
+	caller   core.Caller
 	options  machineconfig.Options
 }
 
@@ -41,11 +43,11 @@ func (w write) do(ctx context.Context, asked request) (*Answer, error) {
 	return answerOf(w.receiver.Action, outcome), nil
 }
 
-func outcomeOf(view *machineconfig.View, err error) (*machineconfig.Outcome, error) {
+func outcomeOf(view *wire.MachineConfig, err error) (*machineconfig.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &machineconfig.Outcome{Items: []*machineconfig.View{view}, Replayed: view.Replayed}, nil
+	return &machineconfig.Outcome{Items: []*wire.MachineConfig{view}, Replayed: view.Replayed}, nil
 }
 
 func (w write) apply(ctx context.Context, asked request) (*Answer, error) {
@@ -54,7 +56,7 @@ func (w write) apply(ctx context.Context, asked request) (*Answer, error) {
 		return nil, err
 	}
 	if len(documents) == 0 {
-		return nil, machineconfig.Errorf(machineconfig.Invalid, "The call holds no machine config. Send one or more requests or manifests.")
+		return nil, core.Errorf(wire.CodeInvalid, "The call holds no machine config. Send one or more requests or manifests.")
 	}
 	outcome, err := w.configs.Apply(ctx, w.caller, documents, w.options)
 	if err != nil {
@@ -71,12 +73,12 @@ func (w write) change(ctx context.Context, body *document.Node) (*machineconfig.
 	if err != nil {
 		return nil, err
 	}
-	filter := machineconfig.Filter{FleetNamespace: at.namespace, LabelSelector: at.selector}
+	filter := wire.Filter{FleetNamespace: at.namespace, LabelSelector: at.selector}
 	switch {
 	case at.name != "":
 		return outcomeOf(w.changeNamed(ctx, at, patch))
-	case at.namespace != "" && !w.caller.Can(machineconfig.Editor, at.namespace):
-		return nil, machineconfig.Errorf(machineconfig.Forbidden, "Writing takes the editor role in %.80q.", at.namespace)
+	case at.namespace != "" && !w.caller.Can(wire.RoleEditor, at.namespace):
+		return nil, core.Errorf(wire.CodeForbidden, "Writing takes the editor role in %.80q.", at.namespace)
 	case w.receiver.Action == Delete:
 		return w.configs.DeleteMatching(ctx, w.caller, filter, w.options)
 	default:
@@ -86,8 +88,8 @@ func (w write) change(ctx context.Context, body *document.Node) (*machineconfig.
 
 // changeNamed ties the write to the generation whose labels matched. It calls the Service even if
 // they do not, since a repeat is owed its first answer whatever has become of the config.
-func (w write) changeNamed(ctx context.Context, at target, patch *document.Node) (view *machineconfig.View, err error) {
-	id := machineconfig.ID{Namespace: cmp.Or(at.namespace, machineconfig.DefaultNamespace), Name: at.name}
+func (w write) changeNamed(ctx context.Context, at target, patch *document.Node) (view *wire.MachineConfig, err error) {
+	id := wire.ID{Namespace: cmp.Or(at.namespace, wire.DefaultNamespace), Name: at.name}
 	if at.selector != "" {
 		if w.options.IfMatch, err = w.matchingGenerations(ctx, id, at.selector); err != nil {
 			return nil, err
@@ -101,17 +103,17 @@ func (w write) changeNamed(ctx context.Context, at target, patch *document.Node)
 	if err == nil || at.selector == "" {
 		return view, err
 	}
-	switch code := machineconfig.AsError(err).Code; {
-	case len(w.options.IfMatch) == 0 && (code == machineconfig.NotFound || code == machineconfig.StaleGeneration):
-		return nil, machineconfig.Errorf(machineconfig.NotFound, "There is no machine config %.400q that the labelSelector matches.", id)
-	case code == machineconfig.StaleGeneration:
+	switch code := core.AsError(err).Code; {
+	case len(w.options.IfMatch) == 0 && (code == wire.CodeNotFound || code == wire.CodeStaleGeneration):
+		return nil, core.Errorf(wire.CodeNotFound, "There is no machine config %.400q that the labelSelector matches.", id)
+	case code == wire.CodeStaleGeneration:
 		return w.changeNamed(ctx, at, patch)
 	}
 	return nil, err
 }
 
 // matchingGenerations gives the config's generation if the selector matches it, and else an empty list.
-func (w write) matchingGenerations(ctx context.Context, id machineconfig.ID, selector string) ([]int64, error) {
+func (w write) matchingGenerations(ctx context.Context, id wire.ID, selector string) ([]int64, error) {
 	parsed, err := labels.Parse(selector)
 	if err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func (w write) matchingGenerations(ctx context.Context, id machineconfig.ID, sel
 	switch {
 	case err == nil && parsed.Matches(labels.Set(view.Labels)):
 		return []int64{view.Generation}, nil
-	case err == nil || machineconfig.AsError(err).Code == machineconfig.NotFound:
+	case err == nil || core.AsError(err).Code == wire.CodeNotFound:
 		return []int64{}, nil
 	}
 	return nil, err
@@ -132,7 +134,7 @@ type target struct{ namespace, name, selector string }
 // targetOf takes the target out of a request, and gives what remains as the patch.
 func targetOf(receiver *Receiver, body *document.Node) (target, *document.Node, error) {
 	if body.Kind != document.Map {
-		return target{}, nil, machineconfig.Errorf(machineconfig.Invalid, "The request must be an object.")
+		return target{}, nil, core.Errorf(wire.CodeInvalid, "The request must be an object.")
 	}
 	var found faults
 	take := func(key string) string {
@@ -155,12 +157,12 @@ func targetOf(receiver *Receiver, body *document.Node) (target, *document.Node, 
 		found.add("labelSelector", "A %s needs a name, or a labelSelector that requires some label, as in team=ledger.", receiver.Action)
 	}
 	if receiver.Action == Delete && len(body.Members) > 0 {
-		found = append(found, machineconfig.Fault{
-			Pointer: machineconfig.Pointer(body.Members[0].Key), Detail: "A delete takes only fleetNamespace, name and labelSelector. Remove everything else.",
+		found = append(found, wire.Fault{
+			Pointer: core.Pointer(body.Members[0].Key), Detail: "A delete takes only fleetNamespace, name and labelSelector. Remove everything else.",
 		})
 	}
 	if receiver.Action == Patch && len(body.Members) == 0 {
-		found = append(found, machineconfig.Fault{Detail: "The patch changes nothing. Add a driver block, labels or annotations."})
+		found = append(found, wire.Fault{Detail: "The patch changes nothing. Add a driver block, labels or annotations."})
 	}
 	return at, body, found.err()
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/testenv"
 )
 
@@ -42,10 +42,10 @@ type Reply struct {
 
 // Problem is the body of an error.
 type Problem struct {
-	Code   machineconfig.Code
+	Code   wire.Code
 	Detail string
-	Errors []machineconfig.Fault
-	Plan   *machineconfig.Plan
+	Errors []wire.Fault
+	Plan   *wire.Plan
 }
 
 // Try sends a request to a path under /api/v1. The body is nil, a string, bytes or a value to send
@@ -107,7 +107,7 @@ func (r *Reply) Want(status int) *Reply {
 }
 
 // Refused fails the test unless the reply is a problem with the status and code, which mentions each text.
-func (r *Reply) Refused(status int, code machineconfig.Code, mentions ...string) Problem {
+func (r *Reply) Refused(status int, code wire.Code, mentions ...string) Problem {
 	r.t.Helper()
 	problem := Decode[Problem](r.Want(status))
 	if problem.Code != code {
@@ -135,38 +135,38 @@ func Decode[T any](r *Reply) (value T) {
 }
 
 // Config reads a reply that is one config.
-func (r *Reply) Config() *machineconfig.View {
+func (r *Reply) Config() *wire.MachineConfig {
 	r.t.Helper()
-	return Decode[*machineconfig.View](r)
+	return Decode[*wire.MachineConfig](r)
 }
 
 // Configs reads the items of a reply that is several configs.
-func (r *Reply) Configs() []*machineconfig.View {
+func (r *Reply) Configs() []*wire.MachineConfig {
 	r.t.Helper()
-	return Decode[machineconfig.List[*machineconfig.View]](r).Items
+	return Decode[wire.List[*wire.MachineConfig]](r).Items
 }
 
 // Path gives a config's path under /api/v1.
-func Path(config *machineconfig.View) string { return "/machine-configs/" + config.ID }
+func Path(config *wire.MachineConfig) string { return "/machine-configs/" + config.ID }
 
 // Create makes a config and waits until it is Ready.
-func (c Client) Create(request any) *machineconfig.View {
+func (c Client) Create(request any) *wire.MachineConfig {
 	c.T.Helper()
 	config := c.Do("POST", "/machine-configs?wait=60s", request).Want(http.StatusCreated).Config()
-	if config.Status.State != machineconfig.Ready {
+	if config.Status.State != wire.StateReady {
 		c.T.Fatalf("%s is %s: %s", config.ID, config.Status.State, config.Status.Message)
 	}
 	return config
 }
 
 // Get reads a config again.
-func (c Client) Get(config *machineconfig.View) *machineconfig.View {
+func (c Client) Get(config *wire.MachineConfig) *wire.MachineConfig {
 	c.T.Helper()
 	return c.Do("GET", Path(config), nil).Want(http.StatusOK).Config()
 }
 
 // Await waits until a config meets a condition, and gives it as it then is.
-func (c Client) Await(config *machineconfig.View, what string, condition func(*machineconfig.View) bool) *machineconfig.View {
+func (c Client) Await(config *wire.MachineConfig, what string, condition func(*wire.MachineConfig) bool) *wire.MachineConfig {
 	c.T.Helper()
 	met := false
 	defer func() {
@@ -183,21 +183,21 @@ func (c Client) Await(config *machineconfig.View, what string, condition func(*m
 }
 
 // AwaitState waits until a config is in a state, with a message that mentions the text.
-func (c Client) AwaitState(config *machineconfig.View, state machineconfig.State, mentions string) *machineconfig.View {
+func (c Client) AwaitState(config *wire.MachineConfig, state wire.State, mentions string) *wire.MachineConfig {
 	c.T.Helper()
-	return c.Await(config, "to be "+string(state)+" "+mentions, func(now *machineconfig.View) bool {
+	return c.Await(config, "to be "+string(state)+" "+mentions, func(now *wire.MachineConfig) bool {
 		return now.Status.State == state && strings.Contains(now.Status.Message, mentions)
 	})
 }
 
 // Use makes a cluster whose one pool, "workers", uses the config, and waits until Paddock shows it.
-func (c Client) Use(rancher *sandbox.Rancher, config *machineconfig.View, cluster string, machines int) *machineconfig.View {
+func (c Client) Use(rancher *sandbox.Rancher, config *wire.MachineConfig, cluster string, machines int) *wire.MachineConfig {
 	c.T.Helper()
 	pool := sandbox.Pool{Name: "workers", Kind: config.Kind, ConfigName: config.Name, Machines: machines}
 	if err := rancher.PutCluster(config.FleetNamespace, cluster, pool); err != nil {
 		c.T.Fatal(err)
 	}
-	return c.Await(config, "to be used by "+cluster, func(now *machineconfig.View) bool {
-		return slices.ContainsFunc(now.Status.UsedBy, func(use machineconfig.PoolUse) bool { return use.Cluster == cluster })
+	return c.Await(config, "to be used by "+cluster, func(now *wire.MachineConfig) bool {
+		return slices.ContainsFunc(now.Status.UsedBy, func(use wire.PoolUse) bool { return use.Cluster == cluster })
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -23,7 +23,7 @@ func BenchmarkApplyUntilReady(b *testing.B) {
 	onBothDatabases(b, func(b *testing.B, newDatabase func() string) {
 		s, baselines := startOnKube(b, newDatabase())
 		stored := 0
-		step := func(into samples, action machineconfig.Action, requests []request) {
+		step := func(into samples, action wire.Action, requests []request) {
 			file, work := fileOf(requests), string(action)
 			var reply *apptest.Reply
 			writes := s.writesDuring(work, len(requests), func() {
@@ -34,7 +34,7 @@ func BenchmarkApplyUntilReady(b *testing.B) {
 				into.add(work+"-cpu-s", cpu)
 			})
 			s.wantPlans(reply, action, len(requests))
-			s.wantStored(machineconfig.Ready, stored)
+			s.wantStored(wire.StateReady, stored)
 			for _, base := range baselines {
 				unit := work + "-" + base.name
 				into.add(unit+"-machine-cpu-s", machineCPU(b, func() { into.add(unit+"-s", base.repeat(writes)) }))
@@ -42,8 +42,8 @@ func BenchmarkApplyUntilReady(b *testing.B) {
 		}
 		round := func(into samples, requests []request) {
 			stored += len(requests)
-			step(into, machineconfig.ActionCreate, requests)
-			step(into, machineconfig.ActionUpdate, changed(requests, resize))
+			step(into, wire.ActionCreate, requests)
+			step(into, wire.ActionUpdate, changed(requests, resize))
 			slices.Reverse(baselines)
 		}
 
@@ -102,7 +102,7 @@ func BenchmarkWritesToRancher(b *testing.B) {
 			results.add("writes/"+what, float64(len(writes))/float64(max(1, changes)))
 		}
 
-		var configs []*machineconfig.View
+		var configs []*wire.MachineConfig
 		count("create", len(requests), func() { configs = s.applyAndWait(fileOf(requests)).Configs() })
 		requests = changed(requests, resize)
 		count("update", len(requests), func() { s.applyAndWait(fileOf(requests)) })
@@ -111,12 +111,12 @@ func BenchmarkWritesToRancher(b *testing.B) {
 		count("idle", 0, func() { time.Sleep(4 * time.Second) })
 		results.add("writes/restart", float64(len(s.writesDuring("a restart", 0, s.restart))))
 		results.add("restart-cpu-s", s.cpuSeconds())
-		s.wantStored(machineconfig.Ready, len(requests))
+		s.wantStored(wire.StateReady, len(requests))
 		count("delete", len(requests), func() {
 			for _, config := range configs {
 				s.Do("DELETE", apptest.Path(config), nil).Want(http.StatusAccepted)
 			}
-			s.await("every config to be gone", func() bool { return !s.any(machineconfig.Deleting) })
+			s.await("every config to be gone", func() bool { return !s.any(wire.StateDeleting) })
 		})
 		results.report(b)
 	})
@@ -158,7 +158,7 @@ func BenchmarkUnchangedApply(b *testing.B) {
 			results.add("s", wall)
 			results.add("cpu-s", cpu)
 			results.add("requests", float64(s.rancher.Stats().Requests-before))
-			s.wantPlans(reply, machineconfig.ActionNone, size)
+			s.wantPlans(reply, wire.ActionNone, size)
 		}
 		wantCount(b, "requests about configs, clusters or namespaces", int(asked.Load()), 0)
 		wantCount(b, "requests of any kind, in most rounds", int(results.median("requests")), 0)
@@ -177,11 +177,11 @@ func BenchmarkDrift(b *testing.B) {
 		s.rest()
 
 		results, edits := samples{}, max(200, size*2/5)
-		edit := func(config *machineconfig.View, value string) {
+		edit := func(config *wire.MachineConfig, value string) {
 			_, err := s.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, sandbox.Object{"rootSize": value})
 			check(b, err)
 			edited := time.Now()
-			shown := func(drift machineconfig.Drift) bool { return drift.Actual.String() == value }
+			shown := func(drift wire.Drift) bool { return drift.Actual.String() == value }
 			for !slices.ContainsFunc(s.Get(config).Status.Drift, shown) {
 				if time.Since(edited) > patience {
 					b.Fatalf("%s never showed its drift", config.ID)
@@ -211,7 +211,7 @@ func BenchmarkMemory(b *testing.B) {
 		s := startServer(b, newDatabase(), sandboxtest.Memory(b))
 		results, requests := samples{}, newRequests("watched", 10*size)
 		note := func(when string) {
-			s.wantStored(machineconfig.Ready, len(requests))
+			s.wantStored(wire.StateReady, len(requests))
 			now, peak := s.megabytes()
 			results.add(when+"-MB", now)
 			results.add(when+"-peak-MB", peak)

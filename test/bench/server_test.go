@@ -18,9 +18,9 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
@@ -153,7 +153,7 @@ func (s *server) apply(file string) *apptest.Reply {
 	return s.Do("POST", "/apply", file).Want(http.StatusOK)
 }
 
-func (s *server) any(state machineconfig.State) bool {
+func (s *server) any(state wire.State) bool {
 	return len(s.Do("GET", "/machine-configs?limit=1&state="+string(state), nil).Want(http.StatusOK).Configs()) > 0
 }
 
@@ -161,11 +161,11 @@ func (s *server) any(state machineconfig.State) bool {
 func (s *server) applyAndWait(file string) *apptest.Reply {
 	s.b.Helper()
 	reply := s.Do("POST", "/apply?wait=60s", file).Want(http.StatusOK)
-	s.await("no config to be Pending", func() bool { return !s.any(machineconfig.Pending) })
+	s.await("no config to be Pending", func() bool { return !s.any(wire.StatePending) })
 	return reply
 }
 
-func (s *server) wantPlans(reply *apptest.Reply, action machineconfig.Action, want int) []*machineconfig.View {
+func (s *server) wantPlans(reply *apptest.Reply, action wire.Action, want int) []*wire.MachineConfig {
 	s.b.Helper()
 	configs, got := reply.Configs(), 0
 	for _, config := range configs {
@@ -178,7 +178,7 @@ func (s *server) wantPlans(reply *apptest.Reply, action machineconfig.Action, wa
 }
 
 // wantStored counts in the database, which unlike a long list leaves the server's memory as it is.
-func (s *server) wantStored(state machineconfig.State, want int) {
+func (s *server) wantStored(state wire.State, want int) {
 	s.b.Helper()
 	db, got := s.openDatabase(), 0
 	defer db.Close()

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -40,7 +40,7 @@ func BenchmarkAcceptedCreates(b *testing.B) {
 			into.add("creates/s", count/wall)
 			into.add("cpu-ms", 1000*cpu/count)
 			stored += len(requests)
-			s.wantStored(machineconfig.Pending, stored)
+			s.wantStored(wire.StatePending, stored)
 
 			var rowBytes float64
 			check(b, db.QueryRow(`SELECT avg(length(sealed) + length(search)) FROM configs`).Scan(&rowBytes))
@@ -101,8 +101,8 @@ func BenchmarkApplyWithRancherAway(b *testing.B) {
 			_, peak := s.megabytes()
 			results.add(name+"-MB", peak)
 			results.add(name+"-growth-MB", peak-resident)
-			s.wantPlans(reply, machineconfig.ActionCreate, count)
-			s.wantStored(machineconfig.Pending, count+10)
+			s.wantPlans(reply, wire.ActionCreate, count)
+			s.wantStored(wire.StatePending, count+10)
 		}
 		for range rounds {
 			apply("small", size)
@@ -184,12 +184,12 @@ func startFilled(b *testing.B, databaseURL string, count, found int) (s *server,
 		}
 	}
 	for some := range slices.Chunk(requests, 5000) {
-		for _, item := range apptest.Decode[machineconfig.List[struct{ ID string }]](s.apply(fileOf(some))).Items {
+		for _, item := range apptest.Decode[wire.List[struct{ ID string }]](s.apply(fileOf(some))).Items {
 			paths = append(paths, "/machine-configs/"+item.ID)
 		}
 	}
 	s.rest()
-	s.wantStored(machineconfig.Pending, count-found)
+	s.wantStored(wire.StatePending, count-found)
 	if databaseURL != "" {
 		// Autovacuum would do this within a minute, and perhaps in the middle of a measurement.
 		db := s.openDatabase()

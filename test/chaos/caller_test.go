@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
 
@@ -116,30 +116,30 @@ func requestOf(r *record, changes values) sandbox.Object {
 
 func (c *caller) draft() (*record, values) {
 	n := fmt.Sprint(c.ledger.unique())
-	return &record{id: machineconfig.ID{Namespace: pick(c.dice, namespaces)}, generateName: "pool" + n},
+	return &record{id: wire.ID{Namespace: pick(c.dice, namespaces)}, generateName: "pool" + n},
 		values{"ami": "ami-" + n, "rootSize": n, stampLabel: n}
 }
 
 func (c *caller) create() {
 	r, changes := c.draft()
 	asked := time.Now()
-	if view := new(machineconfig.View); c.write(call{"create", "POST", "/machine-configs", requestOf(r, changes), false, ""}, view) {
+	if view := new(wire.MachineConfig); c.write(call{"create", "POST", "/machine-configs", requestOf(r, changes), false, ""}, view) {
 		c.noteRevision(r, view, revision{asked, changes}, false)
 	}
 }
 
 func (c *caller) edit(what string, r *record, changes values, allow bool) {
 	asked := time.Now()
-	if view := new(machineconfig.View); c.write(call{what, "PATCH", r.path(), patchOf(changes), allow, refusalUnless(allow)}, view) {
+	if view := new(wire.MachineConfig); c.write(call{what, "PATCH", r.path(), patchOf(changes), allow, refusalUnless(allow)}, view) {
 		c.noteRevision(r, view, revision{asked, changes}, allow)
 	}
 }
 
-func refusalUnless(allow bool) machineconfig.Code {
+func refusalUnless(allow bool) wire.Code {
 	if allow {
 		return ""
 	}
-	return machineconfig.RolloutRequired
+	return wire.CodeRolloutRequired
 }
 
 // apply changes two configs, and may create a third.
@@ -155,7 +155,7 @@ func (c *caller) apply(andCreate bool) {
 		documents = append(documents, requestOf(r, changes[i]))
 	}
 	asked, allow := time.Now(), c.dice.IntN(2) == 0
-	var result machineconfig.List[*machineconfig.View]
+	var result wire.List[*wire.MachineConfig]
 	if c.write(call{"apply", "POST", "/apply", documents, allow, refusalUnless(allow)}, &result) {
 		for i, r := range records {
 			c.noteRevision(r, result.Items[i], revision{asked, changes[i]}, allow)
@@ -165,21 +165,21 @@ func (c *caller) apply(andCreate bool) {
 
 func (c *caller) rollOut(r *record) {
 	asked := time.Now()
-	if view := new(machineconfig.View); c.write(call{"rollout", "POST", r.path() + "/rollout", nil, false, ""}, view) {
+	if view := new(wire.MachineConfig); c.write(call{"rollout", "POST", r.path() + "/rollout", nil, false, ""}, view) {
 		r.noteConsent(view, asked, true)
 	}
 }
 
 func (c *caller) remove(r *record) {
 	asked := time.Now()
-	if c.write(call{"delete", "DELETE", r.path(), nil, false, machineconfig.InUse}, new(machineconfig.View)) {
+	if c.write(call{"delete", "DELETE", r.path(), nil, false, wire.CodeInUse}, new(wire.MachineConfig)) {
 		r.deletionAsked = asked
 		c.owned = slices.DeleteFunc(c.owned, func(other *record) bool { return other == r })
 		c.ledger.retire(r)
 	}
 }
 
-func (c *caller) noteRevision(r *record, view *machineconfig.View, next revision, allowed bool) {
+func (c *caller) noteRevision(r *record, view *wire.MachineConfig, next revision, allowed bool) {
 	if len(r.revisions) == 0 {
 		r.id = view.ConfigID()
 		c.owned = append(c.owned, r)
@@ -194,8 +194,8 @@ func (c *caller) noteRevision(r *record, view *machineconfig.View, next revision
 	}
 }
 
-func (r *record) noteConsent(view *machineconfig.View, asked time.Time, rollout bool) {
-	warned := slices.ContainsFunc(view.Warnings, func(warning machineconfig.Fault) bool {
+func (r *record) noteConsent(view *wire.MachineConfig, asked time.Time, rollout bool) {
+	warned := slices.ContainsFunc(view.Warnings, func(warning wire.Fault) bool {
 		return strings.Contains(warning.Detail, "consent is to creating it")
 	})
 	given := consent{asked: asked, toCreate: rollout || warned, changes: valuesOf(view.Plan.Changes)}
@@ -213,7 +213,7 @@ type call struct {
 	body               any
 	allowRollout       bool
 	// mayEarn is the one refusal that is in order.
-	mayEarn machineconfig.Code
+	mayEarn wire.Code
 }
 
 // write reports whether the call was acknowledged, and if so decodes the reply. If not, it never will be.
@@ -223,7 +223,7 @@ func (c *caller) write(asked call, into any) bool {
 	// An attempt that got no answer may yet be carried out, by a replica that is paused, after a later
 	// one was refused. Using up the key on an empty patch rules that out, or shows that it has happened.
 	if inDoubt && reply != nil && codeOf(reply) != "" {
-		if fence, _ := c.insist(call{method: "PATCH", path: c.ledger.anchor.path(), body: "{}"}, key); fence != nil && codeOf(fence) == machineconfig.KeyReused {
+		if fence, _ := c.insist(call{method: "PATCH", path: c.ledger.anchor.path(), body: "{}"}, key); fence != nil && codeOf(fence) == wire.CodeKeyReused {
 			reply, _ = c.insist(asked, key)
 		}
 	}
@@ -242,7 +242,7 @@ func (c *caller) write(asked call, into any) bool {
 	return false
 }
 
-func codeOf(reply *apptest.Reply) machineconfig.Code {
+func codeOf(reply *apptest.Reply) wire.Code {
 	var problem apptest.Problem
 	_ = json.Unmarshal(reply.Body, &problem) // what is no problem has no code
 	return problem.Code

@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
 
@@ -40,7 +40,7 @@ func (w *world) await(check string, find func() []string) {
 
 func listAll[T any](w *world, path string) (items []T) {
 	for cursor := ""; ; {
-		page := apptest.Decode[machineconfig.List[T]](w.replicas[0].Do("GET", path+"?limit=1000&cursor="+url.QueryEscape(cursor), nil).Want(http.StatusOK))
+		page := apptest.Decode[wire.List[T]](w.replicas[0].Do("GET", path+"?limit=1000&cursor="+url.QueryEscape(cursor), nil).Want(http.StatusOK))
 		if items, cursor = append(items, page.Items...), page.NextCursor; cursor == "" {
 			return items
 		}
@@ -69,8 +69,8 @@ func (w *world) checkSettled(operator *caller) {
 
 // differences compares the ledger with Paddock and with Rancher.
 func (w *world) differences(mayAwaitOperator bool) (faults []string) {
-	views, objects := map[machineconfig.ID]*machineconfig.View{}, map[machineconfig.ID]sandbox.Object{}
-	for _, view := range listAll[*machineconfig.View](w, "/machine-configs") {
+	views, objects := map[wire.ID]*wire.MachineConfig{}, map[wire.ID]sandbox.Object{}
+	for _, view := range listAll[*wire.MachineConfig](w, "/machine-configs") {
 		views[view.ConfigID()] = view
 	}
 	all, err := w.rancher.List(ec2Kind, "")
@@ -98,7 +98,7 @@ func (w *world) differences(mayAwaitOperator bool) (faults []string) {
 	return faults
 }
 
-func (r *record) differenceFrom(view *machineconfig.View, object sandbox.Object, users []string, mayAwaitOperator bool) string {
+func (r *record) differenceFrom(view *wire.MachineConfig, object sandbox.Object, users []string, mayAwaitOperator bool) string {
 	switch {
 	case view == nil && !r.deleted():
 		return "is lost"
@@ -111,13 +111,13 @@ func (r *record) differenceFrom(view *machineconfig.View, object sandbox.Object,
 	for _, use := range view.Status.UsedBy {
 		shown = append(shown, use.Cluster)
 	}
-	awaitsOperator := r.deleted() && state == machineconfig.Deleting || !r.deleted() && (state == machineconfig.Held || state == machineconfig.Drifted)
+	awaitsOperator := r.deleted() && state == wire.StateDeleting || !r.deleted() && (state == wire.StateHeld || state == wire.StateDrifted)
 	switch {
 	case !slices.Equal(slices.Sorted(slices.Values(shown)), slices.Sorted(slices.Values(users))):
 		return fmt.Sprintf("is shown as used by %v, and is used by %v", shown, users)
 	case awaitsOperator && mayAwaitOperator && len(users) > 0:
 		return ""
-	case r.deleted() || state != machineconfig.Ready:
+	case r.deleted() || state != wire.StateReady:
 		return fmt.Sprintf("is %s: %s", state, view.Status.Message)
 	case object == nil:
 		return "is Ready, and missing from Rancher"
@@ -134,9 +134,9 @@ func (r *record) differenceFrom(view *machineconfig.View, object sandbox.Object,
 // checkHistory finds each acknowledged write once in the revisions, and once in the audit log, which
 // also remembers deleted configs.
 func (w *world) checkHistory() {
-	audited := map[machineconfig.ID][]values{}
-	for _, event := range slices.Backward(listAll[machineconfig.Event](w, "/events")) {
-		if id := (machineconfig.ID{Namespace: event.FleetNamespace, Name: event.Name}); event.Type == machineconfig.EventCreated || event.Type == machineconfig.EventUpdated {
+	audited := map[wire.ID][]values{}
+	for _, event := range slices.Backward(listAll[wire.Event](w, "/events")) {
+		if id := (wire.ID{Namespace: event.FleetNamespace, Name: event.Name}); event.Type == wire.EventCreated || event.Type == wire.EventUpdated {
 			audited[id] = append(audited[id], valuesOf(event.Changes))
 		}
 	}
@@ -151,7 +151,7 @@ func (w *world) checkHistory() {
 			continue
 		}
 		var stored []values
-		for _, revision := range slices.Backward(listAll[machineconfig.RevisionView](w, r.path()+"/revisions")) {
+		for _, revision := range slices.Backward(listAll[wire.Revision](w, r.path()+"/revisions")) {
 			stored = append(stored, valuesOf(revision.Changes))
 		}
 		compare("its revisions", stored)
@@ -161,7 +161,7 @@ func (w *world) checkHistory() {
 
 // checkDeliveries leaves out administrative events, which no subscription is sent.
 func (w *world) checkDeliveries() {
-	events := slices.DeleteFunc(listAll[machineconfig.Event](w, "/events"), func(event machineconfig.Event) bool { return event.FleetNamespace == "" })
+	events := slices.DeleteFunc(listAll[wire.Event](w, "/events"), func(event wire.Event) bool { return event.FleetNamespace == "" })
 	s, began := w.subscriber, time.Now()
 	w.await("deliveries", func() (faults []string) {
 		s.mu.Lock()
@@ -189,7 +189,7 @@ func (w *world) checkDeliveries() {
 // checkQuiet expires the watches, so that every config is looked at again.
 func (w *world) checkQuiet() {
 	latest := func() int64 {
-		return apptest.Decode[machineconfig.List[machineconfig.Event]](w.replicas[0].Do("GET", "/events?limit=1", nil).Want(http.StatusOK)).Items[0].Sequence
+		return apptest.Decode[wire.List[wire.Event]](w.replicas[0].Do("GET", "/events?limit=1", nil).Want(http.StatusOK)).Items[0].Sequence
 	}
 	writes, events := w.rancher.Stats().Writes, latest()
 	w.expireWatches()

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 )
 
 // stampLabel is the one label that callers set, named as plans name it.
@@ -22,7 +22,7 @@ type values map[string]string
 // record is a config as the acknowledged writes say it must be. One caller owns it, and until the
 // load ends no other goroutine reads more than its id.
 type record struct {
-	id           machineconfig.ID
+	id           wire.ID
 	generateName string
 	// revisions holds what each generation changed, oldest first.
 	revisions []revision
@@ -60,7 +60,7 @@ func (r *record) at(generation int) values {
 
 func (r *record) desired() values { return r.at(len(r.revisions)) }
 
-func valuesOf(changes []machineconfig.Change) values {
+func valuesOf(changes []wire.Change) values {
 	to := values{}
 	for _, change := range changes {
 		to[change.Field] = change.To.String()
@@ -85,7 +85,7 @@ type ledger struct {
 
 	mu      sync.Mutex
 	records []*record
-	live    []machineconfig.ID
+	live    []wire.ID
 	serial  int
 }
 
@@ -106,10 +106,10 @@ func (l *ledger) add(r *record) {
 func (l *ledger) retire(r *record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.live = slices.DeleteFunc(l.live, func(id machineconfig.ID) bool { return id == r.id })
+	l.live = slices.DeleteFunc(l.live, func(id wire.ID) bool { return id == r.id })
 }
 
-func (l *ledger) liveIDs() []machineconfig.ID {
+func (l *ledger) liveIDs() []wire.ID {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Clone(l.live)

@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -32,7 +32,7 @@ type outsider struct {
 // pool is the one pool of a cluster. It surely existed from made until removing.
 type pool struct {
 	cluster        string
-	config         machineconfig.ID
+	config         wire.ID
 	made, removing time.Time
 }
 
@@ -69,7 +69,7 @@ func (o *outsider) did(what string, err error) bool {
 	return err == nil
 }
 
-func (o *outsider) edit(id machineconfig.ID, field string) {
+func (o *outsider) edit(id wire.ID, field string) {
 	began := time.Now()
 	object, err := o.rancher.Patch(ec2Kind, id.Namespace, id.Name, sandbox.Object{field: fmt.Sprint(o.ledger.unique())})
 	if o.did("edits", err) {
@@ -77,7 +77,7 @@ func (o *outsider) edit(id machineconfig.ID, field string) {
 	}
 }
 
-func (o *outsider) addPool(id machineconfig.ID) {
+func (o *outsider) addPool(id wire.ID) {
 	cluster := fmt.Sprint("cluster", o.ledger.unique())
 	if o.did("pools made", o.rancher.PutCluster(id.Namespace, cluster, sandbox.Pool{Name: "workers", Kind: ec2Kind, ConfigName: id.Name, Machines: 3})) {
 		o.mu.Lock()
@@ -100,7 +100,7 @@ func (o *outsider) standing() []*pool {
 }
 
 // usersThroughout names the clusters that used a config for the whole of a span.
-func (o *outsider) usersThroughout(id machineconfig.ID, from, until time.Time) (clusters []string) {
+func (o *outsider) usersThroughout(id wire.ID, from, until time.Time) (clusters []string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, p := range o.pools {

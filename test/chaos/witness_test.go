@@ -17,8 +17,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // witness stands at Rancher's door, and notes every write that is carried out and every read of the
@@ -30,7 +30,7 @@ type witness struct {
 	loseReplies, hangUp atomic.Bool
 
 	mu      sync.Mutex
-	writes  map[machineconfig.ID][]write
+	writes  map[wire.ID][]write
 	reads   []read
 	freezes []span
 }
@@ -54,7 +54,7 @@ type write struct {
 }
 
 func newWitness(t *testing.T, rancher *sandbox.Rancher) *witness {
-	w := &witness{t: t, rancher: rancher, writes: map[machineconfig.ID][]write{}}
+	w := &witness{t: t, rancher: rancher, writes: map[wire.ID][]write{}}
 	rancher.Intercept(w.intercept)
 	return w
 }
@@ -83,7 +83,7 @@ func (w *witness) intercept(out http.ResponseWriter, r *http.Request, next http.
 			}
 			name = idOf(object).Name
 		}
-		w.note(machineconfig.ID{Namespace: namespace, Name: name}, write{span: took, replica: replica, method: r.Method}, object)
+		w.note(wire.ID{Namespace: namespace, Name: name}, write{span: took, replica: replica, method: r.Method}, object)
 	} else if done {
 		w.mu.Lock()
 		w.reads = append(w.reads, read{took, replica, namespace})
@@ -102,7 +102,7 @@ func (w *witness) intercept(out http.ResponseWriter, r *http.Request, next http.
 	}
 }
 
-func (w *witness) note(id machineconfig.ID, done write, object sandbox.Object) {
+func (w *witness) note(id wire.ID, done write, object sandbox.Object) {
 	done.version, _ = strconv.ParseInt((&unstructured.Unstructured{Object: object}).GetResourceVersion(), 10, 64)
 	done.fields = fieldsOf(object)
 	w.mu.Lock()
@@ -120,9 +120,9 @@ func (w *witness) freeze() (thaw func()) {
 	}
 }
 
-func idOf(object sandbox.Object) machineconfig.ID {
+func idOf(object sandbox.Object) wire.ID {
 	metadata := unstructured.Unstructured{Object: object}
-	return machineconfig.ID{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}
+	return wire.ID{Namespace: metadata.GetNamespace(), Name: metadata.GetName()}
 }
 
 // fieldsOf gives all that machines are made from. What is empty counts as absent.

@@ -13,7 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
@@ -53,7 +55,7 @@ func load(t *testing.T, folder, databaseURL, key string) app.Settings {
 
 // stored reads every record through the store.
 func stored(t *testing.T, settings app.Settings) any {
-	ctx, everywhere := t.Context(), machineconfig.Scope{All: true}
+	ctx, everywhere := t.Context(), core.Scope{All: true}
 	s, err := settings.Open(ctx, slog.New(slog.DiscardHandler))
 	check(t, err)
 	defer s.Close()
@@ -62,7 +64,7 @@ func stored(t *testing.T, settings app.Settings) any {
 
 	records := object{
 		"installation": s.Installation(), "tokenUses": must(s.TokenUses(ctx)),
-		"events": must(s.Events(ctx, machineconfig.EventQuery{Scope: everywhere, Administrative: true, Oldest: true})),
+		"events": must(s.Events(ctx, core.EventQuery{Scope: everywhere, Administrative: true, Oldest: true})),
 	}
 	for _, config := range must(s.Find(ctx, machineconfig.Query{Scope: everywhere})) {
 		records["config "+config.ID.String()] = object{
@@ -184,8 +186,8 @@ func stillWorks(t *testing.T, server *apptest.Server, want contents) {
 	if reply := callReceiver(server); !strings.Contains(string(reply.Body), `"repeated"`) {
 		t.Errorf("repeating the receiver's call gave %d: %s", reply.Status, reply.Body)
 	}
-	holder.Do("POST", "/machine-configs", droplet("denied", object{"region": "nyc3"})).Refused(http.StatusUnprocessableEntity, machineconfig.PolicyDenied)
+	holder.Do("POST", "/machine-configs", droplet("denied", object{"region": "nyc3"})).Refused(http.StatusUnprocessableEntity, wire.CodePolicyDenied)
 	holder.Do("POST", "/machine-configs", `{generateName: more, fleetNamespace: team-a, preset: standard}`).
-		Refused(http.StatusUnprocessableEntity, machineconfig.QuotaExceeded)
+		Refused(http.StatusUnprocessableEntity, wire.CodeQuotaExceeded)
 	holder.Do("PATCH", "/machine-configs/"+want.Created, object{"labels": object{"upgraded": "yes"}}).Want(http.StatusOK)
 }

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -101,7 +101,7 @@ func populate(t *testing.T, databaseURL string) (app.Settings, contents) {
 
 	testenv.Eventually(t, "a config and a delivery in every state", func() bool {
 		census := must(server.App.Store.Census(t.Context()))
-		return len(census.Configs) == len(machineconfig.States()) && len(census.Deliveries) == 3
+		return len(census.Configs) == len(wire.States()) && len(census.Deliveries) == 3
 	})
 	server.Stop()
 	return settings, recorded
@@ -139,8 +139,8 @@ func administer(t *testing.T, server *apptest.Server) (token, cookie string) {
 
 // configure leaves a config in every state, and one that came by each way in.
 func configure(t *testing.T, server *apptest.Server, rancher *sandbox.Rancher) {
-	const kind, namespace = "DigitaloceanConfig", machineconfig.DefaultNamespace
-	patch := func(config *machineconfig.View, query string, body object) {
+	const kind, namespace = "DigitaloceanConfig", wire.DefaultNamespace
+	patch := func(config *wire.MachineConfig, query string, body object) {
 		server.Do("PATCH", apptest.Path(config)+query, body).Want(http.StatusOK)
 	}
 	large := object{"digitaloceanConfig": object{"size": "large"}}
@@ -156,7 +156,7 @@ func configure(t *testing.T, server *apptest.Server, rancher *sandbox.Rancher) {
 
 	drifted := server.Use(rancher, server.Create(droplet("drifted", nil)), "drifted", 3)
 	must(rancher.Patch(kind, namespace, drifted.Name, object{"size": "huge"}))
-	server.AwaitState(drifted, machineconfig.Drifted, "")
+	server.AwaitState(drifted, wire.StateDrifted, "")
 
 	held := server.Create(droplet("held", nil))
 	patch(held, "", object{"suspended": true})

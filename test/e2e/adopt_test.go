@@ -5,16 +5,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/sandbox"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
 
-func (s *stack) unmanaged() []mc.Unmanaged {
+func (s *stack) unmanaged() []wire.Unmanaged {
 	s.t.Helper()
-	return apptest.Decode[mc.UnmanagedList](s.Do("GET", "/unmanaged", nil).Want(200)).Items
+	return apptest.Decode[wire.UnmanagedList](s.Do("GET", "/unmanaged", nil).Want(200)).Items
 }
 
 func adoption(kind, name string) object {
@@ -33,21 +33,21 @@ func TestAdoptionChangesNoFieldWhateverTheFaults(t *testing.T) {
 		equal(t, "unmanaged objects", len(found), 1)
 		equal(t, "its usage", found[0].UsedBy, prodWorkers)
 		equal(t, "a warning about Helm", strings.Contains(found[0].Warnings[0].Detail, "Helm"), true)
-		s.Do("POST", "/apply?keepNames=true", before).Refused(409, mc.NameTaken, "Adopt")
+		s.Do("POST", "/apply?keepNames=true", before).Refused(409, wire.CodeNameTaken, "Adopt")
 
 		config := s.Do("POST", "/adopt?wait=60s", s.Do("GET", "/unmanaged", nil).Body).Want(200).Configs()[0]
-		wantState(t, config, mc.Ready)
+		wantState(t, config, wire.StateReady)
 		equal(t, "its usage", config.Status.UsedBy, prodWorkers)
 		equal(t, "the fields", fieldsOf(s.live(config)), fieldsOf(before))
 		equal(t, "unmanaged objects", len(s.unmanaged()), 0)
-		equal(t, "adopting again", s.Do("POST", "/adopt", adoption(ec2Kind, "legacy")).Want(200).Configs()[0].Plan.Action, mc.ActionNone)
+		equal(t, "adopting again", s.Do("POST", "/adopt", adoption(ec2Kind, "legacy")).Want(200).Configs()[0].Plan.Action, wire.ActionNone)
 		path := apptest.Path(config)
-		equal(t, "a PUT of a GET", s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200).Config().Plan.Action, mc.ActionNone)
+		equal(t, "a PUT of a GET", s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200).Config().Plan.Action, wire.ActionNone)
 		equal(t, "what its own dump replaces", s.Do("POST", "/apply?wait=60s", s.live(config)).Want(200).Configs()[0].Plan.Machines, 0)
 
 		// Only a fault that an edit adds is refused.
-		wantState(t, s.patch(config, "&allowRollout=true", ec2Patch(object{"rootSize": 30})), mc.Ready)
-		s.Do("PATCH", path+"?allowRollout=true", ec2Patch(object{"zone": "eu-west-1c"})).Refused(422, mc.Invalid, "zone")
+		wantState(t, s.patch(config, "&allowRollout=true", ec2Patch(object{"rootSize": 30})), wire.StateReady)
+		s.Do("PATCH", path+"?allowRollout=true", ec2Patch(object{"zone": "eu-west-1c"})).Refused(422, wire.CodeInvalid, "zone")
 
 		s.Do("DELETE", path+"?orphan=true", nil).Want(202)
 		s.awaitGone(config)
@@ -56,7 +56,7 @@ func TestAdoptionChangesNoFieldWhateverTheFaults(t *testing.T) {
 		equal(t, "the labels after release", metadata(live, "labels"), object{"team": "a"})
 		equal(t, "the annotations after release", metadata(live, "annotations"), object{"meta.helm.sh/release-name": "pools"})
 		equal(t, "unmanaged objects", len(s.unmanaged()), 1)
-		s.awaitEvent(config, mc.EventReleased)
+		s.awaitEvent(config, wire.EventReleased)
 	})
 }
 
@@ -71,7 +71,7 @@ func TestWhatIsAdoptedPastPaddocksLimitsCanStillBeEdited(t *testing.T) {
 		config := s.Do("POST", "/adopt?wait=60s", adoption(doKind, name)).Want(200).Configs()[0]
 		s.Do("PUT", apptest.Path(config), config).Want(200)
 		s.Do("POST", "/apply", s.Do("GET", "/export?q="+name, nil).Body).Want(200)
-		wantState(t, s.patch(config, "", object{"suspended": true}), mc.Suspended)
+		wantState(t, s.patch(config, "", object{"suspended": true}), wire.StateSuspended)
 	}
 }
 
@@ -79,14 +79,14 @@ func TestAdoptionIsAllOrNone(t *testing.T) {
 	s := start(t)
 	s.must(s.rancher.Create(ec2Kind, namespace, "same", object{}))
 	s.must(s.rancher.Create(doKind, namespace, "same", object{}))
-	s.Do("POST", "/adopt", s.Do("GET", "/unmanaged", nil).Body).Refused(409, mc.NameTaken, "/items/1")
-	s.Do("POST", "/adopt", object{"items": []object{{"kind": doKind, "name": "same"}, {"kind": doKind, "name": "absent"}}}).Refused(422, mc.Invalid, "absent")
-	s.Do("POST", "/adopt", adoption("Amazonec2", "same")).Refused(422, mc.Invalid, ec2Kind)
+	s.Do("POST", "/adopt", s.Do("GET", "/unmanaged", nil).Body).Refused(409, wire.CodeNameTaken, "/items/1")
+	s.Do("POST", "/adopt", object{"items": []object{{"kind": doKind, "name": "same"}, {"kind": doKind, "name": "absent"}}}).Refused(422, wire.CodeInvalid, "absent")
+	s.Do("POST", "/adopt", adoption("Amazonec2", "same")).Refused(422, wire.CodeInvalid, ec2Kind)
 	equal(t, "stored configs", len(s.list("")), 0)
 
 	s.rancher.SetFault(sandbox.Down)
-	s.Do("POST", "/adopt", adoption(doKind, "same")).Refused(503, mc.Unavailable)
-	s.Do("GET", "/unmanaged", nil).Refused(503, mc.Unavailable)
+	s.Do("POST", "/adopt", adoption(doKind, "same")).Refused(503, wire.CodeUnavailable)
+	s.Do("GET", "/unmanaged", nil).Refused(503, wire.CodeUnavailable)
 }
 
 func TestThousandsAreAdoptedInOneRequest(t *testing.T) {
@@ -98,8 +98,8 @@ func TestThousandsAreAdoptedInOneRequest(t *testing.T) {
 	adopted := s.Do("POST", "/adopt?wait=60s", s.Do("GET", "/unmanaged", nil).Body).Want(200).Configs()
 	equal(t, "adopted", len(adopted), count)
 	for _, config := range adopted {
-		if config.Status.State != mc.Ready {
-			s.AwaitState(config, mc.Ready, "")
+		if config.Status.State != wire.StateReady {
+			s.AwaitState(config, wire.StateReady, "")
 		}
 		equal(t, "Kubernetes' count of field writes", s.live(config)["metadata"].(object)["generation"], any(1.0))
 	}
@@ -114,9 +114,9 @@ func TestAnotherInstallationsObjectsAreUnmanagedUntilAdopted(t *testing.T) {
 	equal(t, "a warning", strings.Contains(second.unmanaged()[0].Warnings[0].Detail, "Another Paddock"), true)
 
 	adopted := second.Do("POST", "/adopt?wait=60s", adoption(ec2Kind, config.Name)).Want(200).Configs()[0]
-	wantState(t, adopted, mc.Ready)
+	wantState(t, adopted, wire.StateReady)
 	equal(t, "the generateName", adopted.GenerateName, "a")
-	first.AwaitState(config, mc.Failed, "not this config's")
+	first.AwaitState(config, wire.StateFailed, "not this config's")
 }
 
 func TestFieldsFollowTheLiveRancher(t *testing.T) {
@@ -126,18 +126,18 @@ func TestFieldsFollowTheLiveRancher(t *testing.T) {
 	s.Restart()
 	config := s.Create(ec2("a", object{"placementGroup": "spread"}))
 	equal(t, "the new field", s.live(config)["placementGroup"], "spread")
-	s.Do("POST", "/machine-configs", ec2("b", object{"httpTokens": "required"})).Refused(422, mc.Invalid, "httpTokens", "this Rancher")
+	s.Do("POST", "/machine-configs", ec2("b", object{"httpTokens": "required"})).Refused(422, wire.CodeInvalid, "httpTokens", "this Rancher")
 
 	// A stored field that Rancher then loses does not make the config unwritable.
 	s.ok(s.rancher.RemoveField(ec2Kind, "placementGroup"))
 	s.Restart()
-	s.AwaitState(config, mc.Failed, "placementGroup")
+	s.AwaitState(config, wire.StateFailed, "placementGroup")
 	testenv.Eventually(t, "the field to be unknown", func() bool { return s.Get(config).Fields["placementGroup"].String() == drivers.Masked })
 	path := apptest.Path(config)
 	s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200)
-	equal(t, "the first request again", s.Do("PUT", path, ec2("a", object{"placementGroup": "spread"})).Want(200).Config().Plan.Action, mc.ActionNone)
-	s.Do("PUT", path, ec2("a", object{"placementGroup": "cluster"})).Refused(422, mc.Invalid, "placementGroup")
-	wantState(t, s.patch(config, "", ec2Patch(object{"placementGroup": nil})), mc.Ready)
+	equal(t, "the first request again", s.Do("PUT", path, ec2("a", object{"placementGroup": "spread"})).Want(200).Config().Plan.Action, wire.ActionNone)
+	s.Do("PUT", path, ec2("a", object{"placementGroup": "cluster"})).Refused(422, wire.CodeInvalid, "placementGroup")
+	wantState(t, s.patch(config, "", ec2Patch(object{"placementGroup": nil})), wire.StateReady)
 }
 
 func TestAnyActiveDriverWorksFromItsPublishedSchema(t *testing.T) {
@@ -146,17 +146,17 @@ func TestAnyActiveDriverWorksFromItsPublishedSchema(t *testing.T) {
 	config := s.Create(request)
 	equal(t, "the token as read", config.Fields["apiToken"], text(drivers.Masked))
 	equal(t, "what Rancher holds", fieldsOf(s.live(config)), object{
-		"apiVersion": mc.APIVersion, "kind": "ExamplecloudConfig", "apiToken": "planted-secret", "networks": []any{"b", "a"}, "backups": true, "serverType": "small",
+		"apiVersion": wire.APIVersion, "kind": "ExamplecloudConfig", "apiToken": "planted-secret", "networks": []any{"b", "a"}, "backups": true, "serverType": "small",
 	})
 	s.Do("GET", "/drivers/examplecloud/schema", nil).Want(200)
 	unheardOf := object{"generateName": "a", "hetznerConfig": object{}}
-	s.Do("POST", "/machine-configs", unheardOf).Refused(422, mc.Invalid, "hetznerConfig")
+	s.Do("POST", "/machine-configs", unheardOf).Refused(422, wire.CodeInvalid, "hetznerConfig")
 
 	s.rancher.SetFault(sandbox.Down)
 	s.Restart()
 	s.Do("POST", "/machine-configs", request).Want(201)
 	away := s.Do("POST", "/machine-configs", unheardOf)
-	away.Refused(503, mc.Unavailable, "hetznerConfig")
+	away.Refused(503, wire.CodeUnavailable, "hetznerConfig")
 	equal(t, "Retry-After", away.Header.Get("Retry-After"), "5")
-	s.Do("POST", "/machine-configs", object{"generateName": "a", "linodConfig": object{}}).Refused(422, mc.Invalid, "linodeConfig")
+	s.Do("POST", "/machine-configs", object{"generateName": "a", "linodConfig": object{}}).Refused(422, wire.CodeInvalid, "linodeConfig")
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -44,17 +44,17 @@ func (s *stack) tryCases() {
 		path := map[string]string{"request": "/machine-configs", "manifest": "/apply"}[c.Format]
 		reply := s.Do("POST", path+"?wait=60s", c.body)
 		if c.Expect == "refuse" {
-			reply.Refused(422, mc.Invalid, c.Mentions)
+			reply.Refused(422, wire.CodeInvalid, c.Mentions)
 			continue
 		}
 		accepted++
-		var config *mc.View
+		var config *wire.MachineConfig
 		if c.Format == "request" {
 			config = reply.Want(201).Config()
 		} else {
 			config = reply.Want(200).Configs()[0]
 		}
-		wantState(s.t, config, mc.Ready)
+		wantState(s.t, config, wire.StateReady)
 		equal(s.t, "kind", config.Kind, c.Kind)
 		live := s.live(config)
 		for name, want := range c.Rancher {
@@ -86,7 +86,7 @@ func TestFilesAsPeopleSaveThemChangeNothing(t *testing.T) {
 		s.Do("POST", "/apply", c.body).Want(200)
 		crlf := strings.ReplaceAll(c.body, "\n", "\r\n")
 		for form, body := range map[string]string{"again": c.body, "BOM": "\uFEFF" + c.body, "CRLF": crlf, "UTF-16": asUTF16(crlf), "blank lines": "\n\n" + c.body + "\n\n"} {
-			equal(t, c.File+" "+form, s.Do("POST", "/apply", body).Want(200).Configs()[0].Plan.Action, mc.ActionNone)
+			equal(t, c.File+" "+form, s.Do("POST", "/apply", body).Want(200).Configs()[0].Plan.Action, wire.ActionNone)
 		}
 	}
 }
@@ -102,15 +102,15 @@ func TestWhatIsReadCanBeWrittenBackUnchanged(t *testing.T) {
 	writes := s.writesDuring(func() {
 		for _, listed := range configs {
 			path := "/machine-configs/" + listed.ID
-			equal(t, "a PUT of a GET", s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200).Config().Plan.Action, mc.ActionNone)
-			equal(t, "a PUT of a list item", s.Do("PUT", path, listed).Want(200).Config().Plan.Action, mc.ActionNone)
+			equal(t, "a PUT of a GET", s.Do("PUT", path, s.Do("GET", path, nil).Body).Want(200).Config().Plan.Action, wire.ActionNone)
+			equal(t, "a PUT of a list item", s.Do("PUT", path, listed).Want(200).Config().Plan.Action, wire.ActionNone)
 		}
 		export := s.Do("GET", "/export", nil).Want(200).Body
 		for _, query := range []string{"", "?keepNames=true"} {
 			items := s.Do("POST", "/apply"+query, export).Want(200).Configs()
 			equal(t, "exported configs", len(items), len(configs))
 			for _, item := range items {
-				equal(t, "the plan for "+item.ID, item.Plan.Action, mc.ActionNone)
+				equal(t, "the plan for "+item.ID, item.Plan.Action, wire.ActionNone)
 			}
 		}
 		equal(t, "an export of nothing", len(s.Do("POST", "/apply", s.Do("GET", "/export?q=nothing-has-this", nil).Body).Want(200).Configs()), 0)

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -49,12 +49,12 @@ func TestAKillAtAnyPointOfAWriteHasItsEffectOnce(t *testing.T) {
 
 	for _, carriedOut := range []bool{false, true} {
 		before := len(rancher.Journal())
-		var config *mc.View
+		var config *wire.MachineConfig
 		killDuring("POST", carriedOut, func() { config = server.Do("POST", "/machine-configs", ec2("a", nil)).Want(201).Config() })
-		server.AwaitState(config, mc.Ready, "")
+		server.AwaitState(config, wire.StateReady, "")
 		rancher.Settle()
 		killDuring("PATCH", carriedOut, func() { server.Do("PATCH", apptest.Path(config), ec2Patch(object{"ami": "ami-2"})).Want(200) })
-		equal(t, "the ami", server.AwaitState(config, mc.Ready, "").Status.Effective["ami"], text("ami-2"))
+		equal(t, "the ami", server.AwaitState(config, wire.StateReady, "").Status.Effective["ami"], text("ami-2"))
 		killDuring("DELETE", carriedOut, func() { server.Do("DELETE", apptest.Path(config), nil).Want(202) })
 		testenv.Eventually(t, "the deletion", func() bool { return server.Do("GET", apptest.Path(config), nil).Status == 404 })
 
@@ -95,7 +95,7 @@ func TestKillsUnderLoadLoseAndDuplicateNothing(t *testing.T) {
 		}
 		all.Wait()
 
-		var configs []*mc.View
+		var configs []*wire.MachineConfig
 		testenv.Eventually(t, "all to be Ready", func() bool {
 			configs = server.Do("GET", "/machine-configs?limit=1000&state=Ready", nil).Want(200).Configs()
 			return len(configs) >= clients*each

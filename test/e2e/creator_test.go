@@ -3,6 +3,7 @@ package e2e
 import (
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
 	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -26,14 +27,14 @@ func TestAnObjectHasACreatorOrOptsOutButNeverBoth(t *testing.T) {
 			rancher.SetRelease(c.release)
 			s := startOn(t, "", rancher)
 			testenv.Eventually(t, "Rancher's version to be known", func() bool {
-				known, err := s.App.Configs.Rancher(t.Context())
+				known, err := s.App.Surveyor.Known(t.Context())
 				return err == nil && known.Version == c.release.Version
 			})
 
 			request := ec2("a", nil)
 			request["annotations"] = object{"note": "kept"}
 			config := s.Create(request)
-			wantState(t, config, mc.Ready)
+			wantState(t, config, wire.StateReady)
 			rancher.Settle()
 			annotations := metadata(s.live(config), "annotations")
 			equal(t, "the creator, the opt-out and the note",

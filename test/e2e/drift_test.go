@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
@@ -13,9 +14,9 @@ func TestDriftOfAnUnusedConfigIsRepaired(t *testing.T) {
 		config := s.Create(ec2("a", nil))
 		before := fieldsOf(s.live(config))
 		s.outsideEdit(config, object{"ami": "ami-9", "rootSize": "40", "openPort": []string{"22"}, "securityGroup": nil, "monitoring": true})
-		s.awaitEvent(config, mc.EventRepaired)
+		s.awaitEvent(config, wire.EventRepaired)
 		equal(t, "the fields", fieldsOf(s.live(config)), before)
-		equal(t, "the events", s.events(config), []mc.EventType{mc.EventCreated, mc.EventReady, mc.EventDrifted, mc.EventRepaired})
+		equal(t, "the events", s.events(config), []wire.EventType{wire.EventCreated, wire.EventReady, wire.EventDrifted, wire.EventRepaired})
 		equal(t, "the generation", s.Get(config).Generation, 1)
 	})
 }
@@ -24,8 +25,8 @@ func TestDriftInUseIsOnlyReportedUntilSomeoneDecides(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, s *stack) {
 		config := s.createInUse("a")
 		s.outsideEdit(config, object{"rootSize": "40"})
-		drift := []mc.Drift{{Field: "rootSize", Desired: text("16"), Actual: text("40")}}
-		equal(t, "the drift", s.AwaitState(config, mc.Drifted, "rootSize").Status.Drift, drift)
+		drift := []wire.Drift{{Field: "rootSize", Desired: text("16"), Actual: text("40")}}
+		equal(t, "the drift", s.AwaitState(config, wire.StateDrifted, "rootSize").Status.Drift, drift)
 
 		// Writing labels or other fields neither reverts the drift nor absorbs it.
 		s.patch(config, "", object{"labels": object{"a": "b"}})
@@ -34,15 +35,15 @@ func TestDriftInUseIsOnlyReportedUntilSomeoneDecides(t *testing.T) {
 		equal(t, "what Rancher holds", []any{s.live(config)["rootSize"], s.live(config)["ami"]}, []any{"40", "ami-2"})
 
 		config = s.act(config, "rollout")
-		wantState(t, config, mc.Ready)
+		wantState(t, config, wire.StateReady)
 		equal(t, "what the rollout replaces", config.Plan.Replaces, prodWorkers)
 		equal(t, "rootSize", s.live(config)["rootSize"], "16")
-		equal(t, "a repaired event", slices.Contains(s.events(config), mc.EventRepaired), true)
+		equal(t, "a repaired event", slices.Contains(s.events(config), wire.EventRepaired), true)
 
 		s.outsideEdit(config, object{"rootSize": "50", "zone": "eu-west-1c"})
-		s.AwaitState(config, mc.Drifted, "rootSize, zone")
+		s.AwaitState(config, wire.StateDrifted, "rootSize, zone")
 		equal(t, "writes to accept drift", s.writesDuring(func() { config = s.act(config, "accept-drift") }, config), 0)
-		wantState(t, config, mc.Ready)
+		wantState(t, config, wire.StateReady)
 		equal(t, "the accepted rootSize", config.Fields["rootSize"], text("50"))
 		equal(t, "the accepted fault, as a warning", config.Warnings[0].Pointer, "/amazonec2Config/zone")
 	})
@@ -52,7 +53,7 @@ func TestAutoRepairsOnceThePoolHasGone(t *testing.T) {
 	s := start(t)
 	config := s.createInUse("a")
 	s.outsideEdit(config, object{"rootSize": "40"})
-	s.AwaitState(config, mc.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 	s.ok(s.rancher.DeleteCluster(namespace, "prod"))
 	s.awaitLive(config, "rootSize", "16")
 }
@@ -61,10 +62,10 @@ func TestReportNeverRepairs(t *testing.T) {
 	s := start(t)
 	config := s.patch(s.Create(ec2("a", nil)), "", object{"driftPolicy": "report"})
 	s.outsideEdit(config, object{"rootSize": "40"})
-	s.AwaitState(config, mc.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 	equal(t, "writes", s.writesDuring(s.Restart, config), 0)
 	s.outsideEdit(config, object{"rootSize": "16"})
-	s.AwaitState(config, mc.Ready, "")
+	s.AwaitState(config, wire.StateReady, "")
 }
 
 func TestEnforceRestoresTheBaselineButIsNoConsentToNewValues(t *testing.T) {
@@ -72,36 +73,36 @@ func TestEnforceRestoresTheBaselineButIsNoConsentToNewValues(t *testing.T) {
 	config := s.patch(s.Create(ec2("a", nil)), "", object{"driftPolicy": "enforce"})
 	release := s.rancher.HoldWatches()
 	s.addPool(config, "prod")
-	wantState(t, s.patch(config, "", ec2Patch(object{"ami": "ami-2"})), mc.Held)
+	wantState(t, s.patch(config, "", ec2Patch(object{"ami": "ami-2"})), wire.StateHeld)
 	release()
 	for range 2 {
 		s.outsideEdit(config, object{"rootSize": "40", "ami": "ami-9"})
 		s.awaitLive(config, "rootSize", "16")
 		equal(t, "the ami", s.live(config)["ami"], "ami-1")
 	}
-	wantState(t, s.act(config, "sync"), mc.Held)
+	wantState(t, s.act(config, "sync"), wire.StateHeld)
 }
 
 func TestSuspendedStopsEveryWrite(t *testing.T) {
 	s := start(t)
 	edited, removed, deleted := s.Create(ec2("a", nil)), s.Create(ec2("b", nil)), s.Create(ec2("c", nil))
-	all := []*mc.View{edited, removed, deleted}
+	all := []*wire.MachineConfig{edited, removed, deleted}
 	equal(t, "writes", s.writesDuring(func() {
 		for _, config := range all {
-			wantState(t, s.patch(config, "", object{"suspended": true}), mc.Suspended)
+			wantState(t, s.patch(config, "", object{"suspended": true}), wire.StateSuspended)
 		}
 		s.patch(edited, "", object{"labels": object{"a": "b"}, "amazonec2Config": object{"ami": "ami-2"}})
 		s.Do("DELETE", apptest.Path(deleted), nil).Want(202)
 		s.ok(s.rancher.Delete(ec2Kind, namespace, removed.Name))
 		s.outsideEdit(edited, object{"rootSize": "40"})
-		s.Await(edited, "to show drift", func(now *mc.View) bool { return len(now.Status.Drift) == 1 })
+		s.Await(edited, "to show drift", func(now *wire.MachineConfig) bool { return len(now.Status.Drift) == 1 })
 		for _, config := range all {
 			s.awaitLookedAt(config)
 		}
 	}), 0)
-	s.AwaitState(deleted, mc.Deleting, "suspended")
-	s.AwaitState(removed, mc.Suspended, "deleted in Rancher")
-	s.Do("PATCH", apptest.Path(deleted), ec2Patch(object{"ami": "ami-2"})).Refused(409, mc.BeingDeleted)
+	s.AwaitState(deleted, wire.StateDeleting, "suspended")
+	s.AwaitState(removed, wire.StateSuspended, "deleted in Rancher")
+	s.Do("PATCH", apptest.Path(deleted), ec2Patch(object{"ami": "ami-2"})).Refused(409, wire.CodeBeingDeleted)
 
 	for _, config := range all {
 		s.patch(config, "", object{"suspended": false})

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/examples"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
 
@@ -16,7 +16,7 @@ func TestEveryExampleBecomesReadyWithoutAWarning(t *testing.T) {
 	for _, file := range files {
 		request, err := examples.Requests.ReadFile(file.Name())
 		s.ok(err)
-		equal(t, "the warnings of "+file.Name(), s.Create(request).Warnings, []mc.Fault{})
+		equal(t, "the warnings of "+file.Name(), s.Create(request).Warnings, []wire.Fault{})
 	}
 }
 

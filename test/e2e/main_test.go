@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/sandbox"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { testenv.Main(m) }
 type object = map[string]any
 
 const (
-	namespace = mc.DefaultNamespace
+	namespace = wire.DefaultNamespace
 	ec2Kind   = "Amazonec2Config"
 	doKind    = "DigitaloceanConfig"
 )
@@ -77,25 +77,25 @@ func (s *stack) ok(err error) {
 }
 
 // patch sends a merge patch that must succeed, and waits for the state to settle.
-func (s *stack) patch(config *mc.View, query string, body any) *mc.View {
+func (s *stack) patch(config *wire.MachineConfig, query string, body any) *wire.MachineConfig {
 	s.t.Helper()
 	return s.Do("PATCH", apptest.Path(config)+"?wait=60s"+query, body).Want(200).Config()
 }
 
-func (s *stack) act(config *mc.View, action string) *mc.View {
+func (s *stack) act(config *wire.MachineConfig, action string) *wire.MachineConfig {
 	s.t.Helper()
 	return s.Do("POST", apptest.Path(config)+"/"+action+"?wait=60s", nil).Want(200).Config()
 }
 
 // live gives the config's object in Rancher.
-func (s *stack) live(config *mc.View) object {
+func (s *stack) live(config *wire.MachineConfig) object {
 	s.t.Helper()
 	live, err := s.rancher.Get(config.Kind, config.FleetNamespace, config.Name)
 	s.ok(err)
 	return live
 }
 
-func (s *stack) exists(config *mc.View) bool {
+func (s *stack) exists(config *wire.MachineConfig) bool {
 	s.t.Helper()
 	_, err := s.rancher.Get(config.Kind, config.FleetNamespace, config.Name)
 	if !sandbox.IsNotFound(err) {
@@ -104,12 +104,12 @@ func (s *stack) exists(config *mc.View) bool {
 	return err == nil
 }
 
-func (s *stack) outsideEdit(config *mc.View, patch object) {
+func (s *stack) outsideEdit(config *wire.MachineConfig, patch object) {
 	s.t.Helper()
 	s.must(s.rancher.Patch(config.Kind, config.FleetNamespace, config.Name, patch))
 }
 
-func (s *stack) awaitLive(config *mc.View, field string, want any) {
+func (s *stack) awaitLive(config *wire.MachineConfig, field string, want any) {
 	s.t.Helper()
 	testenv.Eventually(s.t, fmt.Sprintf("Rancher to hold %s=%v", field, want), func() bool {
 		live, err := s.rancher.Get(config.Kind, config.FleetNamespace, config.Name)
@@ -117,34 +117,34 @@ func (s *stack) awaitLive(config *mc.View, field string, want any) {
 	})
 }
 
-func (s *stack) awaitGone(config *mc.View) {
+func (s *stack) awaitGone(config *wire.MachineConfig) {
 	s.t.Helper()
 	testenv.Eventually(s.t, config.ID+" to be gone", func() bool { return s.Do("GET", apptest.Path(config), nil).Status == 404 })
 }
 
 // events gives the types of a config's events, oldest first.
-func (s *stack) events(config *mc.View) []mc.EventType {
+func (s *stack) events(config *wire.MachineConfig) []wire.EventType {
 	s.t.Helper()
-	var types []mc.EventType
-	for _, event := range apptest.Decode[mc.List[mc.Event]](s.Do("GET", "/events?name="+config.Name, nil).Want(200)).Items {
+	var types []wire.EventType
+	for _, event := range apptest.Decode[wire.List[wire.Event]](s.Do("GET", "/events?name="+config.Name, nil).Want(200)).Items {
 		types = append(types, event.Type)
 	}
 	slices.Reverse(types)
 	return types
 }
 
-func (s *stack) awaitEvent(config *mc.View, kind mc.EventType) {
+func (s *stack) awaitEvent(config *wire.MachineConfig, kind wire.EventType) {
 	s.t.Helper()
 	testenv.Eventually(s.t, string(kind), func() bool { return slices.Contains(s.events(config), kind) })
 }
 
-func (s *stack) list(query string) []*mc.View {
+func (s *stack) list(query string) []*wire.MachineConfig {
 	s.t.Helper()
 	return s.Do("GET", "/machine-configs?"+query, nil).Want(200).Configs()
 }
 
 // writesDuring counts the writes that Rancher is sent while do runs and the configs are then looked at again.
-func (s *stack) writesDuring(do func(), configs ...*mc.View) int {
+func (s *stack) writesDuring(do func(), configs ...*wire.MachineConfig) int {
 	s.t.Helper()
 	before := s.rancher.Stats().Writes
 	do()
@@ -178,7 +178,7 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func wantState(t *testing.T, config *mc.View, want mc.State) {
+func wantState(t *testing.T, config *wire.MachineConfig, want wire.State) {
 	t.Helper()
 	if config.Status.State != want {
 		t.Fatalf("%s is %s (%s), want %s", config.ID, config.Status.State, config.Status.Message, want)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 )
 
@@ -42,7 +42,7 @@ func TestRequestsAndRepliesKeepToTheOpenAPIDocument(t *testing.T) {
 	created := s.Do("POST", "/machine-configs?wait=60s", request).Want(201)
 	config := s.Use(s.rancher, created.Config(), "prod", 3)
 	s.outsideEdit(config, object{"openPort": []string{"22"}})
-	s.AwaitState(config, mc.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 	s.must(s.rancher.Create(doKind, namespace, "stray", object{}))
 	path := apptest.Path(config)
 	for _, c := range []struct {

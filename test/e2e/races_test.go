@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -30,7 +30,7 @@ func (s *stack) whileVerifying(begin, meanwhile func()) {
 }
 
 // awaitLookedAt returns once the reconciler has dealt with every request so far.
-func (s *stack) awaitLookedAt(config *mc.View) {
+func (s *stack) awaitLookedAt(config *wire.MachineConfig) {
 	s.t.Helper()
 	testenv.Eventually(s.t, "a pass over "+config.ID, func() bool {
 		stored, err := s.App.Store.Configs(s.t.Context(), config.ConfigID())
@@ -68,7 +68,7 @@ func TestLeavingEnforceStopsARepairThatIsNotYetSent(t *testing.T) {
 	s := start(t)
 	config := s.createInUse("a")
 	s.outsideEdit(config, object{"ami": "ami-by-hand"})
-	s.AwaitState(config, mc.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 	equal(t, "the warnings of a rollout's dry run", len(s.Do("POST", apptest.Path(config)+"/rollout?dryRun=true", nil).Config().Warnings), 1)
 	s.whileVerifying(func() {
 		plan := s.Do("PATCH", apptest.Path(config), object{"driftPolicy": "enforce"}).Want(200).Config().Plan
@@ -82,7 +82,7 @@ func TestConsentDoesNotCoverPartOfItsValues(t *testing.T) {
 	s := start(t)
 	config := s.createInUse("a")
 	s.patch(config, "&allowRollout=true", object{"suspended": true, "amazonec2Config": object{"vpcId": "vpc-2", "subnetId": "subnet-2"}})
-	wantState(t, s.patch(config, "", object{"suspended": false, "amazonec2Config": object{"subnetId": "subnet-1"}}), mc.Held)
+	wantState(t, s.patch(config, "", object{"suspended": false, "amazonec2Config": object{"subnetId": "subnet-1"}}), wire.StateHeld)
 	equal(t, "the VPC", s.live(config)["vpcId"], "vpc-1")
 }
 
@@ -90,7 +90,7 @@ func TestAcceptingDriftThatHasSinceBeenUndoneReplacesNothing(t *testing.T) {
 	s := start(t)
 	config := s.patch(s.createInUse("a"), "", object{"driftPolicy": "enforce", "suspended": true})
 	s.outsideEdit(config, object{"ami": "ami-by-hand"})
-	s.Await(config, "to show drift", func(now *mc.View) bool { return len(now.Status.Drift) == 1 })
+	s.Await(config, "to show drift", func(now *wire.MachineConfig) bool { return len(now.Status.Drift) == 1 })
 	s.Stop()
 	s.outsideEdit(config, object{"ami": "ami-1"})
 	s.rancher.SetFault(sandbox.Down)
@@ -98,7 +98,7 @@ func TestAcceptingDriftThatHasSinceBeenUndoneReplacesNothing(t *testing.T) {
 	s.Do("POST", apptest.Path(config)+"/accept-drift", nil).Want(200)
 	s.Do("PATCH", apptest.Path(config), object{"suspended": false}).Want(200)
 	s.rancher.SetFault(sandbox.Healthy)
-	s.AwaitState(config, mc.Held, "ami")
+	s.AwaitState(config, wire.StateHeld, "ami")
 	equal(t, "the ami", s.live(config)["ami"], "ami-1")
 }
 
@@ -108,12 +108,12 @@ func TestAnObjectWhoseDeletionAPoolHoldsUpIsStillRestored(t *testing.T) {
 	release := s.rancher.HoldWatches()
 	s.addPool(config, "prod")
 	s.Do("DELETE", apptest.Path(config), nil).Want(202)
-	s.AwaitState(config, mc.Deleting, "cluster prod")
+	s.AwaitState(config, wire.StateDeleting, "cluster prod")
 	release()
 	s.awaitWatching(config)
 	s.ok(s.rancher.Delete(config.Kind, namespace, config.Name))
-	s.awaitEvent(config, mc.EventRestored)
-	s.AwaitState(config, mc.Deleting, "cluster prod")
+	s.awaitEvent(config, wire.EventRestored)
+	s.AwaitState(config, wire.StateDeleting, "cluster prod")
 }
 
 func TestAConfigOfADeletedWorkspaceCanBeReleased(t *testing.T) {
@@ -132,7 +132,7 @@ func TestAConfigOfADeletedWorkspaceCanBeReleased(t *testing.T) {
 	s.ok(s.rancher.DeleteNamespace("team-a"))
 	s.rancher.CutWatches()
 	s.Do("DELETE", apptest.Path(config), nil).Want(202)
-	s.AwaitState(config, mc.Deleting, "orphan=true")
+	s.AwaitState(config, wire.StateDeleting, "orphan=true")
 	s.Do("DELETE", apptest.Path(config)+"?orphan=true", nil).Want(202)
 	s.awaitGone(config)
 }

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	mc "github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -32,7 +33,7 @@ func (s *stack) plantSecrets(databaseDir string) {
 	t := s.t
 	var single, others bytes.Buffer
 	say := func(into *bytes.Buffer, status int, method, path string, body any) *apptest.Reply {
-		reply := s.Do(method, path, body, "Idempotency-Key", mc.NewID()).Want(status)
+		reply := s.Do(method, path, body, "Idempotency-Key", core.NewID()).Want(status)
 		into.Write(reply.Body)
 		return reply
 	}
@@ -53,7 +54,7 @@ func (s *stack) plantSecrets(databaseDir string) {
 
 	lastApplied := object{"annotations": object{"kubectl.kubernetes.io/last-applied-configuration": secret + "-4"}}
 	s.outsideEdit(config, object{"secretKey": secret + "-3", "userdata": script + "-3", "metadata": lastApplied})
-	equal(t, "the drift", s.AwaitState(config, mc.Drifted, "").Status.Drift[0], mc.Drift{Field: "secretKey", Desired: text("(secret)"), Actual: text("(secret)")})
+	equal(t, "the drift", s.AwaitState(config, wire.StateDrifted, "").Status.Drift[0], wire.Drift{Field: "secretKey", Desired: text("(secret)"), Actual: text("(secret)")})
 	s.must(s.rancher.Create(doKind, namespace, "stray", object{"accessToken": secret + "-5", "userdata": script, "metadata": lastApplied}))
 	say(&others, 200, "GET", "/unmanaged", nil)
 	say(&others, 200, "POST", "/adopt?wait=60s", object{"items": []object{{"kind": doKind, "name": "stray"}}})
@@ -103,27 +104,27 @@ func TestAStoredSecretIsNeverSentToAnotherAddress(t *testing.T) {
 	}
 	config := s.Create(block("vc.example.test", "hunter2"))
 	path := apptest.Path(config)
-	equal(t, "the action", s.Do("PUT", path, block("vc.example.test", "(secret)")).Want(200).Config().Plan.Action, mc.ActionNone)
+	equal(t, "the action", s.Do("PUT", path, block("vc.example.test", "(secret)")).Want(200).Config().Plan.Action, wire.ActionNone)
 
 	move := object{"vsphereConfig": object{"vcenter": "other.example.test"}}
-	s.Do("PUT", path, block("other.example.test", "(secret)")).Refused(422, mc.Invalid, "another address")
-	s.Do("POST", "/apply", block("other.example.test", "(secret)")).Refused(422, mc.Invalid, "another address")
-	s.Do("PATCH", path, move).Refused(422, mc.Invalid, "another address")
-	s.Do("PATCH", path+"?fieldManager=x&force=true", move, "Content-Type", "application/apply-patch+yaml").Refused(422, mc.Invalid, "another address")
+	s.Do("PUT", path, block("other.example.test", "(secret)")).Refused(422, wire.CodeInvalid, "another address")
+	s.Do("POST", "/apply", block("other.example.test", "(secret)")).Refused(422, wire.CodeInvalid, "another address")
+	s.Do("PATCH", path, move).Refused(422, wire.CodeInvalid, "another address")
+	s.Do("PATCH", path+"?fieldManager=x&force=true", move, "Content-Type", "application/apply-patch+yaml").Refused(422, wire.CodeInvalid, "another address")
 
 	s.patch(config, "", block("other.example.test", "new"))
 	equal(t, "the password", s.live(config)["password"], "new")
 	s.patch(config, "", block("third.example.test", nil))
-	s.Do("PUT", path, block("third.example.test", "(secret)")).Refused(422, mc.Invalid, "there is none")
+	s.Do("PUT", path, block("third.example.test", "(secret)")).Refused(422, wire.CodeInvalid, "there is none")
 }
 
 func TestASecretThatWasSetInRancherIsNotSentToAnotherAddressEither(t *testing.T) {
 	s := start(t)
 	config := s.Create(object{"generateName": "v", "driftPolicy": "report", "vsphereConfig": object{"cloneFrom": "/t", "vcenter": "vc.example.test"}})
 	s.outsideEdit(config, object{"password": "set-in-rancher"})
-	s.AwaitState(config, mc.Drifted, "")
+	s.AwaitState(config, wire.StateDrifted, "")
 	for _, move := range []object{{"vcenter": "other.example.test"}, {"vcenterPort": 8443}} {
-		s.Do("PATCH", apptest.Path(config), object{"vsphereConfig": move}).Refused(422, mc.Invalid, "password", "another address")
+		s.Do("PATCH", apptest.Path(config), object{"vsphereConfig": move}).Refused(422, wire.CodeInvalid, "password", "another address")
 	}
 	s.patch(config, "", object{"vsphereConfig": object{"vcenterPort": 443}})
 }

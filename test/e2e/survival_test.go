@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
 	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -31,7 +33,9 @@ func TestConfigsOutliveTheCleanUpAndTheGarbageCollector(t *testing.T) {
 	// Once the collector has taken an object whose owner's UID is wrong, it has looked at ours too.
 	stale := []object{{"apiVersion": "v1", "kind": "Namespace", "name": namespace, "uid": "00000000-0000-4000-8000-000000000000"}}
 	s.must(s.rancher.Create(ec2Kind, namespace, "stale", object{"metadata": object{"ownerReferences": stale}}))
-	testenv.Eventually(t, "the collector", func() bool { return !s.exists(&mc.View{Kind: ec2Kind, FleetNamespace: namespace, Name: "stale"}) })
+	testenv.Eventually(t, "the collector", func() bool {
+		return !s.exists(&wire.MachineConfig{Kind: ec2Kind, FleetNamespace: namespace, Name: "stale"})
+	})
 	equal(t, "the object's UID", uidOf(s.live(config)), uid)
 }
 
@@ -41,24 +45,24 @@ func TestADeletedObjectIsRestoredWithTheValuesLastSeen(t *testing.T) {
 		s.outsideEdit(config, object{"rootSize": "40", "securityGroup": []string{}})
 		before := fieldsOf(s.live(config))
 		s.ok(s.rancher.AddField(ec2Kind, sandbox.Field{Name: "sshUser", Default: text("a-new-default")}))
-		s.AwaitState(config, mc.Drifted, "")
+		s.AwaitState(config, wire.StateDrifted, "")
 		s.awaitWatching(config)
 
 		s.ok(s.rancher.Delete(ec2Kind, namespace, config.Name))
-		s.awaitEvent(config, mc.EventRestored)
+		s.awaitEvent(config, wire.EventRestored)
 		equal(t, "the fields", fieldsOf(s.live(config)), before)
-		equal(t, "drifted fields", len(s.AwaitState(config, mc.Drifted, "").Status.Drift), 2)
+		equal(t, "drifted fields", len(s.AwaitState(config, wire.StateDrifted, "").Status.Drift), 2)
 	})
 }
 
 // awaitWatching returns once the watch has delivered a new change. A change of the kind's schema
 // ends its watch a moment later, so it takes changes until they have flowed for a while.
-func (s *stack) awaitWatching(config *mc.View) {
+func (s *stack) awaitWatching(config *wire.MachineConfig) {
 	s.t.Helper()
 	for range 3 {
-		s.outsideEdit(config, object{"metadata": object{"annotations": object{"poke": mc.NewID()}}})
+		s.outsideEdit(config, object{"metadata": object{"annotations": object{"poke": core.NewID()}}})
 		version := s.live(config)["metadata"].(object)["resourceVersion"]
-		s.Await(config, "to follow Rancher", func(now *mc.View) bool { return now.ResourceVersion == version })
+		s.Await(config, "to follow Rancher", func(now *wire.MachineConfig) bool { return now.ResourceVersion == version })
 	}
 }
 
@@ -66,14 +70,14 @@ func TestADeletionThatTheWatchMissedHoldsAConfigInUse(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, s *stack) {
 		used, unused := s.createInUse("a"), s.Create(ec2("b", nil))
 		s.Stop()
-		for _, config := range []*mc.View{used, unused} {
+		for _, config := range []*wire.MachineConfig{used, unused} {
 			s.ok(s.rancher.Delete(ec2Kind, namespace, config.Name))
 		}
 		s.Restart()
-		s.awaitEvent(unused, mc.EventRestored)
-		s.AwaitState(used, mc.Held, "not been watching")
+		s.awaitEvent(unused, wire.EventRestored)
+		s.AwaitState(used, wire.StateHeld, "not been watching")
 		equal(t, "the object in use exists", s.exists(used), false)
-		wantState(t, s.act(used, "rollout"), mc.Ready)
+		wantState(t, s.act(used, "rollout"), wire.StateReady)
 		equal(t, "the ami", s.live(used)["ami"], "ami-1")
 	})
 }
@@ -92,19 +96,19 @@ func TestRequestsAreAcceptedDuringAFaultAndSayWhyTheyWait(t *testing.T) {
 			s.rancher.CutWatches()
 			s.Do("DELETE", apptest.Path(deleted), nil).Want(202)
 			waiting := s.Do("POST", "/machine-configs", ec2("waiting", nil)).Want(201).Config()
-			waiting = s.Await(waiting, "to say why it waits", func(now *mc.View) bool {
+			waiting = s.Await(waiting, "to say why it waits", func(now *wire.MachineConfig) bool {
 				said := now.Status.Conditions[0].Reason
 				return said == reason || reason == "" && said != "Queued"
 			})
-			wantState(t, waiting, mc.Pending)
-			wantState(t, s.Get(settled), mc.Ready)
-			wantState(t, s.Get(deleted), mc.Deleting)
+			wantState(t, waiting, wire.StatePending)
+			wantState(t, s.Get(settled), wire.StateReady)
+			wantState(t, s.Get(deleted), wire.StateDeleting)
 
 			s.rancher.SetFault(sandbox.Healthy)
-			s.AwaitState(waiting, mc.Ready, "")
+			s.AwaitState(waiting, wire.StateReady, "")
 			s.awaitGone(deleted)
 			equal(t, "the settled config's object", uidOf(s.live(settled)), uid)
-			equal(t, "its events", s.events(settled), []mc.EventType{mc.EventCreated, mc.EventReady})
+			equal(t, "its events", s.events(settled), []wire.EventType{wire.EventCreated, wire.EventReady})
 			equal(t, "writes that reached Rancher", len(s.rancher.Journal()), 4)
 		})
 	}
@@ -114,12 +118,12 @@ func TestAConfigMadeDuringAKnownOutageSaysSoAtOnceAndRecovers(t *testing.T) {
 	s := start(t)
 	s.rancher.SetFault(sandbox.Down)
 	s.Restart()
-	s.AwaitState(s.Do("POST", "/machine-configs", ec2("first", nil)).Want(201).Config(), mc.Pending, "server error")
+	s.AwaitState(s.Do("POST", "/machine-configs", ec2("first", nil)).Want(201).Config(), wire.StatePending, "server error")
 	testenv.Eventually(t, "the outage to be known", func() bool { return strings.Contains(string(s.Do("GET", "/rancher", nil).Body), "server error") })
 	config := s.Do("POST", "/machine-configs", object{"generateName": "unwatched-kind", "linodeConfig": object{}}).Want(201).Config()
 	equal(t, "the reason in the first reply", config.Status.Conditions[0].Reason, mc.ReasonUnreachable)
 	s.rancher.SetFault(sandbox.Healthy)
-	s.AwaitState(config, mc.Ready, "")
+	s.AwaitState(config, wire.StateReady, "")
 }
 
 func TestWithoutARancherRequestsAreKeptUntilThereIsOne(t *testing.T) {
@@ -127,14 +131,14 @@ func TestWithoutARancherRequestsAreKeptUntilThereIsOne(t *testing.T) {
 	s := startOn(t, "", nil)
 	config := s.Do("POST", "/machine-configs", ec2("a", nil)).Want(201).Config()
 	mistake := s.Do("POST", "/machine-configs", ec2("b", nil)).Want(201).Config()
-	s.AwaitState(config, mc.Pending, "PADDOCK_RANCHER_URL")
+	s.AwaitState(config, wire.StatePending, "PADDOCK_RANCHER_URL")
 	s.Do("DELETE", apptest.Path(mistake), nil).Want(202)
 	s.awaitGone(mistake)
 
 	rancher := sandboxtest.Memory(t)
 	s.Settings.RancherURL, s.Settings.RancherToken = rancher.URL+"/v3", rancher.Token()
 	s.Restart()
-	s.AwaitState(config, mc.Ready, "")
+	s.AwaitState(config, wire.StateReady, "")
 	s.Stop()
 }
 
@@ -144,11 +148,11 @@ func TestAMissingNamespaceIsNamedAndRecovers(t *testing.T) {
 		request["fleetNamespace"] = "team-new"
 		config := s.Do("POST", "/machine-configs", request).Want(201).Config()
 		mistake := s.Do("POST", "/machine-configs", request).Want(201).Config()
-		s.AwaitState(config, mc.Pending, "team-new")
+		s.AwaitState(config, wire.StatePending, "team-new")
 		s.Do("DELETE", apptest.Path(mistake), nil).Want(202)
 		s.awaitGone(mistake)
 		s.ok(s.rancher.AddNamespace("team-new"))
-		s.AwaitState(config, mc.Ready, "")
+		s.AwaitState(config, wire.StateReady, "")
 	})
 }
 
@@ -159,12 +163,12 @@ func TestADeactivatedDriverLosesNothing(t *testing.T) {
 		s.awaitWatching(config)
 		s.ok(s.rancher.SetDriverActive(ec2Kind, false))
 		later := s.Do("POST", "/machine-configs", ec2("b", nil)).Want(201).Config()
-		s.AwaitState(config, mc.Pending, "amazonec2")
-		s.AwaitState(later, mc.Pending, "amazonec2")
+		s.AwaitState(config, wire.StatePending, "amazonec2")
+		s.AwaitState(later, wire.StatePending, "amazonec2")
 
 		s.ok(s.rancher.SetDriverActive(ec2Kind, true))
-		s.AwaitState(later, mc.Ready, "")
-		s.AwaitState(config, mc.Ready, "")
+		s.AwaitState(later, wire.StateReady, "")
+		s.AwaitState(config, wire.StateReady, "")
 		equal(t, "the restored fields", fieldsOf(s.live(config)), before)
 	})
 }
@@ -179,13 +183,13 @@ func TestRestartsExpiredWatchesAndUpgradesWriteNothing(t *testing.T) {
 			s.ok(s.rancher.AddField(ec2Kind, sandbox.Field{Name: "rootSize", Default: text("32")}))
 			s.ok(s.rancher.RemoveField(ec2Kind, "retries"))
 			s.Restart()
-			for _, config := range []*mc.View{used, unused} {
-				s.Await(config, "to show the new field", func(now *mc.View) bool { return now.Status.Effective["placementGroup"].IsSet() })
+			for _, config := range []*wire.MachineConfig{used, unused} {
+				s.Await(config, "to show the new field", func(now *wire.MachineConfig) bool { return now.Status.Effective["placementGroup"].IsSet() })
 			}
 		}, used, unused)
 		equal(t, "writes", writes, 0)
-		wantState(t, s.Get(used), mc.Ready)
-		wantState(t, s.Get(unused), mc.Ready)
+		wantState(t, s.Get(used), wire.StateReady)
+		wantState(t, s.Get(unused), wire.StateReady)
 	})
 }
 
@@ -196,7 +200,7 @@ func TestLostRepliesYieldExactlyOneObject(t *testing.T) {
 		defer s.rancher.HoldWatches()()
 		s.rancher.SetFault(sandbox.LoseReplies)
 		config := s.Create(ec2("a", nil))
-		wantState(t, s.patch(config, "", ec2Patch(object{"ami": "ami-2"})), mc.Ready)
+		wantState(t, s.patch(config, "", ec2Patch(object{"ami": "ami-2"})), wire.StateReady)
 		objects, err := s.rancher.List(ec2Kind, namespace)
 		s.ok(err)
 		equal(t, "objects", len(objects), 2)
@@ -221,9 +225,9 @@ func TestARotatedTokenFileIsPickedUp(t *testing.T) {
 	s.Create(ec2("a", nil))
 	rancher.SetToken("token-new:rotated")
 	config := s.Do("POST", "/machine-configs", ec2("b", nil)).Want(201).Config()
-	s.AwaitState(config, mc.Pending, "token")
+	s.AwaitState(config, wire.StatePending, "token")
 	writeToken()
-	s.AwaitState(config, mc.Ready, "")
+	s.AwaitState(config, wire.StateReady, "")
 }
 
 func TestAValueThatRancherDropsFailsTheConfig(t *testing.T) {
@@ -235,7 +239,7 @@ func TestAValueThatRancherDropsFailsTheConfig(t *testing.T) {
 		config := s.Do("POST", "/machine-configs", request).Want(201).Config()
 		s.ok(s.rancher.RemoveField(ec2Kind, "httpTokens"))
 		s.patch(config, "", object{"suspended": false})
-		s.AwaitState(config, mc.Failed, "httpTokens")
+		s.AwaitState(config, wire.StateFailed, "httpTokens")
 		equal(t, "further writes", s.writesDuring(func() {
 			s.Restart()
 			s.outsideEdit(config, object{"metadata": object{"labels": object{"a": "b"}}})
@@ -244,10 +248,10 @@ func TestAValueThatRancherDropsFailsTheConfig(t *testing.T) {
 
 		s.ok(s.rancher.AddField(ec2Kind, sandbox.Field{Name: "httpTokens"}))
 		before := len(s.events(config))
-		wantState(t, s.act(config, "sync"), mc.Ready)
+		wantState(t, s.act(config, "sync"), wire.StateReady)
 		equal(t, "httpTokens", s.live(config)["httpTokens"], "required")
 		s.act(config, "sync")
-		equal(t, "the events of both syncs", s.events(config)[before:], []mc.EventType{mc.EventUpdated, mc.EventReady, mc.EventReady})
+		equal(t, "the events of both syncs", s.events(config)[before:], []wire.EventType{wire.EventUpdated, wire.EventReady, wire.EventReady})
 	})
 }
 
@@ -267,11 +271,11 @@ func TestARefusalFailsTheConfigWithoutQuotingItsSecret(t *testing.T) {
 		answerStatus(w, http.StatusBadRequest, `admission webhook "guard" denied the request: planted-secret is weak`)
 	})
 	config := s.Do("POST", "/machine-configs?wait=60s", ec2("a", object{"secretKey": "planted-secret"})).Want(201).Config()
-	wantState(t, config, mc.Failed)
-	wantState(t, s.act(config, "sync"), mc.Failed)
+	wantState(t, config, wire.StateFailed)
+	wantState(t, s.act(config, "sync"), wire.StateFailed)
 	wantAbsent(t, "the status, events or log", config.Status.Message+string(s.Do("GET", "/events", nil).Body)+s.Log.String(), "planted-secret")
 	s.rancher.Intercept(nil)
-	wantState(t, s.act(config, "sync"), mc.Ready)
+	wantState(t, s.act(config, "sync"), wire.StateReady)
 }
 
 func TestAnotherObjectUnderOurNameIsNeverTouched(t *testing.T) {
@@ -281,7 +285,7 @@ func TestAnotherObjectUnderOurNameIsNeverTouched(t *testing.T) {
 	s.must(s.rancher.Create(ec2Kind, namespace, config.Name, object{"ami": "theirs"}))
 	writes := s.writesDuring(func() {
 		s.patch(config, "", object{"suspended": false, "amazonec2Config": object{"ami": "ami-2"}})
-		s.AwaitState(config, mc.Failed, "adopt")
+		s.AwaitState(config, wire.StateFailed, "adopt")
 		s.Do("DELETE", apptest.Path(config), nil).Want(202)
 		s.awaitGone(config)
 	})
@@ -296,7 +300,7 @@ func TestADeletionWaitsForFinalizers(t *testing.T) {
 	config := s.Create(ec2("a", nil))
 	s.outsideEdit(config, object{"metadata": object{"finalizers": []string{"example.test/hold"}}})
 	s.Do("DELETE", apptest.Path(config), nil).Want(202)
-	s.AwaitState(config, mc.Deleting, "finalizers")
+	s.AwaitState(config, wire.StateDeleting, "finalizers")
 	s.outsideEdit(config, object{"metadata": object{"finalizers": nil}})
 	s.awaitGone(config)
 }
@@ -304,7 +308,7 @@ func TestADeletionWaitsForFinalizers(t *testing.T) {
 func TestADamagedRecordHoldsUpNoOtherConfig(t *testing.T) {
 	s := start(t)
 	s.rancher.SetFault(sandbox.Down)
-	var configs []*mc.View
+	var configs []*wire.MachineConfig
 	for _, name := range []string{"a", "b", "c"} {
 		configs = append(configs, s.Do("POST", "/machine-configs", ec2(name, nil)).Want(201).Config())
 	}
@@ -316,6 +320,6 @@ func TestADamagedRecordHoldsUpNoOtherConfig(t *testing.T) {
 
 	s.rancher.SetFault(sandbox.Healthy)
 	s.Restart()
-	s.AwaitState(configs[0], mc.Ready, "")
-	s.AwaitState(configs[2], mc.Ready, "")
+	s.AwaitState(configs[0], wire.StateReady, "")
+	s.AwaitState(configs[2], wire.StateReady, "")
 }

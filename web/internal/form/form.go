@@ -9,8 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Values are keyed by Input.Key.
@@ -124,7 +125,7 @@ func (f *Form) Faulty() []*Input {
 
 // Refuse puts each fault beside the input that it points to. An input that could not be read
 // keeps only its own error, since the fault is then about a value that nobody typed.
-func (f *Form) Refuse(faults ...machineconfig.Fault) {
+func (f *Form) Refuse(faults ...wire.Fault) {
 	for _, fault := range faults {
 		if in := f.pointedAt(fault.Pointer); in == nil {
 			f.Errors = appendNew(f.Errors, fault.Detail)
@@ -136,7 +137,7 @@ func (f *Form) Refuse(faults ...machineconfig.Fault) {
 }
 
 // Warn puts each warning beside the input that it points to.
-func (f *Form) Warn(warnings ...machineconfig.Fault) {
+func (f *Form) Warn(warnings ...wire.Fault) {
 	for _, warning := range warnings {
 		if in := f.pointedAt(warning.Pointer); in == nil {
 			f.Warnings = appendNew(f.Warnings, warning.Detail)
@@ -148,7 +149,7 @@ func (f *Form) Warn(warnings ...machineconfig.Fault) {
 
 func (f *Form) pointedAt(pointer string) *Input {
 	for _, in := range f.Inputs {
-		if strings.HasPrefix(pointer+"/", machineconfig.Pointer(in.Path...)+"/") {
+		if strings.HasPrefix(pointer+"/", core.Pointer(in.Path...)+"/") {
 			return in
 		}
 	}

@@ -1,4 +1,4 @@
-package machineconfig
+package core
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 // survey of Rancher. All are stored encrypted.
 type Resource struct {
 	Kind, Name           string
-	Body                 []byte // JSON
+	Body                 []byte // JSON; nil deletes the resource
 	CreatedAt, UpdatedAt time.Time
 }
 

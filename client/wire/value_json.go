@@ -1,4 +1,4 @@
-package drivers
+package wire
 
 import (
 	"encoding/json"
@@ -20,10 +20,10 @@ func (v Value) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	}
 }
 
-// UnmarshalJSONFrom reads what MarshalJSONTo wrote. It is not for users' input, which needs a Field's type.
+// UnmarshalJSONFrom reads what MarshalJSONTo wrote. It takes no numbers.
 func (v *Value) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	if decoder.PeekKind() == '[' {
-		*v = List()
+		*v = Strings()
 		return jsonv2.UnmarshalDecode(decoder, v.list)
 	}
 	token, err := decoder.ReadToken()

@@ -1,0 +1,46 @@
+package wire
+
+// Action is what a write does to one config.
+type Action string
+
+// The actions.
+const (
+	ActionNone    Action = "none"
+	ActionCreate  Action = "create"
+	ActionUpdate  Action = "update"
+	ActionDelete  Action = "delete"
+	ActionRelease Action = "release"
+	ActionAdopt   Action = "adopt"
+)
+
+// Plan says what a write does, or in a dry run would do.
+type Plan struct {
+	Action   Action    `json:"action" enum:"none,create,update,delete,release,adopt"`
+	Changes  []Change  `json:"changes"`
+	Replaces []PoolUse `json:"replaces" doc:"The pools whose machines Rancher replaces because of this write."`
+	Machines int       `json:"machines" doc:"The total of machines in replaces."`
+}
+
+// Change is one difference, with secrets and user data masked.
+type Change struct {
+	Config string `json:"config,omitempty" doc:"The config's id, in a plan for several."`
+	Field  string `json:"field" doc:"A driver field, labels.<key>, annotations.<key>, driftPolicy or suspended."`
+	From   Value  `json:"from"`
+	To     Value  `json:"to"`
+}
+
+// PoolUse is a machine pool that uses a config.
+type PoolUse struct {
+	FleetNamespace string `json:"fleetNamespace,omitempty" doc:"Only in a plan for several configs."`
+	Cluster        string `json:"cluster"`
+	Pool           string `json:"pool"`
+	Machines       int    `json:"machines"`
+}
+
+// Key names the pool as the consentPools parameter does.
+func (p PoolUse) Key() string {
+	if p.FleetNamespace != "" {
+		return p.FleetNamespace + "/" + p.Cluster + "/" + p.Pool
+	}
+	return p.Cluster + "/" + p.Pool
+}

@@ -1,0 +1,52 @@
+package wire
+
+import "time"
+
+// Status is how a config stands in Rancher.
+type Status struct {
+	State              State       `json:"state" enum:"Deleting,Suspended,Failed,Held,Pending,Drifted,Ready"`
+	Message            string      `json:"message"`
+	ObservedGeneration int64       `json:"observedGeneration" doc:"The last generation that was read back from Rancher."`
+	Conditions         []Condition `json:"conditions"`
+	Effective          Values      `json:"effective" doc:"What Rancher holds, with its defaults and without empty strings and lists."`
+	UsedBy             []PoolUse   `json:"usedBy"`
+	Drift              []Drift     `json:"drift"`
+}
+
+// Drift is one field that was changed in Rancher.
+type Drift struct {
+	Field   string `json:"field"`
+	Desired Value  `json:"desired"`
+	Actual  Value  `json:"actual"`
+}
+
+// State sums up a config's conditions.
+type State string
+
+// The states. The first that applies wins.
+const (
+	StateDeleting  State = "Deleting"
+	StateSuspended State = "Suspended"
+	StateFailed    State = "Failed"
+	StateHeld      State = "Held"
+	StatePending   State = "Pending"
+	StateDrifted   State = "Drifted"
+	StateReady     State = "Ready"
+)
+
+// States lists every state, in order of precedence.
+func States() []State {
+	return []State{StateDeleting, StateSuspended, StateFailed, StateHeld, StatePending, StateDrifted, StateReady}
+}
+
+// Settled reports whether nothing more will happen until someone acts.
+func (s State) Settled() bool { return s != StatePending && s != StateDeleting }
+
+// Condition follows the Kubernetes conventions.
+type Condition struct {
+	Type               string    `json:"type" doc:"Ready, Synced, Drifted or InUse."`
+	Status             string    `json:"status" enum:"True,False"`
+	Reason             string    `json:"reason"`
+	Message            string    `json:"message"`
+	LastTransitionTime time.Time `json:"lastTransitionTime"`
+}

@@ -1,0 +1,110 @@
+package machineconfig
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
+)
+
+// Surveyor tells the Service what Rancher says of itself.
+type Surveyor interface {
+	// KnownIn gives what was last learned, without asking Rancher.
+	KnownIn(ctx context.Context, r core.Reader) (Known, error)
+	// Refresh asks Rancher, unless it has only just answered.
+	Refresh(ctx context.Context) error
+}
+
+// Known is what was last learned of Rancher.
+type Known struct {
+	// Configured is false for a Paddock that has no Rancher to talk to.
+	Configured bool
+	// Trouble says why Rancher did not answer when it was last asked, and is empty if it did.
+	Trouble    string
+	Version    string
+	Workspaces []string
+	// Catalog is the built-in tables until Rancher has Described its drivers.
+	Catalog   *drivers.Catalog
+	Described bool
+}
+
+// NoRancher is the Trouble of a Paddock that has no Rancher to talk to.
+const NoRancher = "No Rancher is configured. Set PADDOCK_RANCHER_URL and PADDOCK_RANCHER_TOKEN."
+
+// The reasons of an Obstacle that the Service knows as well as the reconciler.
+const (
+	ReasonNoRancher   = "NoRancher"
+	ReasonUnreachable = "RancherUnreachable"
+	ReasonGone        = "Gone"
+	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
+	ReasonNameTaken = "NameTaken"
+)
+
+// outage gives what a new config will run into, if that is known already.
+func (k Known) outage() *Obstacle {
+	switch {
+	case !k.Configured:
+		return &Obstacle{wire.StatePending, ReasonNoRancher, NoRancher}
+	case k.Trouble != "":
+		return &Obstacle{wire.StatePending, ReasonUnreachable, k.Trouble}
+	default:
+		return nil
+	}
+}
+
+// RancherAway is the refusal of a request that needs an answer from Rancher.
+func RancherAway(cause error) *core.Error {
+	return &core.Error{Code: wire.CodeUnavailable, Detail: cause.Error(), RetryAfter: 5 * time.Second}
+}
+
+func (s *Service) known(ctx context.Context) (Known, error) { return s.surveyor.KnownIn(ctx, s.store) }
+
+// Catalog gives the drivers as the live Rancher was last seen to have them.
+func (s *Service) Catalog(ctx context.Context) (*drivers.Catalog, error) {
+	known, err := s.known(ctx)
+	return known.Catalog, err
+}
+
+// read reads documents. If one names a driver or field that is not known, it first asks Rancher
+// whether that is new.
+func (s *Service) read(ctx context.Context, readAll func(*drivers.Catalog) []*request) ([]*request, error) {
+	known, err := s.known(ctx)
+	if err != nil {
+		return nil, err
+	}
+	requests := readAll(known.Catalog)
+	foreign := slices.IndexFunc(requests, func(r *request) bool { return r.foreignBlock != "" && !r.misspeltBlock(known.Catalog) })
+	mayBeNew := func(r *request) bool { return r.foreignBlock != "" || len(r.strays) > 0 }
+	if !known.Configured || !slices.ContainsFunc(requests, mayBeNew) || foreign < 0 && known.Trouble != "" {
+		return requests, nil
+	}
+	if err := s.surveyor.Refresh(ctx); err != nil {
+		if foreign < 0 {
+			return requests, nil
+		}
+		away := RancherAway(core.AsError(err))
+		away.Detail = fmt.Sprintf("Paddock has never seen the driver of %s, and cannot ask Rancher now. Check the name, or try again later. %s",
+			core.Quote(requests[foreign].foreignBlock), core.AsError(err).Detail)
+		return nil, away
+	}
+	catalog, err := s.Catalog(ctx)
+	if err != nil || catalog == known.Catalog {
+		return requests, err
+	}
+	return readAll(catalog), nil
+}
+
+// misspeltBlock reports whether the request's unknown block is a near miss of a known one.
+func (r *request) misspeltBlock(catalog *drivers.Catalog) bool {
+	var names []string
+	for _, driver := range catalog.All() {
+		names = append(names, driver.Name, driver.RancherName)
+	}
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(r.foreignBlock), "config"), "_")
+	return r.blocks > 1 || drivers.Nearest(name, names) != ""
+}
