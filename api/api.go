@@ -83,7 +83,7 @@ func (s *server) noRoute(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if w.Header().Get("Allow") != "" {
-		writeProblem(w, r, core.Errorf(wrongMethod, "This route takes another method. The Allow header lists them."))
+		writeProblem(w, r, core.Errorf(wire.CodeWrongMethod, "This route takes another method. The Allow header lists them."))
 		return
 	}
 	writeProblem(w, r, core.Errorf(wire.CodeNotFound, "There is no such route. /openapi.json lists them."))

@@ -147,7 +147,7 @@ func writeRoute[I writeInput](s *server, op huma.Operation, write func(context.C
 		if err != nil {
 			return nil, err
 		}
-		answer := configReplyOf(op.DefaultStatus, view)
+		answer := configReplyOf(op.DefaultStatus, withAdvice(view)[0])
 		if options.DryRun {
 			answer.Status, answer.ETag = http.StatusOK, ""
 		} else if answer.Status == http.StatusCreated {

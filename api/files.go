@@ -85,7 +85,7 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(applyResult{outcome.Items, append([]document.Skipped{}, skipped...), outcome.Plan()}, nil)
+	return replyWith(applyResult{withAdvice(outcome.Items...), append([]document.Skipped{}, skipped...), outcome.Plan()}, nil)
 }
 
 // readFile reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.

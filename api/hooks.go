@@ -71,5 +71,8 @@ func receive(ctx context.Context, x *exchange, webhooks *webhook.Service, in *ho
 	if err != nil {
 		return nil, err
 	}
+	for i, item := range answer.Items {
+		answer.Items[i].Warnings = advised(item.Warnings)
+	}
 	return &hookReply{cmp.Or(statusByAction[answer.Action], http.StatusOK), answer}, nil
 }

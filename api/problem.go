@@ -17,19 +17,16 @@ import (
 	"github.com/paddock/paddock/internal/requests"
 )
 
-const (
-	problemType = "application/problem+json"
-
-	wrongMethod wire.Code = "method-not-allowed"
-)
+const problemType = "application/problem+json"
 
 var statusByCode = map[wire.Code]int{
 	wire.CodeUnreadable:       http.StatusBadRequest,
 	wire.CodeUnauthorized:     http.StatusUnauthorized,
 	wire.CodeForbidden:        http.StatusForbidden,
 	wire.CodeNotFound:         http.StatusNotFound,
-	wrongMethod:               http.StatusMethodNotAllowed,
+	wire.CodeWrongMethod:      http.StatusMethodNotAllowed,
 	wire.CodeRolloutRequired:  http.StatusConflict,
+	wire.CodePlanChanged:      http.StatusConflict,
 	wire.CodeInUse:            http.StatusConflict,
 	wire.CodeFieldConflict:    http.StatusConflict,
 	wire.CodeAmbiguousName:    http.StatusConflict,
@@ -54,17 +51,8 @@ func StatusOf(code wire.Code) int {
 	return http.StatusInternalServerError
 }
 
-// problem is an RFC 9457 problem document.
-type problem struct {
-	Type      string       `json:"type"`
-	Title     string       `json:"title"`
-	Status    int          `json:"status"`
-	Code      wire.Code    `json:"code" doc:"Stable, for programs."`
-	Detail    string       `json:"detail"`
-	RequestID string       `json:"requestId,omitempty"`
-	Errors    []wire.Fault `json:"errors,omitempty" doc:"Every fault at once."`
-	Plan      *wire.Plan   `json:"plan,omitempty" doc:"With rollout-required: what the write would replace."`
-}
+// problem makes the document an error that Huma can answer with.
+type problem wire.Problem
 
 func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
@@ -74,7 +62,7 @@ func problemOf(refusal *core.Error) *problem {
 	status := StatusOf(refusal.Code)
 	return &problem{
 		Type: "about:blank", Title: http.StatusText(status), Status: status,
-		Code: refusal.Code, Detail: refusal.Detail, Errors: refusal.Faults, Plan: refusal.Plan,
+		Code: refusal.Code, Detail: refusal.Detail, Advice: adviceByCode[refusal.Code], Errors: advised(refusal.Faults), Plan: refusal.Plan,
 	}
 }
 

@@ -107,7 +107,7 @@ func (w *writing) remove(old *Config) error {
 		return core.Errorf(wire.CodeBeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
 	// A config that never reached Rancher, or whose name is another's, holds up no pool.
 	case !orphan && len(old.Observed.Pools) > 0 && old.Observed.Exists():
-		return core.Errorf(wire.CodeInUse, "%s is used by %s. Remove the pool first, or let go of the config with orphan=true.", old.ID, DescribePools(old.Observed.Pools))
+		return core.Errorf(wire.CodeInUse, "%s is used by %s. Remove the pool first, or release the config, which leaves it in Rancher.", old.ID, DescribePools(old.Observed.Pools))
 	}
 	next := old.Clone()
 	next.Serial++

@@ -34,7 +34,9 @@ func (s *Service) Adopt(ctx context.Context, caller core.Caller, items []wire.Id
 			where := wire.Fault{Pointer: fmt.Sprintf("/items/%d", i)}
 			if err := s.adopt(w, shelves[i], id, managed, live); err != nil {
 				refusal := core.AsError(err)
-				refusal.Faults = nil
+				for j := range refusal.Faults {
+					refusal.Faults[j].Pointer = where.Pointer
+				}
 				if refused.add(refusal, where) != nil {
 					return err
 				}
@@ -64,12 +66,12 @@ func (s *Service) checkIdentities(ctx context.Context, caller core.Caller, items
 	var faults []wire.Fault
 	for i, item := range items {
 		if catalog.ByKind(item.Kind) == nil {
-			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/kind", i),
+			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/kind", i), Code: wire.CodeUnknownDriver,
 				Detail: fmt.Sprintf("kind %s is not that of a known node driver. %s", core.Quote(item.Kind), kindHint(catalog, item.Kind))})
 		}
 		if !validID(item.ID()) {
-			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/name", i),
-				Detail: core.Quote(item.ID().String()) + " cannot be a namespace and name. /api/v1/unmanaged lists what can be adopted."})
+			faults = append(faults, wire.Fault{Pointer: fmt.Sprintf("/items/%d/name", i), Code: wire.CodeUnknownObject,
+				Detail: core.Quote(item.ID().String()) + " cannot be a namespace and name."})
 		}
 	}
 	if len(faults) > 0 {
@@ -88,7 +90,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 		case old.Removal != nil:
 			return core.Errorf(wire.CodeBeingDeleted, "%s is being deleted or released. Try again when it has gone from Paddock.", id)
 		case obstacle != nil && obstacle.Reason == ReasonNameTaken:
-			return core.Errorf(wire.CodeNameTaken, "Paddock has a config %s that is not this object. Release it with orphan=true, then adopt.", id)
+			return core.Errorf(wire.CodeNameTaken, "Paddock has a config %s that is not this object. Release it, then adopt.", id)
 		}
 		w.answer(old, newPlan(wire.ActionNone), nil)
 		return nil
@@ -98,7 +100,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 	}
 	object := live.object(driver, id)
 	if object == nil || object.Terminating {
-		return core.Errorf(wire.CodeInvalid, "Rancher has no %s %s. /api/v1/unmanaged lists what can be adopted.", driver.Kind, id)
+		return core.Refuse(wire.CodeInvalid, wire.Fault{Code: wire.CodeUnknownObject, Detail: fmt.Sprintf("Rancher has no %s %s.", driver.Kind, id)})
 	}
 
 	d := draftOf(nil, driver, specOf(object, driver))
@@ -114,7 +116,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 	warnings := append(s.ownerWarnings(object), standingWarnings(d.spec, driver)...)
 	// Refusing would not undo what Rancher already holds, so policies only warn until the first edit.
 	for _, verdict := range w.verdicts(d, config) {
-		warnings = append(warnings, wire.Fault{Detail: fmt.Sprintf("Policy %s: %s", verdict.Policy, verdict.Message)})
+		warnings = append(warnings, wire.Fault{Code: wire.CodePolicyAdvisory, Detail: fmt.Sprintf("Policy %s: %s", verdict.Policy, verdict.Message)})
 	}
 	w.record(d, config, wire.EventAdopted, "adopt")
 	w.answer(config, newPlan(wire.ActionAdopt), warnings)

@@ -41,7 +41,7 @@ func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []doc
 			if plan := core.AsError(err).Plan; plan != nil {
 				include(refused.plan, id, plan)
 			}
-			if err := refused.add(err, req.fault(req.blockAt, "")); err != nil {
+			if err := refused.add(err, req.fault(req.blockAt, "", "")); err != nil {
 				return err
 			}
 		}
@@ -177,7 +177,7 @@ func (a *application) apply(req *request) (wire.ID, error) {
 func (a *application) match(req *request) (*Config, error) {
 	if named := a.byName[req.id()]; named != nil || a.matchesByNameAlone(req) {
 		if named != nil && req.driver != nil && named.Driver != req.driver.Name {
-			return nil, core.Refuse(wire.CodeNameTaken, req.fault(req.name.at,
+			return nil, core.Refuse(wire.CodeNameTaken, req.fault(req.name.at, wire.CodeNameTaken,
 				"%s is a %s config, and a name is unique in its namespace across drivers. Use another name.", named.ID, named.Driver))
 		}
 		return named, nil
@@ -193,7 +193,7 @@ func (a *application) match(req *request) (*Config, error) {
 	for _, config := range family[:min(len(family), 5)] {
 		names = append(names, config.ID.Name)
 	}
-	return nil, core.Refuse(wire.CodeAmbiguousName, req.fault(req.generateName.at,
+	return nil, core.Refuse(wire.CodeAmbiguousName, req.fault(req.generateName.at, wire.CodeAmbiguousName,
 		"%d configs have the generateName %s, among them %s. Set name to the one you mean.", len(family), req.generateName.text, strings.Join(names, ", ")))
 }
 
@@ -209,7 +209,7 @@ func (a *application) createNamed(req *request) error {
 	var pools []Pool
 	if req.driver != nil {
 		if a.live.object(req.driver, req.id()) != nil {
-			return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at,
+			return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at, wire.CodeNameTaken,
 				"Rancher already has %s, and Paddock does not manage it. Adopt it first.", req.id()))
 		}
 		pools = a.live.pools(req.driver, req.id())
@@ -235,7 +235,7 @@ type claims map[claim]int
 
 func (c claims) claim(req *request, target claim) error {
 	if first, taken := c[target]; taken && target.id.Name != "" {
-		return core.Refuse(wire.CodeInvalid, append(req.ownFaults(), req.fault(req.generateName.at,
+		return core.Refuse(wire.CodeInvalid, append(req.ownFaults(), req.fault(req.generateName.at, wire.CodeDuplicate,
 			"This document and document %d both stand for %s. Remove one, or give each its own generateName.", first, core.Quote(target.id.String())))...)
 	}
 	c[target] = req.document

@@ -59,20 +59,20 @@ func draftOf(old *Config, driver *drivers.Driver, spec Spec) *draft {
 func draftNew(catalog *drivers.Catalog, req *request, preset *Preset) *draft {
 	d := newDraft(req, req.driver, nil)
 	if req.generateName.text == "" && !d.faultAt(req.generateName.at) && !d.faultAt(place{}) {
-		d.refuse(req.generateName.at, "generateName is required: a short name, such as prod-workers, that Paddock makes the config's name from.")
+		d.refuse(req.generateName.at, wire.CodeRequired, "generateName is required: a short name, such as prod-workers, that Paddock makes the config's name from.")
 	}
 	if preset != nil {
 		d.preset = preset
 		d.driver = cmp.Or(catalog.ByName(preset.Driver), req.driver)
 		if req.driver != nil && req.driver.Name != d.driver.Name {
-			d.refuse(req.blockAt, "The preset %s is for %s. Use that block, or another preset.", preset.Name, d.driver.Block)
+			d.refuse(req.blockAt, wire.CodeConflictingFields, "The preset %s is for %s. Use that block, or another preset.", preset.Name, d.driver.Block)
 			return d
 		}
 		d.borrow(preset.Spec, everyPath)
 	}
 	if d.driver == nil {
 		if req.blocks == 0 && req.preset.text == "" && !d.faultAt(place{}) {
-			d.refuse(req.blockAt, "A request takes exactly one driver block. Add one of %s.", strings.Join(blockNames(catalog), ", "))
+			d.refuse(req.blockAt, wire.CodeRequired, "A request takes exactly one driver block. Add one of %s.", strings.Join(blockNames(catalog), ", "))
 		}
 		return d
 	}
@@ -128,7 +128,7 @@ func (d *draft) checkIdentity(mode editMode) bool {
 	req, old := d.req, d.old
 	fixed := func(name string, given word, stored string) {
 		if given.text != "" && given.text != stored {
-			d.refuse(given.at, "%s cannot change from %s. Leave it out, or create another config.", name, core.Quote(stored))
+			d.refuse(given.at, wire.CodeImmutable, "%s cannot change from %s. Leave it out, or create another config.", name, core.Quote(stored))
 		}
 	}
 	fixed("name", req.name, old.ID.Name)
@@ -141,14 +141,14 @@ func (d *draft) checkIdentity(mode editMode) bool {
 	nulledAt, nulled := req.nulled[d.driver.Name]
 	switch {
 	case req.driver != nil && req.driver.Name != old.Driver:
-		d.refuse(req.blockAt, "The driver cannot change. Use %s, or create another config.", d.driver.Block)
+		d.refuse(req.blockAt, wire.CodeImmutable, "The driver cannot change. Use %s, or create another config.", d.driver.Block)
 	case req.driver != nil:
 		return true
 	case req.blocks > 0 || d.faultAt(place{}):
 	case mode == merging && nulled:
-		d.refuse(nulledAt, "%s cannot be removed. Set single fields to null instead.", d.driver.Block)
+		d.refuse(nulledAt, wire.CodeImmutable, "%s cannot be removed. Set single fields to null instead.", d.driver.Block)
 	case mode == replacing && req.preset.text == "":
-		d.refuse(place{core.Pointer(d.driver.Block), req.blockAt.line}, "%s is required. To change only part of a config, send a merge patch.", d.driver.Block)
+		d.refuse(place{core.Pointer(d.driver.Block), req.blockAt.line}, wire.CodeRequired, "%s is required. To change only part of a config, send a merge patch.", d.driver.Block)
 	default:
 		return true
 	}
@@ -188,7 +188,7 @@ func (d *draft) overlay() {
 		case stored.IsSet() && (text == drivers.Masked || stored.IsEmpty() || sent.Equal(stored)):
 			d.keepMasked(path, stray.at)
 		default:
-			d.refuse(stray.at, "%s", unknownField(d.driver, stray.key))
+			d.refuse(stray.at, wire.CodeUnknownField, "%s", unknownField(d.driver, stray.key))
 		}
 	}
 }
@@ -203,7 +203,7 @@ func (d *draft) keepMasked(path Path, at place) {
 	}
 	if name, _ := path.Field(); source[path].IsEmpty() && d.driver.Field(name) != nil {
 		d.req.unread[path] = true
-		d.refuse(at, "%s is %s, which keeps a stored value, but there is none. Write the real value, or leave it out.", path, drivers.Masked)
+		d.refuse(at, wire.CodeSecretNeeded, "%s is %s, which keeps a stored value, but there is none. Write the real value, or leave it out.", path, drivers.Masked)
 		return
 	}
 	d.spec[path], d.borrowed[path] = source[path], source
@@ -213,7 +213,7 @@ func unknownField(driver *drivers.Driver, key string) string {
 	if nearest := driver.Suggest(key); nearest != "" {
 		return core.Quote(key) + " is not a field of " + driver.Block + ". Did you mean " + nearest + "?"
 	}
-	return core.Quote(key) + " is not a field of " + driver.Block + ". Remove it; /api/v1/drivers/" + driver.Name + "/schema lists the fields."
+	return core.Quote(key) + " is not a field of " + driver.Block + ". Remove it."
 }
 
 func (d *draft) oldSpec() Spec {
@@ -223,8 +223,8 @@ func (d *draft) oldSpec() Spec {
 	return d.old.Spec
 }
 
-func (d *draft) refuse(at place, format string, args ...any) {
-	d.faults = append(d.faults, d.req.fault(at, format, args...))
+func (d *draft) refuse(at place, code wire.Code, format string, args ...any) {
+	d.faults = append(d.faults, d.req.fault(at, code, format, args...))
 }
 
 func (d *draft) faultAt(at place) bool {
@@ -232,8 +232,8 @@ func (d *draft) faultAt(at place) bool {
 }
 
 // about makes a fault or warning about a path, wherever the request has it.
-func (d *draft) about(path Path, format string, args ...any) wire.Fault {
-	return d.req.fault(d.req.placeOf(d.driver, path), format, args...)
+func (d *draft) about(path Path, code wire.Code, format string, args ...any) wire.Fault {
+	return d.req.fault(d.req.placeOf(d.driver, path), code, format, args...)
 }
 
 func (c *Config) presetName() string {

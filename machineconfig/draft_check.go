@@ -30,7 +30,7 @@ func (d *draft) check(requireFields bool) {
 		}
 	}
 	if d.old == nil && d.driver.Inactive {
-		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt,
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, wire.CodeDriverInactive,
 			"The %s node driver is not active in Rancher. The config will wait until it is.", d.driver.RancherName))
 	}
 }
@@ -50,14 +50,14 @@ func (d *draft) checkRules(requireFields bool) {
 		case d.req.unread[path]:
 		case untouched && slices.Contains(known, finding):
 			if !d.spec[path].IsEmpty() {
-				d.warnings = append(d.warnings, d.about(path, "%s", finding.Detail))
+				d.warnings = append(d.warnings, d.about(path, wire.Code(finding.Code), "%s", finding.Detail))
 			}
 		default:
-			d.faults = append(d.faults, d.about(path, "%s", finding.Detail))
+			d.faults = append(d.faults, d.about(path, wire.Code(finding.Code), "%s", finding.Detail))
 		}
 	}
 	for _, finding := range report.Warnings {
-		d.warnings = append(d.warnings, d.about(FieldPath(finding.Field), "%s", finding.Detail))
+		d.warnings = append(d.warnings, d.about(FieldPath(finding.Field), wire.Code(finding.Code), "%s", finding.Detail))
 	}
 }
 
@@ -74,7 +74,7 @@ func inspect(driver *drivers.Driver, fields drivers.Values, requireFields bool) 
 	for i := range driver.Fields {
 		if field := &driver.Fields[i]; field.Unsupported && field.Rancher != "" && !fields[field.Name].IsEmpty() {
 			report.Faults = append(report.Faults, drivers.Finding{
-				Field:  field.Name,
+				Field: field.Name, Code: drivers.CodeUnsupported,
 				Detail: field.Name + " does not exist in this Rancher's " + driver.RancherName + " driver, which would drop it. Remove it, or upgrade Rancher.",
 			})
 		}
@@ -91,7 +91,7 @@ func (d *draft) checkAddresses() {
 			for j := range d.driver.Fields {
 				secret := &d.driver.Fields[j]
 				if source := d.sourceOf(secret); source != nil && !Stored(d.driver, address.Name, source[where]).Equivalent(target) {
-					d.faults = append(d.faults, d.about(FieldPath(secret.Name),
+					d.faults = append(d.faults, d.about(FieldPath(secret.Name), wire.CodeSecretNeeded,
 						"%s changes, so the stored %s would be sent to another address. Send %[2]s again in the same write, or unset it.", where, secret.Name))
 				}
 			}
@@ -126,7 +126,7 @@ func (d *draft) checkLocks() {
 		// A request default may fill in a field that is locked while unset.
 		_, sent := d.req.values[path]
 		if !d.spec[path].Equal(want) && (sent || d.old != nil) {
-			d.faults = append(d.faults, d.about(path, "%s is locked by the preset %s. Leave it as it is.", path, d.preset.Name))
+			d.faults = append(d.faults, d.about(path, wire.CodeLocked, "%s is locked by the preset %s. Leave it as it is.", path, d.preset.Name))
 		}
 	}
 }
@@ -139,10 +139,10 @@ func (d *draft) outgrows(limit int, measure func(Spec) int) bool {
 
 func (d *draft) checkMetadata() {
 	if d.outgrows(maxAnnotationBytes, annotationBytes) {
-		d.refuse(place{"/annotations", d.req.blockAt.line}, "annotations hold more than %d KiB. Shorten them.", maxAnnotationBytes>>10)
+		d.refuse(place{"/annotations", d.req.blockAt.line}, wire.CodeTooLarge, "annotations hold more than %d KiB. Shorten them.", maxAnnotationBytes>>10)
 	}
 	if d.outgrows(maxLabels, func(spec Spec) int { return len(spec.Labels()) }) {
-		d.refuse(place{"/labels", d.req.blockAt.line}, "There are more than %d labels. Make some of them annotations.", maxLabels)
+		d.refuse(place{"/labels", d.req.blockAt.line}, wire.CodeTooLarge, "There are more than %d labels. Make some of them annotations.", maxLabels)
 	}
 }
 
@@ -160,7 +160,7 @@ func (d *draft) refusal() error {
 		return core.Refuse(wire.CodeInvalid, d.faults...)
 	}
 	if d.outgrows(document.MaxConfigBytes, encodedSize) {
-		return core.Refuse(wire.CodeTooLarge, d.req.fault(d.req.blockAt,
+		return core.Refuse(wire.CodeTooLarge, d.req.fault(d.req.blockAt, wire.CodeTooLarge,
 			"The config would take %d KiB, and the limit is %d KiB. Shorten its user data.", encodedSize(d.spec)>>10, document.MaxConfigBytes>>10))
 	}
 	return nil

@@ -16,7 +16,7 @@ func (s *Service) Create(ctx context.Context, caller core.Caller, body *document
 		return nil, err
 	}
 	if req.name.text != "" {
-		req.refuse(req.name.at, "name is chosen by Paddock. Remove it and set generateName.")
+		req.refuse(req.name.at, wire.CodeImmutable, "name is chosen by Paddock. Remove it and set generateName.")
 		req.name.text = ""
 	}
 	return s.writeOne(ctx, caller, options, []any{"create", body}, func(w *writing) error { return w.create(req, "", nil) })

@@ -99,7 +99,7 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 	if driver := catalog.ByName(f.Driver); driver != nil {
 		query.Driver = driver.Name
 	} else if f.Driver != "" {
-		refuse("driver", "driver %s is not known. /api/v1/drivers lists the drivers.", core.Quote(f.Driver))
+		faults = append(faults, wire.Fault{Pointer: "/driver", Code: wire.CodeUnknownDriver, Detail: "driver " + core.Quote(f.Driver) + " is not known."})
 	}
 	if at := slices.IndexFunc(wire.States(), func(s wire.State) bool { return strings.EqualFold(string(s), f.State) }); at >= 0 {
 		query.State = wire.States()[at]

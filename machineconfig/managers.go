@@ -35,8 +35,8 @@ func share(d *draft, manager string) (managers map[Path][]string, conflicts []wi
 	}
 	for _, path := range slices.Sorted(maps.Keys(d.req.values)) {
 		if others := managers[path]; len(others) > 0 && !d.spec[path].Equal(d.old.Spec[path]) {
-			conflicts = append(conflicts, d.about(path,
-				"%s is managed by %s. Leave it out, or send force=true to take it over.", path, strings.Join(others, " and ")))
+			conflicts = append(conflicts, d.about(path, wire.CodeFieldConflict,
+				"%s is managed by %s. Leave it out, or take it over by force.", path, strings.Join(others, " and ")))
 			delete(managers, path)
 		}
 		if d.spec[path].IsSet() {

@@ -30,14 +30,14 @@ func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *req
 		return place{core.Pointer(key), top.line}
 	}
 	if version, _ := node.Get("apiVersion").Scalar(); version != wire.APIVersion {
-		r.refuse(placeOf("apiVersion"), "apiVersion must be %s.", wire.APIVersion)
+		r.refuse(placeOf("apiVersion"), wire.CodeInvalidValue, "apiVersion must be %s.", wire.APIVersion)
 	}
 	r.readObjectMetadata(node.Get("metadata"), placeOf("metadata"))
 
 	kind, _ := node.Get("kind").Scalar()
 	if r.driver = catalog.ByKind(kind); r.driver == nil {
 		r.foreignBlock = kind
-		r.refuse(placeOf("kind"), "kind %s is not that of a known node driver. %s", core.Quote(kind), kindHint(catalog, kind))
+		r.refuse(placeOf("kind"), wire.CodeUnknownDriver, "kind %s is not that of a known node driver. %s", core.Quote(kind), kindHint(catalog, kind))
 		return r
 	}
 	for _, member := range node.Members {
@@ -47,10 +47,10 @@ func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *req
 		case slices.Contains(serverKeys, member.Key):
 		case member.Key == "common":
 			if !member.Value.IsNull() && len(member.Value.Members) > 0 {
-				r.warnings = append(r.warnings, r.fault(at, "common has no effect and is left out: Rancher takes credentials, labels and taints from the machine pool."))
+				r.warnings = append(r.warnings, r.fault(at, wire.CodeNoEffect, "common has no effect and is left out: Rancher takes credentials, labels and taints from the machine pool."))
 			}
 		case member.Key == "spec":
-			r.refuse(at, "A machine config has no spec, and Rancher would drop all of it. Move its fields to the top level, beside metadata.")
+			r.refuse(at, wire.CodeUnknownMember, "A machine config has no spec, and Rancher would drop all of it. Move its fields to the top level, beside metadata.")
 		default:
 			r.readField(member, at)
 		}
@@ -93,7 +93,7 @@ func (r *request) readObjectMetadata(node *document.Node, at place) {
 			r.readMetadata(inAnnotations, member.Value, at)
 		default:
 			if !slices.Contains(serverMetadataKeys, member.Key) {
-				r.refuse(at, "%s is not part of metadata. Use name, generateName, namespace, labels or annotations.", core.Quote(member.Key))
+				r.refuse(at, wire.CodeUnknownMember, "%s is not part of metadata. Use name, generateName, namespace, labels or annotations.", core.Quote(member.Key))
 			}
 		}
 	}

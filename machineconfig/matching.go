@@ -31,7 +31,7 @@ func (s *Service) PatchMatching(ctx context.Context, caller core.Caller, filter 
 func (r *request) ownFaults() []wire.Fault {
 	faults := slices.Clone(r.faults)
 	for _, stray := range r.strays {
-		faults = append(faults, r.fault(stray.at, "%s", unknownField(r.driver, stray.key)))
+		faults = append(faults, r.fault(stray.at, wire.CodeUnknownField, "%s", unknownField(r.driver, stray.key)))
 	}
 	return faults
 }

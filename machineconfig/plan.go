@@ -101,7 +101,7 @@ func frozenWarnings(d *draft, pools []Pool, changed []Path) []wire.Fault {
 		field := d.driver.Field(name)
 		for _, pool := range pools {
 			if isField && field != nil && len(pool.Schema) > 0 && !slices.Contains(pool.Schema, field.Rancher) {
-				warnings = append(warnings, d.about(path,
+				warnings = append(warnings, d.about(path, wire.CodeFrozenSchema,
 					"%s has no effect on pool %s of cluster %s, which froze the driver's schema before this field existed. Make a new pool to use it.",
 					name, pool.Name, pool.Cluster))
 			}

@@ -100,10 +100,10 @@ func readRequest(catalog *drivers.Catalog, node *document.Node, index int) *requ
 	r.namespace.at = place{"/fleetNamespace", top.line}
 	switch {
 	case node.IsNull() || node.Kind != document.Map:
-		r.refuse(top, "A request is an object with generateName and one driver block, such as amazonec2Config.")
+		r.refuse(top, wire.CodeWrongType, "A request is an object with generateName and one driver block, such as amazonec2Config.")
 		return r
 	case node.Get("apiVersion") != nil && node.Get("metadata") != nil:
-		r.refuse(top, "This is a Kubernetes manifest. Send it to POST /api/v1/apply, or write a request with generateName and one driver block.")
+		r.refuse(top, wire.CodeManifest, "This is a Kubernetes manifest. Apply it as a file, or write a request with generateName and one driver block.")
 		return r
 	}
 	for _, member := range node.Members {
@@ -141,7 +141,7 @@ func (r *request) readMember(catalog *drivers.Catalog, member document.Member, a
 		r.readValue(driftPolicyPath, drivers.TypeString, member.Value, at)
 		policies := []wire.DriftPolicy{"", wire.DriftAuto, wire.DriftReport, wire.DriftEnforce}
 		if !slices.Contains(policies, wire.DriftPolicy(r.values[driftPolicyPath].String())) {
-			r.refuse(at, "driftPolicy must be auto, report or enforce.")
+			r.refuse(at, wire.CodeInvalidValue, "driftPolicy must be auto, report or enforce.")
 		}
 	default:
 		if !slices.Contains(replyKeys, key) {
@@ -157,9 +157,9 @@ func (r *request) readWord(into *word, key string, node *document.Node, at place
 	text, ok := node.Scalar()
 	switch {
 	case !ok:
-		r.refuse(at, "%s must be a string.", key)
+		r.refuse(at, wire.CodeWrongType, "%s must be a string.", key)
 	case into.text != "" && text != "" && text != into.text:
-		r.refuse(at, "%s is given twice, under two spellings, with different values. Keep one.", key)
+		r.refuse(at, wire.CodeDuplicate, "%s is given twice, under two spellings, with different values. Keep one.", key)
 	case text != "":
 		*into = word{text, at}
 	}
@@ -168,13 +168,13 @@ func (r *request) readWord(into *word, key string, node *document.Node, at place
 func (r *request) checkNames() {
 	const shape = "lower-case letters, digits and dashes, starting and ending with a letter or digit"
 	if name := r.generateName; name.text != "" && name.at != r.name.at && !validName(name.text) {
-		r.refuse(name.at, "generateName %s cannot be part of a name. Use up to 253 %s.", core.Quote(name.text), shape)
+		r.refuse(name.at, wire.CodeInvalidValue, "generateName %s cannot be part of a name. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
 	if name := r.name; name.text != "" && !validName(name.text) {
-		r.refuse(name.at, "name %s is not valid. Use up to 253 %s.", core.Quote(name.text), shape)
+		r.refuse(name.at, wire.CodeInvalidValue, "name %s is not valid. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
 	if name := r.namespace; name.text != "" && !core.ValidNamespace(name.text) {
-		r.refuse(name.at, "fleetNamespace %s is not valid. Use up to 63 %s.", core.Quote(name.text), shape)
+		r.refuse(name.at, wire.CodeInvalidValue, "fleetNamespace %s is not valid. Use up to 63 %s.", core.Quote(name.text), shape)
 	}
 }
 
@@ -191,11 +191,12 @@ func (r *request) readBlock(catalog *drivers.Catalog, member document.Member, at
 	case absent && looksLikeBlock:
 		return
 	case driver == nil:
+		code := wire.CodeUnknownMember
 		if looksLikeBlock {
-			r.foreignBlock = member.Key
+			code, r.foreignBlock = wire.CodeUnknownDriver, member.Key
 			r.blocks++
 		}
-		r.refuse(at, "%s", unknownMember(catalog, member.Key, looksLikeBlock))
+		r.refuse(at, code, "%s", unknownMember(catalog, member.Key, looksLikeBlock))
 		return
 	}
 
@@ -205,9 +206,9 @@ func (r *request) readBlock(catalog *drivers.Catalog, member document.Member, at
 	}
 	switch {
 	case r.driver != nil:
-		r.refuse(at, "A request takes exactly one driver block, and this one has %s and %s. Remove one.", r.driver.Block, driver.Block)
+		r.refuse(at, wire.CodeConflictingFields, "A request takes exactly one driver block, and this one has %s and %s. Remove one.", r.driver.Block, driver.Block)
 	case node.IsNull() || node.Kind != document.Map:
-		r.refuse(at, "%s must be one object of fields.", driver.Block)
+		r.refuse(at, wire.CodeWrongType, "%s must be one object of fields.", driver.Block)
 	default:
 		r.driver, r.blockAt = driver, at
 		for _, field := range node.Members {
@@ -245,14 +246,14 @@ func (r *request) readField(member document.Member, at place) {
 
 func (r *request) full() bool { return len(r.faults) >= maxFaults }
 
-func (r *request) refuse(at place, format string, args ...any) {
+func (r *request) refuse(at place, code wire.Code, format string, args ...any) {
 	if !r.full() {
-		r.faults = append(r.faults, r.fault(at, format, args...))
+		r.faults = append(r.faults, r.fault(at, code, format, args...))
 	}
 }
 
-func (r *request) fault(at place, format string, args ...any) wire.Fault {
-	return wire.Fault{Document: r.document, Line: at.line, Pointer: at.pointer, Detail: fmt.Sprintf(format, args...)}
+func (r *request) fault(at place, code wire.Code, format string, args ...any) wire.Fault {
+	return wire.Fault{Document: r.document, Line: at.line, Pointer: at.pointer, Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
 // placeOf gives where the document sets a path, or else where it would.

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
@@ -17,11 +18,11 @@ func (r *request) readValue(path Path, kind drivers.Type, node *document.Node, a
 	switch {
 	case fix != "":
 		r.unread[path] = true
-		r.refuse(at, "%s %s.", path, fix)
+		r.refuse(at, wire.CodeWrongType, "%s %s.", path, fix)
 	case !earlier.IsSet():
 		r.values[path], r.places[path] = value, at
 	case value.IsSet() && !value.Equal(earlier):
-		r.refuse(at, "%s is also given at %s, with another value. Keep one spelling.", path, r.places[path].pointer)
+		r.refuse(at, wire.CodeDuplicate, "%s is also given at %s, with another value. Keep one spelling.", path, r.places[path].pointer)
 	}
 }
 
@@ -73,7 +74,7 @@ func (r *request) readMetadata(section string, node *document.Node, at place) {
 		return
 	}
 	if node.Kind != document.Map {
-		r.refuse(at, "%s must be an object of strings.", name)
+		r.refuse(at, wire.CodeWrongType, "%s must be an object of strings.", name)
 		return
 	}
 	for _, member := range node.Members {
@@ -88,14 +89,14 @@ func (r *request) readMetadata(section string, node *document.Node, at place) {
 		switch {
 		case reserved(key) && r.manifest:
 		case reserved(key):
-			r.refuse(at, "The key %s is reserved. Remove it from %s.", core.Quote(key), name)
+			r.refuse(at, wire.CodeReserved, "The key %s is reserved. Remove it from %s.", core.Quote(key), name)
 		case len(validation.IsQualifiedName(qualified)) > 0:
-			r.refuse(at, "%s is not a valid key in %s. Use up to 63 letters, digits, dashes, dots and underscores, after an optional prefix such as example.com/.", core.Quote(key), name)
+			r.refuse(at, wire.CodeInvalidValue, "%s is not a valid key in %s. Use up to 63 letters, digits, dashes, dots and underscores, after an optional prefix such as example.com/.", core.Quote(key), name)
 		default:
 			path := Path(section + key)
 			r.readValue(path, drivers.TypeString, member.Value, at)
 			if section == inLabels && len(validation.IsValidLabelValue(r.values[path].String())) > 0 {
-				r.refuse(at, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", core.Quote(key))
+				r.refuse(at, wire.CodeInvalidValue, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", core.Quote(key))
 			}
 		}
 	}

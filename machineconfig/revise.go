@@ -18,8 +18,8 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	var preset *Preset
 	if req.preset.text != "" {
 		if preset = w.rules.Preset(namespace, req.preset.text); preset == nil {
-			return core.Refuse(wire.CodeInvalid, append(slices.Clone(req.faults), req.fault(req.preset.at,
-				"There is no preset %s for %s. /api/v1/presets lists them.", core.Quote(req.preset.text), core.Quote(namespace)))...)
+			return core.Refuse(wire.CodeInvalid, append(slices.Clone(req.faults), req.fault(req.preset.at, wire.CodeUnknownPreset,
+				"There is no preset %s for %s.", core.Quote(req.preset.text), core.Quote(namespace)))...)
 		}
 	}
 	d := draftNew(w.catalog, req, preset)
@@ -32,8 +32,8 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	}
 	w.named[id] = true
 	if req.name.text != "" && name == "" {
-		d.warnings = append(d.warnings, req.fault(req.name.at,
-			"Its name in Rancher is %s, not %s. Use keepNames=true to keep names that pools refer to.", id.Name, req.name.text))
+		d.warnings = append(d.warnings, req.fault(req.name.at, wire.CodeNameNotKept,
+			"Its name in Rancher is %s, not %s. An operator can keep the names that pools refer to.", id.Name, req.name.text))
 	}
 	config := w.newConfig(id, req.generateName.text, d)
 	config.Preset, config.Managers = preset, takeOver(d, w.manager())
@@ -158,9 +158,9 @@ func planReleased(d *draft, next *Config, plan *wire.Plan, changed []Path) {
 	var warning wire.Fault
 	switch {
 	case d.spec.DriftPolicy() == wire.DriftEnforce && len(next.Observed.Drift) > 0 && !next.Observed.Rewound:
-		warning = d.about(driftPolicyPath, "enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools))
+		warning = d.about(driftPolicyPath, wire.CodeReplacesMachines, "enforce now repairs the drift, which replaces every machine of %s.", DescribePools(pools))
 	case d.old.Spec.Suspended() && len(disruptions(next, d.driver)) > 0 && next.Consents(pools):
-		warning = d.about(suspendedPath, "A change that has consent is now written, which replaces every machine of %s.", DescribePools(pools))
+		warning = d.about(suspendedPath, wire.CodeReplacesMachines, "A change that has consent is now written, which replaces every machine of %s.", DescribePools(pools))
 	default:
 		return
 	}
@@ -182,15 +182,15 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan, given boo
 	}
 	pools := DescribePools(next.Observed.Pools)
 	if d.old != nil && !next.Observed.Exists() {
-		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt,
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, wire.CodeConsentNeeded,
 			"Paddock has yet to see this config in Rancher, so consent is to creating it with all its values, and not only to the changes."))
 	}
 	if !given && w.options.DryRun {
-		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, "This replaces every machine of %s, so it needs an operator's allowRollout=true.", pools))
+		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, wire.CodeConsentNeeded, "This replaces every machine of %s, so it needs an operator's consent.", pools))
 		return nil
 	}
 	consent := &Consent{Serial: next.Serial, Create: !next.Observed.Exists()}
-	advice := "Send allowRollout=true to consent."
+	advice := "That takes an operator's consent."
 	for _, pool := range plan.Replaces {
 		consent.Pools = append(consent.Pools, pool.Key())
 		if limit := w.options.ConsentPools; given && len(limit) > 0 &&
@@ -199,7 +199,7 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan, given boo
 		}
 	}
 	if !given {
-		refusal := core.Refuse(wire.CodeRolloutRequired, d.req.fault(d.req.blockAt, "Writing %s replaces every machine of %s. %s", next.ID, pools, advice))
+		refusal := core.Refuse(wire.CodeRolloutRequired, d.req.fault(d.req.blockAt, wire.CodeRolloutRequired, "Writing %s replaces every machine of %s. %s", next.ID, pools, advice))
 		refusal.Plan = plan
 		return refusal
 	}
@@ -211,16 +211,17 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan, given boo
 func (w *writing) judge(d *draft, next *Config) (overridden []string, err error) {
 	var denials []wire.Fault
 	for _, verdict := range w.verdicts(d, next) {
-		fault := d.req.fault(d.req.blockAt, "Policy %s: %s", verdict.Policy, verdict.Message)
+		fault := d.req.fault(d.req.blockAt, wire.CodePolicyDenied, "Policy %s: %s", verdict.Policy, verdict.Message)
 		switch {
 		case verdict.Enforcement == Advisory:
+			fault.Code = wire.CodePolicyAdvisory
 			d.warnings = append(d.warnings, fault)
 		case verdict.Enforcement == Soft && w.options.Override:
 			overridden = append(overridden, verdict.Policy)
-			fault.Detail += " (overridden)"
+			fault.Code, fault.Detail = wire.CodePolicyOverridden, fault.Detail+" (overridden)"
 			d.warnings = append(d.warnings, fault)
 		case verdict.Enforcement == Soft:
-			fault.Detail += " (an operator may send override=true)"
+			fault.Code = wire.CodeSoftPolicy
 			denials = append(denials, fault)
 		default:
 			denials = append(denials, fault)
@@ -263,7 +264,7 @@ func (w *writing) countTowardsQuota(d *draft, config *Config) error {
 		total += n
 	}
 	exceeded := func(limit int, noun string) error {
-		return core.Refuse(wire.CodeQuotaExceeded, d.req.fault(d.req.namespace.at,
+		return core.Refuse(wire.CodeQuotaExceeded, d.req.fault(d.req.namespace.at, wire.CodeQuotaExceeded,
 			"The quota of %s allows %s. Delete one, or ask an administrator to raise it.", namespace, core.Count(limit, noun)))
 	}
 	if limit := quota.MaxConfigs; limit != nil && total >= *limit {

@@ -113,7 +113,7 @@ func (s *Service) ReadPreset(ctx context.Context, name string, config *document.
 	}
 	d := draftPreset(req, old)
 	if d.driver == nil && len(d.faults) == 0 {
-		d.refuse(req.blockAt, needsBlock)
+		d.refuse(req.blockAt, wire.CodeRequired, needsBlock)
 	}
 	for i := range d.faults {
 		d.faults[i].Pointer = "/config" + d.faults[i].Pointer
@@ -129,7 +129,7 @@ func draftPreset(req *request, old *Preset) *draft {
 	d := newDraft(req, req.driver, nil)
 	for _, own := range []word{req.name, req.generateName, req.namespace, req.preset} {
 		if own.text != "" {
-			d.refuse(own.at, "%s belongs to each request. Remove it from the preset's config.", own.at.pointer[1:])
+			d.refuse(own.at, wire.CodeUnknownMember, "%s belongs to each request. Remove it from the preset's config.", own.at.pointer[1:])
 		}
 	}
 	if d.driver == nil {
@@ -146,13 +146,9 @@ func draftPreset(req *request, old *Preset) *draft {
 
 // dropFaultsOfAbsence drops the faults that a request may yet mend: a field is missing, or needs one that is.
 func (d *draft) dropFaultsOfAbsence() {
-	fields := d.spec.Fields()
-	mendable := map[wire.Fault]bool{}
-	for _, finding := range d.driver.Check(fields).Faults {
-		mendable[d.about(FieldPath(finding.Field), "%s", finding.Detail)] = fields[finding.Field].IsEmpty() ||
-			strings.HasPrefix(finding.Detail, finding.Field+" needs ") && strings.Contains(finding.Detail, " too, or remove ")
-	}
-	d.faults = slices.DeleteFunc(d.faults, func(fault wire.Fault) bool { return mendable[fault] })
+	d.faults = slices.DeleteFunc(d.faults, func(fault wire.Fault) bool {
+		return fault.Code == wire.CodeRequired || fault.Code == wire.CodeNeedsField
+	})
 }
 
 func (d *draft) readLocks(spellings []string) []Path {
@@ -161,9 +157,9 @@ func (d *draft) readLocks(spellings []string) []Path {
 		path, fault := d.lockPath(spelling)
 		switch {
 		case i == maxLocks:
-			d.refuse(place{pointer: "/locked"}, "locked may list up to %d fields.", maxLocks)
+			d.refuse(place{pointer: "/locked"}, wire.CodeTooLarge, "locked may list up to %d fields.", maxLocks)
 		case fault != "":
-			d.refuse(place{pointer: core.Pointer("locked", strconv.Itoa(i))}, "%s", fault)
+			d.refuse(place{pointer: core.Pointer("locked", strconv.Itoa(i))}, wire.CodeInvalidValue, "%s", fault)
 		case !slices.Contains(locked, path):
 			locked = append(locked, path)
 		}

@@ -22,13 +22,13 @@ func (c *Config) standing() Obstacle {
 	unsynced := c.unsynced()
 	switch {
 	case c.Removal != nil && c.Spec.Suspended():
-		return Obstacle{wire.StateDeleting, "Suspended", "Nothing is removed while the config is suspended. Set suspended to false."}
+		return Obstacle{wire.StateDeleting, "Suspended", "Nothing is removed while the config is suspended. Resume it."}
 	case c.Removal != nil:
 		return Obstacle{wire.StateDeleting, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended() && unsynced != nil && unsynced.Reason == ReasonGone:
 		return Obstacle{wire.StateSuspended, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended():
-		return Obstacle{wire.StateSuspended, "Suspended", "Nothing is written to Rancher until suspended is false."}
+		return Obstacle{wire.StateSuspended, "Suspended", "Nothing is written to Rancher until the config is resumed."}
 	case unsynced != nil:
 		return *unsynced
 	case len(c.Observed.Drift) > 0:

@@ -35,7 +35,7 @@ func (s *Service) Unmanaged(ctx context.Context, caller core.Caller, namespace, 
 			if failures++; failures == len(shelves) {
 				return nil, RancherAway(err)
 			}
-			if warning := (wire.Fault{Detail: fmt.Sprintf("The list for %s is not whole. %v", shelf.namespace, err)}); !slices.Contains(list.Warnings, warning) {
+			if warning := (wire.Fault{Code: wire.CodeIncomplete, Detail: fmt.Sprintf("The list for %s is not whole. %v", shelf.namespace, err)}); !slices.Contains(list.Warnings, warning) {
 				list.Warnings = append(list.Warnings, warning)
 			}
 			continue
@@ -94,7 +94,9 @@ func (s *Service) unmanagedOn(ctx context.Context, shelf shelf, live *liveState)
 // ownerWarnings names the tools that seem to own an object, and would fight Paddock for it.
 func (s *Service) ownerWarnings(object *Object) []wire.Fault {
 	warnings := []wire.Fault{}
-	warn := func(detail string) { warnings = append(warnings, wire.Fault{Detail: detail}) }
+	warn := func(detail string) {
+		warnings = append(warnings, wire.Fault{Code: wire.CodeOtherOwner, Detail: detail})
+	}
 	has := func(prefix string) bool {
 		for _, keys := range []map[string]string{object.Labels, object.Annotations} {
 			for key := range keys {

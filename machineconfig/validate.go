@@ -17,7 +17,7 @@ func Validate(documents []document.Document, keepNames bool) (faults, warnings [
 	for _, req := range readDocuments(catalog, documents) {
 		if req.preset.text != "" {
 			faults = append(faults, req.ownFaults()...)
-			warnings = append(warnings, req.fault(req.preset.at, "Only the server knows this preset, so the driver's rules were not checked."))
+			warnings = append(warnings, req.fault(req.preset.at, wire.CodeIncomplete, "Only the server knows this preset, so the driver's rules were not checked."))
 			continue
 		}
 		target := claim{id: req.family(), family: true}

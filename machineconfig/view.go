@@ -36,7 +36,7 @@ func newStatus(config *Config, driver *drivers.Driver) wire.Status {
 		return value.IsEmpty() && value.Type() != drivers.TypeBoolean
 	})
 	return wire.Status{
-		State: standing.State, Message: standing.Message, ObservedGeneration: observed.Generation,
+		State: standing.State, Reason: standing.Reason, Message: standing.Message, ObservedGeneration: observed.Generation,
 		Conditions: config.Conditions, Effective: driver.Mask(effective, false), UsedBy: poolUses(observed.Pools),
 		Drift: driftOf(config, driver),
 	}
@@ -72,7 +72,7 @@ func standingWarnings(spec Spec, driver *drivers.Driver) []wire.Fault {
 	report := inspect(driver, spec.Fields(), false)
 	warnings := []wire.Fault{}
 	for _, finding := range slices.Concat(report.Faults, report.Warnings) {
-		warnings = append(warnings, wire.Fault{Pointer: core.Pointer(driver.Block, finding.Field), Detail: finding.Detail})
+		warnings = append(warnings, wire.Fault{Pointer: core.Pointer(driver.Block, finding.Field), Code: wire.Code(finding.Code), Detail: finding.Detail})
 	}
 	return warnings
 }

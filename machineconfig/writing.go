@@ -212,7 +212,7 @@ func (r *refusals) add(err error, where wire.Fault) error {
 		r.code = refusal.Code
 	}
 	if len(refusal.Faults) == 0 {
-		where.Detail = refusal.Detail
+		where.Code, where.Detail = refusal.Code, refusal.Detail
 		r.faults = append(r.faults, where)
 	}
 	r.faults = append(r.faults, refusal.Faults...)
@@ -230,7 +230,7 @@ func (r *refusals) err() error {
 	refusal.Faults = r.faults[:min(len(r.faults), maxListedFaults)]
 	if r.code == wire.CodeRolloutRequired {
 		refusal.Plan = r.plan
-		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored. Send allowRollout=true to consent.",
+		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored.",
 			core.Count(r.plan.Machines, "machine"), core.Count(len(r.plan.Replaces), "pool"))
 	}
 	return refusal

@@ -115,7 +115,7 @@ type errorPage struct {
 func (v *visit) showError(err error) {
 	refusal, status := v.refusal(err)
 	page := &errorPage{
-		frame: frame{Title: errorTitle(status)}, Detail: inPageWords(refusal.Summary()), RequestID: requests.ID(v.ctx),
+		frame: frame{Title: errorTitle(status)}, Detail: refusal.Summary(), RequestID: requests.ID(v.ctx),
 		SignedOut: status == http.StatusUnauthorized, Posted: v.r.Method == http.MethodPost,
 		Passing: status == http.StatusTooManyRequests || status >= http.StatusInternalServerError,
 	}

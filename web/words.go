@@ -26,7 +26,7 @@ var templateFuncs = template.FuncMap{
 	"monogram":   monogram,
 	"multiline":  func(text string) bool { return strings.ContainsAny(text, "\r\n") },
 	"number":     number,
-	"words":      inPageWords,
+	"explain":    explain,
 }
 
 func configPath(namespace, name string) string {
@@ -71,30 +71,21 @@ func ago(t, now time.Time) string {
 	}
 }
 
-// overrideHint ends the Service's refusal by a soft policy.
-const overrideHint = "(an operator may send override=true)"
+// adviceByCode says in terms of pages and buttons what to do about a fault.
+var adviceByCode = map[wire.Code]string{
+	wire.CodeSoftPolicy:  "An operator may override it.",
+	wire.CodeNameNotKept: "To do so, import with Keep names.",
+	wire.CodeManifest:    "Use Import for it.",
+}
 
-// inPageWords turns the Service's advice about parameters into advice about buttons.
-var inPageWords = strings.NewReplacer(
-	overrideHint, "(an operator may override it)",
-	"let go of the config with orphan=true", "release the config",
-	"Release it with orphan=true", "Release it",
-	"delete with orphan=true", "release it",
-	"Release this config with orphan=true", "Release this config",
-	"Use keepNames=true", "An operator can import with Keep names",
-	"Send allowRollout=true to consent.", "Review the plan again.",
-	"until suspended is false", "until it is resumed",
-	"Set suspended to false.", "Resume it.",
-	"Roll out to restore the values", "Repair to restore the values",
-	" /api/v1/presets lists them.", "",
-	" /api/v1/drivers lists the drivers.", "",
-	" /api/v1/unmanaged lists what can be adopted.", "",
-).Replace
+func explain(fault wire.Fault) string {
+	return strings.TrimSpace(fault.Detail + " " + adviceByCode[fault.Code])
+}
 
 // faultsOf gives a refusal as faults, even if it lists none.
 func faultsOf(refusal *core.Error) []wire.Fault {
 	if len(refusal.Faults) == 0 {
-		return []wire.Fault{{Detail: refusal.Detail}}
+		return []wire.Fault{{Code: refusal.Code, Detail: refusal.Detail}}
 	}
 	return refusal.Faults
 }
@@ -102,7 +93,7 @@ func faultsOf(refusal *core.Error) []wire.Fault {
 // overridable reports whether only soft policies stand in the way of a write.
 func overridable(refusal *core.Error) bool {
 	for _, fault := range refusal.Faults {
-		if !strings.HasSuffix(fault.Detail, overrideHint) {
+		if fault.Code != wire.CodeSoftPolicy {
 			return false
 		}
 	}
@@ -112,7 +103,7 @@ func overridable(refusal *core.Error) bool {
 // warningsOf leaves out a dry run's call for consent, which a page makes in its own way.
 func warningsOf(config *wire.MachineConfig) (warnings []wire.Fault) {
 	for _, warning := range config.Warnings {
-		if !strings.HasSuffix(warning.Detail, "allowRollout=true.") {
+		if warning.Code != wire.CodeConsentNeeded {
 			warnings = append(warnings, warning)
 		}
 	}

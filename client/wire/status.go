@@ -5,6 +5,7 @@ import "time"
 // Status is how a config stands in Rancher.
 type Status struct {
 	State              State       `json:"state" enum:"Deleting,Suspended,Failed,Held,Pending,Drifted,Ready"`
+	Reason             string      `json:"reason" doc:"Why, as a stable word: that of the Ready condition."`
 	Message            string      `json:"message"`
 	ObservedGeneration int64       `json:"observedGeneration" doc:"The last generation that was read back from Rancher."`
 	Conditions         []Condition `json:"conditions"`

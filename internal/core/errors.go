@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -27,8 +28,11 @@ func Errorf(code wire.Code, format string, args ...any) *Error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
-// Refuse makes an Error that lists faults.
+// Refuse makes an Error that lists faults. One without a code of its own gets the Error's.
 func Refuse(code wire.Code, faults ...wire.Fault) *Error {
+	for i := range faults {
+		faults[i].Code = cmp.Or(faults[i].Code, code)
+	}
 	detail := faults[0].Detail
 	if len(faults) > 1 {
 		detail = fmt.Sprintf("There are %d faults. Nothing was stored.", len(faults))

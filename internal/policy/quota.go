@@ -67,7 +67,7 @@ func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Nod
 		pointer, driver := at+core.Pointer(member.Key), catalog.ByName(member.Key)
 		switch limit, ok := limitOf(member.Value); {
 		case driver == nil:
-			faults = append(faults, fault(pointer, "%.80q is not a driver. Use a name from /api/v1/drivers, such as amazonec2.", member.Key))
+			faults = append(faults, fault(pointer, "%.80q is not a driver. Use a driver's name, such as amazonec2.", member.Key))
 		case member.Value.IsNull():
 		case !ok:
 			faults = append(faults, fault(pointer, "The limit of %s must be a whole number of 0 or more.", driver.Name))

@@ -51,7 +51,7 @@ func decide(config *machineconfig.Config, w world) step {
 		return step{action: forget}
 	case w.live != nil && !owned:
 		return blocked(wire.StateFailed, machineconfig.ReasonNameTaken,
-			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config with orphan=true, then adopt that object.")
+			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config, then adopt that object.")
 	case config.Spec.Suspended() && w.live == nil && config.Observed.Exists():
 		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
@@ -177,7 +177,7 @@ func decideRemove(w world) step {
 	switch {
 	case len(w.pools) > 0:
 		return blocked(wire.StatePending, "InUse",
-			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, delete with orphan=true.")
+			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, release it.")
 	case !w.verified:
 		return step{action: verify}
 	default:

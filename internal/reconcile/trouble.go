@@ -63,7 +63,7 @@ func (p *pass) fail(err error, known machineconfig.Known) {
 	if config.Removal != nil {
 		p.forgotten = p.mayForget(err, known)
 		if lacksWorkspace(err, config.ID.Namespace, known) {
-			obstacle.Message += " If the workspace is gone for good, delete with orphan=true."
+			obstacle.Message += " If the workspace is gone for good, release the config."
 		}
 	}
 	// Without its driver, or once the watch has seen it go, the object is waiting to be restored.
