@@ -21,6 +21,9 @@ import (
 
 const prefix = "/api/v1"
 
+// MaxQueryBytes leaves room for consentPools to name 10,000 pools.
+const MaxQueryBytes = 1 << 20
+
 // Options are what the routes need.
 type Options struct {
 	Configs  *machineconfig.Service
@@ -119,6 +122,9 @@ func (s *server) guard(ctx huma.Context, next func(huma.Context)) {
 
 // checkQuery refuses what would otherwise be passed over: a misspelt or bare dryRun would really write.
 func checkQuery(raw string, op *huma.Operation) error {
+	if len(raw) > MaxQueryBytes {
+		return core.Errorf(wire.CodeTooLarge, "The query string is longer than %d MiB. In place of consentPools, send the plan's digest as planDigest.", MaxQueryBytes>>20)
+	}
 	query, err := url.ParseQuery(raw)
 	if err != nil {
 		return core.Errorf(wire.CodeUnreadable, "The query string is malformed. Join parameters with & and percent-encode their values.")
@@ -134,6 +140,8 @@ func checkQuery(raw string, op *huma.Operation) error {
 			fault.Detail = name + " is given more than once. Give it once."
 		case op.Parameters[at].Schema.Type == huma.TypeBoolean && values[0] == "":
 			fault.Detail = name + " needs a value. Write " + name + "=true."
+		case name == "planDigest" && values[0] == "":
+			fault.Detail = "planDigest is empty, which would bind the write to no plan. Send a plan's digest, or leave it out."
 		default:
 			continue
 		}

@@ -42,6 +42,7 @@ type EventParams struct {
 	RequestID      string    `query:"requestId"`
 	Since          time.Time `query:"since"`
 	Until          time.Time `query:"until"`
+	Consented      bool      `query:"consented" doc:"Only the events that record a consent, whatever their type."`
 }
 
 func (p EventParams) filter() wire.EventFilter { return wire.EventFilter(p) }

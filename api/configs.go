@@ -51,7 +51,7 @@ type deleteInput struct {
 }
 
 type rollbackRequest struct {
-	Generation int64 `json:"generation" minimum:"1"`
+	Generation int64 `json:"generation,omitempty" minimum:"1" doc:"The default is the last revision whose values differ."`
 }
 
 func (s *server) configRoutes() {
@@ -106,10 +106,14 @@ func (s *server) configRoutes() {
 	})
 
 	rollback := op(http.MethodPost, configPath+"/rollback", "rollBackConfig", "Write an earlier revision as a new one", bodyFor[rollbackRequest](s))
+	rollback.RequestBody.Required = false
 	writeRoute(s, rollback, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
-		body, err := bodyAs[rollbackRequest](x)
-		if err != nil {
-			return nil, err
+		var body rollbackRequest
+		if x.r.ContentLength != 0 {
+			var err error
+			if body, err = bodyAs[rollbackRequest](x); err != nil {
+				return nil, err
+			}
 		}
 		return s.Configs.Rollback(ctx, x.caller, in.id(), body.Generation, options)
 	})

@@ -15,6 +15,7 @@ import (
 
 type applyInput struct {
 	WriteParams
+	Force     bool `query:"force" doc:"Take over fields that another manager has set by an apply patch."`
 	KeepNames bool `query:"keepNames" doc:"Keep each document's name, and match by name alone. Takes an operator."`
 }
 
@@ -76,7 +77,7 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 	if err != nil {
 		return nil, err
 	}
-	options.KeepNames = in.KeepNames
+	options.KeepNames, options.Force = in.KeepNames, in.Force
 	documents, skipped, err := s.readFile(ctx, x)
 	if err != nil {
 		return nil, err

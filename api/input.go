@@ -95,6 +95,7 @@ type WriteParams struct {
 	DryRun         bool     `query:"dryRun" doc:"Check and plan, but store nothing."`
 	Wait           string   `query:"wait" example:"30s" doc:"Answer once the state has settled, or after this long. Up to 60s."`
 	AllowRollout   bool     `query:"allowRollout" doc:"Consent to replacing the machines in the plan. Takes an operator."`
+	PlanDigest     string   `query:"planDigest" doc:"Carry out, and consent to, exactly the plan with this digest. If it differs now, the answer is 409 plan-changed."`
 	ConsentPools   []string `query:"consentPools" doc:"Limits that consent to these pools, each written cluster/pool or fleetNamespace/cluster/pool."`
 	Override       bool     `query:"override" doc:"Set aside soft policies. Takes an operator."`
 	FieldManager   string   `query:"fieldManager" doc:"Who the changed fields belong to. The default is the caller."`
@@ -104,7 +105,7 @@ type WriteParams struct {
 
 func (p WriteParams) options() (machineconfig.Options, error) {
 	options := machineconfig.Options{
-		DryRun: p.DryRun, AllowRollout: p.AllowRollout, ConsentPools: p.ConsentPools, Override: p.Override,
+		DryRun: p.DryRun, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, ConsentPools: p.ConsentPools, Override: p.Override,
 		FieldManager: p.FieldManager, IdempotencyKey: strings.Trim(p.IdempotencyKey, `"`),
 	}
 	if p.Wait != "" {

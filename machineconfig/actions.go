@@ -28,18 +28,19 @@ func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, o
 			}
 		}
 		d, plan := draftOf(old, driver, old.Spec), newPlan(wire.ActionUpdate)
-		// A hold with nothing due is one on creating the object.
 		held := old.Observed.Obstacle != nil && old.Observed.Obstacle.State == wire.StateHeld
-		if len(disruptions(next, driver)) == 0 && !held && old.Observed.Exists() {
+		if len(disruptions(next, driver)) == 0 && !held && !old.Observed.ToCreate() {
 			w.answer(old, newPlan(wire.ActionNone), standingWarnings(old.Spec, driver))
 			return nil
 		}
 		planReplacement(plan, next, driver)
-		if err := w.takeConsent(d, next, plan, !options.DryRun); err != nil {
-			return err
+		if w.offer.given = w.offer.given || !options.DryRun; len(plan.Replaces) > 0 {
+			if err := w.takeConsent(d, next, plan); err != nil {
+				return err
+			}
 		}
-		if len(plan.Replaces) > 0 && !options.DryRun {
-			next.Consent.Create = next.Consent.Create || held
+		if next.Spec.Suspended() {
+			d.warnings = append(d.warnings, delayWarnings(d, next, w.now)...)
 		}
 		w.batch.Save(next, w.now)
 		event := w.emit(next, wire.EventConsented)
@@ -100,10 +101,10 @@ func (w *writing) remove(old *Config) error {
 		}
 	}
 	switch {
-	case old.Removal != nil && old.Removal.Orphan == orphan:
+	case old.Removal != nil && old.Removal.Orphan == orphan && !old.Removal.Lapsed(w.now):
 		w.answer(old, plan, nil)
 		return nil
-	case old.Removal != nil && !orphan:
+	case old.Removal != nil && old.Removal.Orphan:
 		return core.Errorf(wire.CodeBeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
 	// A config that never reached Rancher, or whose name is another's, holds up no pool.
 	case !orphan && len(old.Observed.Pools) > 0 && old.Observed.Exists():
@@ -111,7 +112,7 @@ func (w *writing) remove(old *Config) error {
 	}
 	next := old.Clone()
 	next.Serial++
-	next.Removal = &Removal{orphan, w.caller.Actor}
+	next.Removal = &Removal{orphan, w.caller.Actor, w.expiry()}
 	next.UpdatedAt = w.now
 	w.batch.Save(next, w.now)
 	w.emit(next, wire.EventDeleting).Message = "Asked to " + string(plan.Action) + " it."

@@ -21,11 +21,12 @@ func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []doc
 	if err != nil {
 		return nil, err
 	}
-	var live *liveState
-	if options.KeepNames {
-		if live, err = s.lookUpNames(ctx, caller, requests); err != nil {
-			return nil, err
-		}
+	if err := s.confirmNamespaces(ctx, caller, requests...); err != nil {
+		return nil, err
+	}
+	live, err := s.lookUpNames(ctx, caller, requests, options.KeepNames)
+	if err != nil {
+		return nil, err
 	}
 	return s.write(ctx, caller, options, operation{identity: []any{"apply", documents}, run: func(w *writing) error {
 		a := &application{writing: w, live: live, claims: claims{}}
@@ -68,28 +69,53 @@ func (r *request) family() wire.ID {
 
 const namesPatience = 6 * time.Second
 
-// lookUpNames asks Rancher about the kept names that Paddock does not have yet. If Rancher is
-// away they are accepted all the same: the reconciler asks again before it creates anything.
-func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests []*request) (*liveState, error) {
-	var ids []wire.ID
-	for _, req := range requests {
-		if validID(req.id()) && caller.Can(wire.RoleOperator, req.fleetNamespace()) {
-			ids = append(ids, req.id())
-		}
+// lookUpNames asks Rancher about the names in documents that would make a config. If Rancher is away
+// they are accepted all the same: the reconciler asks again before it creates anything under a kept name.
+func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests []*request, keepNames bool) (*liveState, error) {
+	requests = slices.DeleteFunc(slices.Clone(requests), func(req *request) bool {
+		return req.driver == nil || !validID(req.id()) || !caller.Can(wire.RoleEditor, req.fleetNamespace())
+	})
+	ids := make([]wire.ID, len(requests))
+	for i, req := range requests {
+		ids[i] = req.id()
 	}
-	managed, err := s.store.Configs(ctx, ids...)
+	managed, err := s.store.Heads(ctx, ids...)
 	if err != nil {
 		return nil, err
 	}
-	var shelves []shelf
-	for _, req := range requests {
-		if req.driver != nil && validID(req.id()) && caller.Can(wire.RoleOperator, req.fleetNamespace()) && managed[req.id()] == nil {
-			shelves = append(shelves, shelf{req.fleetNamespace(), req.driver})
+	requests = slices.DeleteFunc(requests, func(req *request) bool { return managed[req.id()].UID != "" })
+	if !keepNames {
+		if requests, err = s.withoutFamily(ctx, requests); err != nil {
+			return nil, err
 		}
+	}
+	shelves := make([]shelf, len(requests))
+	for i, req := range requests {
+		shelves[i] = shelf{req.fleetNamespace(), req.driver}
 	}
 	ctx, cancel := context.WithTimeout(ctx, namesPatience)
 	defer cancel()
 	return s.readLive(ctx, shelves), nil
+}
+
+// withoutFamily leaves out the requests that a config will match by generateName, so that applying a file again asks Rancher nothing.
+func (s *Service) withoutFamily(ctx context.Context, requests []*request) ([]*request, error) {
+	known, err := s.known(ctx)
+	if err != nil || known.Trouble != "" || len(requests) == 0 {
+		return nil, err
+	}
+	test := TermTest{AnyOf: make([]Term, len(requests))}
+	for i, req := range requests {
+		test.AnyOf[i] = familyTerm(req.family())
+	}
+	ids, err := s.store.FindIDs(ctx, Query{Scope: core.Scope{All: true}, Terms: []TermTest{test}})
+	prefixes := make(map[wire.ID]bool, len(ids))
+	for _, id := range ids {
+		prefixes[wire.ID{Namespace: id.Namespace, Name: id.Name[:max(0, len(id.Name)-suffixLength)]}] = true
+	}
+	return slices.DeleteFunc(requests, func(req *request) bool {
+		return prefixes[wire.ID{Namespace: req.fleetNamespace(), Name: NamePrefix(req.generateName.text)}]
+	}), err
 }
 
 // application matches the documents of one apply to configs.
@@ -163,15 +189,26 @@ func (a *application) apply(req *request) (wire.ID, error) {
 		if old.ID.Name != req.name.text {
 			req = req.withoutName()
 		}
-		return old.ID, a.edit(old, req, replacing)
+		return old.ID, a.edit(old, req, filing)
 	case a.matchesByNameAlone(req):
 		return req.id(), a.createNamed(req)
 	default:
 		if err := a.claims.claim(req, claim{id: req.family(), family: true}); err != nil {
 			return wire.ID{}, err
 		}
+		if err := a.nameIsFree(req); err != nil {
+			return wire.ID{}, err
+		}
 		return wire.ID{}, a.create(req, "", nil)
 	}
+}
+
+func (a *application) nameIsFree(req *request) error {
+	if req.driver == nil || a.live.object(req.driver, req.id()) == nil {
+		return nil
+	}
+	return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at, wire.CodeNameTaken,
+		"Rancher already has %s, and Paddock does not manage it. Adopt it first, or remove the name to make a second config.", req.id()))
 }
 
 func (a *application) match(req *request) (*Config, error) {
@@ -206,12 +243,11 @@ func (a *application) createNamed(req *request) error {
 		named.generateName = req.name
 		req = &named
 	}
+	if err := a.nameIsFree(req); err != nil {
+		return err
+	}
 	var pools []Pool
 	if req.driver != nil {
-		if a.live.object(req.driver, req.id()) != nil {
-			return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at, wire.CodeNameTaken,
-				"Rancher already has %s, and Paddock does not manage it. Adopt it first.", req.id()))
-		}
 		pools = a.live.pools(req.driver, req.id())
 	}
 	return a.create(req, req.name.text, pools)

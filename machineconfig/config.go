@@ -25,6 +25,8 @@ type Config struct {
 	Generation int64             `json:"generation"`
 	Spec       Spec              `json:"spec"`
 	Managers   map[Path][]string `json:"managers,omitempty"`
+	// Applied lists the paths whose Managers set them by an apply patch, and so hold them against a file.
+	Applied []Path `json:"applied,omitempty"`
 	// Preset is a copy taken at creation, so that later edits of the preset change no machine.
 	Preset *Preset `json:"preset,omitempty"`
 
@@ -50,20 +52,16 @@ type Due struct {
 	Serial int64         `json:"serial"`
 }
 
-// Consent allows the fields due up to Serial to replace the machines of Pools. Any later change
-// of a value has a higher serial, so consent never covers a value that its giver did not see.
-type Consent struct {
-	Serial int64    `json:"serial"`
-	Pools  []string `json:"pools"` // cluster/pool
-	// Create also allows creating the object under a name that those pools refer to.
-	Create bool `json:"create,omitempty"`
-}
-
 // Removal is a deletion, or with Orphan a release, that is still to be carried out.
 type Removal struct {
 	Orphan bool       `json:"orphan,omitempty"`
 	By     wire.Actor `json:"by"`
+	// ExpiresAt ends a deletion as it does a Consent. A release harms nothing, and waits for ever.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
+
+// Lapsed reports whether a deletion has waited too long to be carried out unasked.
+func (r *Removal) Lapsed(now time.Time) bool { return !r.Orphan && !now.Before(r.ExpiresAt) }
 
 // Observed is what the reconciler last learned from Rancher.
 type Observed struct {
@@ -78,6 +76,10 @@ type Observed struct {
 	ObjectUID        string `json:"objectUid,omitempty"`
 	ResourceVersion  string `json:"resourceVersion,omitempty"`
 	ObjectGeneration int64  `json:"objectGeneration,omitempty"`
+	// Missing means that the object existed, and has been deleted in Rancher.
+	Missing bool `json:"missing,omitempty"`
+	// Repair is the Repair.Of that the audit log last received.
+	Repair string `json:"repair,omitempty"`
 
 	// Baseline is what Rancher held after Paddock last wrote each field, or at creation or adoption.
 	Baseline drivers.Values `json:"baseline,omitempty"`
@@ -100,6 +102,9 @@ type Obstacle struct {
 
 // Exists reports whether the object has ever been seen in Rancher.
 func (o *Observed) Exists() bool { return o.ObjectUID != "" }
+
+// ToCreate reports whether the next write makes the whole object.
+func (o *Observed) ToCreate() bool { return !o.Exists() || o.Missing }
 
 // Seen gives the full values last seen in Rancher.
 func (o *Observed) Seen() drivers.Values {
@@ -133,21 +138,23 @@ func (c *Config) DueFields() drivers.Values {
 	return fields
 }
 
-// Consents reports whether the config's due fields may be written while the pools use it.
-func (c *Config) Consents(pools []Pool) bool {
-	if len(pools) == 0 {
-		return true
+// Repairs reports whether drift is taken back unasked. It is false for auto in use, because a repair
+// is a second replacement.
+func (c *Config) Repairs(pools []Pool) bool {
+	policy := c.Spec.DriftPolicy()
+	return !c.Observed.Rewound && (policy == wire.DriftEnforce || policy == wire.DriftAuto && len(pools) == 0)
+}
+
+// WholeObject gives the fields that the object is made with, if it has to be made now.
+func (c *Config) WholeObject() drivers.Values {
+	if !c.Observed.Exists() {
+		return c.Spec.Fields()
 	}
-	consent := c.Consent
-	if consent == nil {
-		return false
+	fields := c.Observed.Seen()
+	for name, value := range c.DueFields() {
+		Put(fields, name, value)
 	}
-	for path, due := range c.Due {
-		if _, isField := path.Field(); isField && due.Serial > consent.Serial {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(pools, func(pool Pool) bool { return !slices.Contains(consent.Pools, pool.Key()) })
+	return fields
 }
 
 // Dropped names the fields that were written to Rancher and did not read back as written.

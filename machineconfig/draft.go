@@ -17,6 +17,8 @@ type editMode int
 const (
 	// replacing unsets them, as PUT does.
 	replacing editMode = iota
+	// filing is replacing that keeps what others hold by an apply patch, since a file may be stale.
+	filing
 	// merging keeps them, as a merge patch does.
 	merging
 	// applying unsets those that the request's manager alone had set.
@@ -95,12 +97,12 @@ func draftEdit(req *request, driver *drivers.Driver, old *Config, mode editMode,
 		return d
 	}
 	switch mode {
-	case replacing:
+	case replacing, filing:
 		if d.preset != nil && req.preset.text != "" {
 			// A value of the preset's that has been unset stays so, or a PUT of a GET would bring it back.
 			d.borrow(d.preset.Spec, func(path Path) bool { return !path.isSetting() && old.Spec[path].IsSet() })
 		}
-		d.borrow(old.Spec, Path.isSetting)
+		d.borrow(old.Spec, func(path Path) bool { return path.isSetting() || mode == filing && len(old.holders(path, manager)) > 0 })
 	case merging:
 		d.borrow(old.Spec, func(path Path) bool {
 			section, _, _ := strings.Cut(string(path), ".")
@@ -147,7 +149,7 @@ func (d *draft) checkIdentity(mode editMode) bool {
 	case req.blocks > 0 || d.faultAt(place{}):
 	case mode == merging && nulled:
 		d.refuse(nulledAt, wire.CodeImmutable, "%s cannot be removed. Set single fields to null instead.", d.driver.Block)
-	case mode == replacing && req.preset.text == "":
+	case (mode == replacing || mode == filing) && req.preset.text == "":
 		d.refuse(place{core.Pointer(d.driver.Block), req.blockAt.line}, wire.CodeRequired, "%s is required. To change only part of a config, send a merge patch.", d.driver.Block)
 	default:
 		return true

@@ -115,18 +115,20 @@ func (d *draft) sourceOf(field *drivers.Field) Spec {
 }
 
 func (d *draft) checkLocks() {
-	if d.preset == nil {
-		return
-	}
-	for _, path := range d.preset.Locked {
+	for path, locked := range d.preset.locks(d.driver) {
 		want := d.preset.Spec[path]
 		if d.old != nil {
 			want = d.old.Spec[path]
 		}
 		// A request default may fill in a field that is locked while unset.
 		_, sent := d.req.values[path]
-		if !d.spec[path].Equal(want) && (sent || d.old != nil) {
+		switch {
+		case d.spec[path].Equal(want) || !sent && d.old == nil:
+		case path == locked:
 			d.faults = append(d.faults, d.about(path, wire.CodeLocked, "%s is locked by the preset %s. Leave it as it is.", path, d.preset.Name))
+		case !d.spec[path].IsEmpty() || !d.preset.Spec[path].IsEmpty():
+			d.faults = append(d.faults, d.about(path, wire.CodeLocked,
+				"%s chooses the same thing as %s, which is locked by the preset %s. Leave it as it is.", path, locked, d.preset.Name))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package machineconfig
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/paddock/paddock/client/wire"
@@ -18,6 +19,9 @@ func (s *Service) Create(ctx context.Context, caller core.Caller, body *document
 	if req.name.text != "" {
 		req.refuse(req.name.at, wire.CodeImmutable, "name is chosen by Paddock. Remove it and set generateName.")
 		req.name.text = ""
+	}
+	if err := s.confirmNamespaces(ctx, caller, req); err != nil {
+		return nil, err
 	}
 	return s.writeOne(ctx, caller, options, []any{"create", body}, func(w *writing) error { return w.create(req, "", nil) })
 }
@@ -61,24 +65,16 @@ func (s *Service) readOne(ctx context.Context, body *document.Node) (*request, e
 }
 
 // Rollback writes an earlier generation's block, labels and annotations as a new one, under the
-// same checks as any other write. It takes an editor.
+// same checks as any other write. Generation 0 is the last whose values differ. It takes an editor.
 func (s *Service) Rollback(ctx context.Context, caller core.Caller, id wire.ID, generation int64, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"rollback", id, generation}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
 			return err
 		}
-		revisions, err := w.reader.Revisions(w.ctx, old.UID, generation, 1)
+		spec, err := w.earlierSpec(old, generation)
 		if err != nil {
 			return err
-		}
-		if len(revisions) == 0 || revisions[0].Generation != generation {
-			return core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/generation", Detail: "generation must be one of this config's revisions, which run from 1 to its current generation."})
-		}
-		spec := cloneMap(revisions[0].Spec)
-		// Going back to old values must not also lift a suspension, or bring back enforce.
-		for _, setting := range []Path{driftPolicyPath, suspendedPath} {
-			spec.set(setting, old.Spec[setting])
 		}
 		d := draftOf(old, w.driverOf(old), spec)
 		d.check(false)
@@ -86,8 +82,37 @@ func (s *Service) Rollback(ctx context.Context, caller core.Caller, id wire.ID, 
 	})
 }
 
+// earlierSpec gives a revision's values under the config's present settings: going back must not
+// also lift a suspension, or bring back enforce.
+func (w *writing) earlierSpec(config *Config, generation int64) (Spec, error) {
+	const page = 20
+	for upTo := cmp.Or(generation, config.Generation-1); upTo > 0; upTo -= page {
+		revisions, err := w.reader.Revisions(w.ctx, config.UID, upTo, page)
+		if err != nil {
+			return nil, err
+		}
+		for _, revision := range revisions {
+			spec := cloneMap(revision.Spec)
+			for _, setting := range []Path{driftPolicyPath, suspendedPath} {
+				spec.set(setting, config.Spec[setting])
+			}
+			if revision.Generation == generation || generation == 0 && len(changedPaths(config.Spec, spec)) > 0 {
+				return spec, nil
+			}
+		}
+		if generation != 0 {
+			break
+		}
+	}
+	fault := wire.Fault{Pointer: "/generation", Detail: "generation must be one of this config's revisions, which run from 1 to its current generation."}
+	if generation == 0 {
+		fault.Detail = config.ID.String() + " has never had other values, so there is nothing to roll back to."
+	}
+	return nil, core.Refuse(wire.CodeInvalid, fault)
+}
+
 // AcceptDrift takes Rancher's values for the drifted fields as a new revision, whatever the
-// driver's rules say of them. It takes an editor.
+// driver's rules say of them. It takes an editor, and for a config in use under enforce an operator.
 func (s *Service) AcceptDrift(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"accept-drift", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
@@ -108,6 +133,9 @@ func (s *Service) AcceptDrift(ctx context.Context, caller core.Caller, id wire.I
 		d.warnings = standingWarnings(d.spec, driver)
 		if len(old.Observed.Drift) > 0 && len(changedPaths(old.Spec, d.spec)) == 0 {
 			// Rancher was given by hand the very values that were waiting for it.
+			if err := w.mayWidenStanding(old, next); err != nil {
+				return err
+			}
 			w.retry(next)
 			w.emit(next, wire.EventUpdated).Message = "Accepted the drift, which changed no desired value."
 			return nil
@@ -121,6 +149,6 @@ func (w *writing) reviseTo(d *draft, next *Config, cause string) error {
 	if err := d.refusal(); err != nil {
 		return err
 	}
-	next.Managers = takeOver(d, w.manager())
+	manage(d, next, merging, w.manager())
 	return w.revise(d, next, cause)
 }

@@ -18,6 +18,8 @@ type Surveyor interface {
 	KnownIn(ctx context.Context, r core.Reader) (Known, error)
 	// Refresh asks Rancher, unless it has only just answered.
 	Refresh(ctx context.Context) error
+	// Confirm asks Rancher if it seems to lack one of the namespaces, which may be new.
+	Confirm(ctx context.Context, namespaces ...string) (Known, error)
 }
 
 // Known is what was last learned of Rancher.
@@ -40,21 +42,39 @@ const NoRancher = "No Rancher is configured. Set PADDOCK_RANCHER_URL and PADDOCK
 const (
 	ReasonNoRancher   = "NoRancher"
 	ReasonUnreachable = "RancherUnreachable"
+	reasonQueued      = "Queued"
 	ReasonGone        = "Gone"
 	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
 	ReasonNameTaken = "NameTaken"
 )
 
-// outage gives what a new config will run into, if that is known already.
-func (k Known) outage() *Obstacle {
-	switch {
-	case !k.Configured:
-		return &Obstacle{wire.StatePending, ReasonNoRancher, NoRancher}
-	case k.Trouble != "":
-		return &Obstacle{wire.StatePending, ReasonUnreachable, k.Trouble}
-	default:
-		return nil
+// explain says why a config that is queued has to wait. An outage is a fact about Rancher, so it is
+// stored once and not in each config, which costs no work for as long as the outage lasts.
+func (k Known) explain(view *wire.MachineConfig) *wire.MachineConfig {
+	status := &view.Status
+	if k.Trouble == "" || status.Reason != reasonQueued {
+		return view
 	}
+	if status.Reason, status.Message = ReasonUnreachable, k.Trouble; !k.Configured {
+		status.Reason = ReasonNoRancher
+	}
+	status.Conditions = slices.Clone(status.Conditions)
+	for i := range status.Conditions {
+		if condition := &status.Conditions[i]; condition.Reason == reasonQueued {
+			condition.Reason, condition.Message = status.Reason, status.Message
+		}
+	}
+	return view
+}
+
+// Lacks reports whether Rancher has answered, and has no Fleet workspace of that name.
+func (k Known) Lacks(namespace string) bool {
+	return k.Trouble == "" && len(k.Workspaces) > 0 && !slices.Contains(k.Workspaces, namespace)
+}
+
+// NoWorkspace words the fault of a namespace that Rancher lacks. It names no other, which the caller may not know of.
+func NoWorkspace(namespace string) string {
+	return "Rancher has no Fleet workspace " + core.Quote(namespace) + ". Check the spelling, or make the workspace in Rancher first."
 }
 
 // RancherAway is the refusal of a request that needs an answer from Rancher.
@@ -97,6 +117,18 @@ func (s *Service) read(ctx context.Context, readAll func(*drivers.Catalog) []*re
 		return requests, err
 	}
 	return readAll(catalog), nil
+}
+
+// confirmNamespaces makes sure that what is known of the requests' namespaces is current.
+func (s *Service) confirmNamespaces(ctx context.Context, caller core.Caller, requests ...*request) error {
+	var namespaces []string
+	for _, req := range requests {
+		if namespace := req.fleetNamespace(); core.ValidNamespace(namespace) && caller.Can(wire.RoleEditor, namespace) {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	_, err := s.surveyor.Confirm(ctx, slices.Compact(namespaces)...)
+	return err
 }
 
 // misspeltBlock reports whether the request's unknown block is a near miss of a known one.

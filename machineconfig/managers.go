@@ -8,6 +8,39 @@ import (
 	"github.com/paddock/paddock/client/wire"
 )
 
+// manage gives the config its managers after an edit, and the conflicts that only force may overrule.
+func manage(d *draft, next *Config, mode editMode, manager string) (conflicts []wire.Fault) {
+	changed := changedPaths(d.old.Spec, d.spec)
+	next.Applied = slices.DeleteFunc(slices.Clone(d.old.Applied), func(path Path) bool { return slices.Contains(changed, path) })
+	if mode == applying {
+		next.Managers, conflicts = share(d, manager)
+		next.Applied = slices.AppendSeq(next.Applied, maps.Keys(d.req.values))
+		next.Applied = slices.DeleteFunc(next.Applied, func(path Path) bool { return len(next.Managers[path]) == 0 })
+		slices.Sort(next.Applied)
+		next.Applied = slices.Compact(next.Applied)
+		return conflicts
+	}
+	next.Managers = takeOver(d, manager)
+	for _, path := range changed {
+		if holders := d.old.holders(path, manager); mode == filing && len(holders) > 0 {
+			conflicts = append(conflicts, conflict(d, path, holders))
+		}
+	}
+	return conflicts
+}
+
+// holders gives the other managers who have set a path by an apply patch.
+func (c *Config) holders(path Path, manager string) []string {
+	if !slices.Contains(c.Applied, path) {
+		return nil
+	}
+	return without(c.Managers[path], manager)
+}
+
+func conflict(d *draft, path Path, managers []string) wire.Fault {
+	return d.about(path, wire.CodeFieldConflict, "%s is managed by %s. Leave it out, or take it over by force.", path, strings.Join(managers, " and "))
+}
+
 // takeOver gives the managers after a create, PUT or merge patch: it owns what it changed.
 // Defaults and a preset's values start with no manager, so that anyone may claim them.
 func takeOver(d *draft, manager string) map[Path][]string {
@@ -35,8 +68,7 @@ func share(d *draft, manager string) (managers map[Path][]string, conflicts []wi
 	}
 	for _, path := range slices.Sorted(maps.Keys(d.req.values)) {
 		if others := managers[path]; len(others) > 0 && !d.spec[path].Equal(d.old.Spec[path]) {
-			conflicts = append(conflicts, d.about(path, wire.CodeFieldConflict,
-				"%s is managed by %s. Leave it out, or take it over by force.", path, strings.Join(others, " and ")))
+			conflicts = append(conflicts, conflict(d, path, others))
 			delete(managers, path)
 		}
 		if d.spec[path].IsSet() {

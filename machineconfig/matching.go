@@ -44,7 +44,7 @@ func (s *Service) DeleteMatching(ctx context.Context, caller core.Caller, filter
 
 func (s *Service) writeMatching(ctx context.Context, caller core.Caller, filter wire.Filter, options Options, identity []any, each func(*writing, *Config) error) (*Outcome, error) {
 	return s.write(ctx, caller, options, operation{identity: identity, run: func(w *writing) error {
-		query, err := queryOf(filter, w.catalog, caller.Scope(wire.RoleEditor))
+		query, err := queryOf(filter, w.known.Catalog, caller.Scope(wire.RoleEditor))
 		if err != nil {
 			return err
 		}

@@ -18,11 +18,11 @@ func (s *Service) Get(ctx context.Context, caller core.Caller, id wire.ID) (*wir
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := s.Catalog(ctx)
+	known, err := s.known(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return readView(config, catalog.ByName(config.Driver), caller.Can(wire.RoleEditor, id.Namespace)), nil
+	return known.explain(readView(config, known.Catalog.ByName(config.Driver), caller.Can(wire.RoleEditor, id.Namespace))), nil
 }
 
 // List gives, in order of id, the matching configs that the caller may read.
@@ -31,11 +31,11 @@ func (s *Service) List(ctx context.Context, caller core.Caller, filter wire.Filt
 	if err != nil {
 		return nil, err
 	}
-	catalog, err := s.Catalog(ctx)
+	known, err := s.known(ctx)
 	if err != nil {
 		return nil, err
 	}
-	query, err := queryOf(filter, catalog, caller.Scope(wire.RoleViewer))
+	query, err := queryOf(filter, known.Catalog, caller.Scope(wire.RoleViewer))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (s *Service) List(ctx context.Context, caller core.Caller, filter wire.Filt
 	}
 	views := make([]*wire.MachineConfig, len(configs))
 	for i, config := range configs {
-		views[i] = readView(config, catalog.ByName(config.Driver), false)
+		views[i] = known.explain(readView(config, known.Catalog.ByName(config.Driver), false))
 	}
 	return core.PageOf(views, limit, func(view *wire.MachineConfig) string { return view.ID }), nil
 }

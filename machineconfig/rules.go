@@ -2,6 +2,7 @@ package machineconfig
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,30 @@ type Preset struct {
 	Driver string `json:"driver,omitempty"`
 	Spec   Spec   `json:"spec"`
 	Locked []Path `json:"locked,omitempty"`
+}
+
+// locks gives each path that may not change, with the lock that holds it: its own, or that of a field
+// which chooses the same thing. A nil Preset locks nothing.
+func (p *Preset) locks(driver *drivers.Driver) iter.Seq2[Path, Path] {
+	return func(yield func(path, locked Path) bool) {
+		if p == nil {
+			return
+		}
+		held := slices.Clone(p.Locked)
+		for _, locked := range p.Locked {
+			if !yield(locked, locked) {
+				return
+			}
+			name, _ := locked.Field()
+			for _, rival := range driver.Rivals(name) {
+				if path := FieldPath(rival); !slices.Contains(held, path) {
+					if held = append(held, path); !yield(path, locked) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // Quota bounds the configs of one namespace. A nil or absent limit is no limit.

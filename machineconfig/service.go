@@ -13,11 +13,13 @@ import (
 // Service is the only way in for every entrance, so that validation, permission, policy, consent
 // and audit cannot be skipped. Its refusals are *core.Error values.
 type Service struct {
-	store    Store
-	surveyor Surveyor
-	upstream Upstream
-	rulebook Rulebook
-	drain    *core.Drain
+	store      Store
+	surveyor   Surveyor
+	upstream   Upstream
+	rulebook   Rulebook
+	drain      *core.Drain
+	standing   func(*core.Resources) ([]Standing, error)
+	consentTTL time.Duration
 }
 
 // Parts are what a Service is made of.
@@ -28,6 +30,10 @@ type Parts struct {
 	Upstream Upstream
 	// Rulebook is nil when there are no policies, quotas or presets.
 	Rulebook Rulebook
+	// Standing, unless nil, gives the consents that a snapshot of the resources holds.
+	Standing func(*core.Resources) ([]Standing, error)
+	// ConsentTTL defaults to DefaultConsentTTL.
+	ConsentTTL time.Duration
 	// Drain, unless nil, ends the waits.
 	Drain *core.Drain
 }
@@ -36,9 +42,13 @@ type Parts struct {
 func NewService(parts Parts) *Service {
 	s := &Service{
 		store: parts.Store, surveyor: parts.Surveyor, upstream: parts.Upstream, rulebook: parts.Rulebook, drain: cmp.Or(parts.Drain, core.NewDrain()),
+		standing: parts.Standing, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
 	}
 	if s.rulebook == nil {
 		s.rulebook = func(*core.Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }
+	}
+	if s.standing == nil {
+		s.standing = func(*core.Resources) ([]Standing, error) { return nil, nil }
 	}
 	return s
 }
@@ -51,12 +61,16 @@ type Options struct {
 	Wait time.Duration
 	// AllowRollout consents to replacing the machines in the plan.
 	AllowRollout bool
+	// PlanDigest, unless empty, consents to the plan that has this digest, and refuses any other.
+	PlanDigest string
+	// StandingConsent is AllowRollout for a caller that sees no plan. It covers only what the write itself changes.
+	StandingConsent bool
 	// ConsentPools, unless empty, limits that consent to these pools, each written cluster/pool
 	// or fleetNamespace/cluster/pool.
 	ConsentPools []string
 	// Override sets aside soft policies.
 	Override bool
-	// Force takes over other managers' fields in an apply patch.
+	// Force takes over other managers' fields in an apply patch or an apply.
 	Force bool
 	// KeepNames makes an apply keep each document's name, and match by name alone.
 	KeepNames bool

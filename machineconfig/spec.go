@@ -39,6 +39,8 @@ func (p Path) Annotation() (string, bool) { return strings.CutPrefix(string(p), 
 // String gives the path as plans and messages show it: a driver field goes by its name alone.
 func (p Path) String() string { return strings.TrimPrefix(string(p), inFields) }
 
+func (p Path) isField() bool { return strings.HasPrefix(string(p), inFields) }
+
 func (p Path) isSetting() bool { return p == driftPolicyPath || p == suspendedPath }
 
 // Spec is all that callers have set. It is flat so that diffs, patches, field managers and locks

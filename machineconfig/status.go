@@ -46,7 +46,7 @@ func (c *Config) unsynced() *Obstacle {
 		return obstacle
 	}
 	if c.Unseen() || len(c.Due) > 0 || !c.Observed.Exists() || c.Removal != nil {
-		return &Obstacle{wire.StatePending, "Queued", "Accepted, and waiting for Rancher to answer."}
+		return &Obstacle{wire.StatePending, reasonQueued, "Accepted, and waiting for Rancher to answer."}
 	}
 	if dropped := c.Dropped(); len(dropped) > 0 {
 		return &Obstacle{wire.StateFailed, "ValueDropped", fmt.Sprintf(

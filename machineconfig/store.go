@@ -20,8 +20,6 @@ const (
 	TopicSaved core.Topic = "saved"
 	// TopicUnseen lists those that the reconciler has yet to look at.
 	TopicUnseen core.Topic = "unseen"
-	// TopicStalled takes the place of TopicUnseen for a config that was made during a known outage of Rancher.
-	TopicStalled core.Topic = "stalled"
 )
 
 // Reader reads configs. It checks no permission.

@@ -3,6 +3,7 @@ package machineconfig
 import (
 	"context"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
 
@@ -54,6 +55,15 @@ type Marks struct {
 	UID          string
 	// Serial is the Config.Serial whose field changes the object last received.
 	Serial int64
+	// Repair is the last Repair, as JSON.
+	Repair string
+}
+
+// Repair travels with the write that takes drift back, so that its event outlives a crash.
+type Repair struct {
+	// Of is the resourceVersion that had drifted.
+	Of      string        `json:"of"`
+	Changes []wire.Change `json:"changes"`
 }
 
 // The keys under which an object carries its Marks.
@@ -61,6 +71,7 @@ const (
 	MarkPrefix        = "paddock.machineconfig.io/"
 	InstallationLabel = MarkPrefix + "installation"
 	UIDAnnotation     = MarkPrefix + "uid"
+	RepairAnnotation  = MarkPrefix + "repair"
 	SerialAnnotation  = MarkPrefix + "serial"
 )
 
@@ -73,9 +84,10 @@ const (
 
 // Pool is a machine pool that refers to a config.
 type Pool struct {
-	Cluster  string `json:"cluster"`
-	Name     string `json:"pool"`
-	Machines int    `json:"machines"`
+	Cluster    string `json:"cluster"`
+	ClusterUID string `json:"clusterUid,omitempty"`
+	Name       string `json:"pool"`
+	Machines   int    `json:"machines"`
 	// Schema lists, by Rancher's names, the fields that the pool froze when it was made.
 	// It is empty for a pool that froze none.
 	Schema []string `json:"schema,omitempty"`

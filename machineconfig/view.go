@@ -21,10 +21,8 @@ func newView(config *Config, driver *drivers.Driver, showUserData bool) *wire.Ma
 		CreatedAt: config.CreatedAt, UpdatedAt: config.UpdatedAt, ManagedFields: managedFields(config.Managers),
 		Warnings: []wire.Fault{}, Status: newStatus(config, driver),
 	}
-	if config.Preset != nil {
-		for _, path := range config.Preset.Locked {
-			view.LockedFields = append(view.LockedFields, path.String())
-		}
+	for path := range config.Preset.locks(driver) {
+		view.LockedFields = append(view.LockedFields, path.String())
 	}
 	return view
 }

@@ -24,14 +24,14 @@ func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outco
 	}
 	s.awaitSettled(ctx, ids, wait)
 	configs, err := s.store.Configs(ctx, ids...)
-	catalog, catalogErr := s.Catalog(ctx)
-	if err != nil || catalogErr != nil {
+	known, knownErr := s.known(ctx)
+	if err != nil || knownErr != nil {
 		return
 	}
 	for i, item := range outcome.Items {
 		config := configs[item.ConfigID()]
 		if config != nil && config.CreatedAt.Equal(item.CreatedAt) && (!outcome.Replayed || config.Generation == item.Generation) {
-			outcome.Items[i] = newView(config, catalog.ByName(config.Driver), showUserData)
+			outcome.Items[i] = known.explain(newView(config, known.Catalog.ByName(config.Driver), showUserData))
 			outcome.Items[i].Plan, outcome.Items[i].Warnings = item.Plan, item.Warnings
 		}
 	}

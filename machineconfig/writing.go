@@ -3,7 +3,7 @@ package machineconfig
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +18,8 @@ type Outcome struct {
 	Items []*wire.MachineConfig `json:"items"`
 	// Left lists the configs that a write by selector left as they were.
 	Left []wire.Left `json:"left,omitempty"`
+	// Digest is that of the whole write's plan.
+	Digest string `json:"digest,omitempty"`
 	// Replayed means that an idempotency key was seen before, and this is the first answer.
 	Replayed bool `json:"-"`
 }
@@ -25,6 +27,7 @@ type Outcome struct {
 // Plan sums up the items' plans. It lists changes only for the configs that replace machines.
 func (o *Outcome) Plan() *wire.Plan {
 	total := newPlan(wire.ActionNone)
+	total.Digest = o.Digest
 	for _, item := range o.Items {
 		include(total, item.ConfigID(), item.Plan)
 	}
@@ -42,20 +45,27 @@ type operation struct {
 
 // writing is one attempt at a write, inside the store's transaction.
 type writing struct {
-	ctx     context.Context
-	reader  Reader
-	catalog *drivers.Catalog
-	rules   Rules
-	caller  core.Caller
-	options Options
-	single  bool
-	now     time.Time
-	outage  *Obstacle
+	ctx      context.Context
+	reader   Reader
+	known    Known
+	rules    Rules
+	standing []Standing
+	digest   func([]byte) string
+	caller   core.Caller
+	options  Options
+	offer    offer
+	single   bool
+	now      time.Time
+	ttl      time.Duration
 
 	batch   Batch
 	outcome Outcome
 	counts  map[string]map[string]int // configs by namespace and driver, where a quota needs them
-	named   map[wire.ID]bool          // the configs that this write creates
+	drawn   map[wire.ID]bool          // the random names that this write has given
+	prints  [][sha256.Size]byte       // of each config's plan
+	guesses []guess
+	// forbidden is a refusal that counts only if the plan is the one that was reviewed.
+	forbidden error
 }
 
 // write is the one path by which anything that a caller asks for is stored.
@@ -71,41 +81,71 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 	if err != nil {
 		return nil, err
 	}
-	var outcome *Outcome
+	var last attempt
+	// A refusal does not fail the transaction, which may have a wrong guess at a secret to keep.
 	prepare := func(ctx context.Context, tx *core.Tx) (err error) {
-		if outcome, err = key.Replay(ctx, tx); err != nil {
-			return err
-		} else if outcome != nil {
-			outcome.Replayed = true
-			return nil
-		}
-		w, err := s.begin(ctx, tx, caller, options)
-		if err != nil {
+		if last, err = s.attempt(ctx, tx, caller, options, op, key); err != nil {
 			return err
 		}
-		w.single = op.single
-		if err := op.run(w); err != nil {
-			return err
-		}
-		if outcome = &w.outcome; !options.DryRun {
-			tx.Put(&w.batch)
-		}
-		return key.Keep(tx, outcome, options.KeepKey)
+		return last.commit(ctx, tx, key)
 	}
 	switch {
+	case options.DryRun:
+		last, err = s.attempt(ctx, &core.Tx{Reader: s.store, Now: s.store.Now()}, caller, options, op, key)
+		if err == nil && len(last.guesses) > 0 {
+			err = s.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error { return last.commit(ctx, tx, key) })
+		}
 	case options.Within != nil:
 		err = prepare(ctx, options.Within)
-	case options.DryRun:
-		err = prepare(ctx, &core.Tx{Reader: s.store, Now: s.store.Now()})
 	default:
-		if err = s.store.Write(ctx, prepare); err == nil && (options.Wait > 0 || outcome.Replayed) {
-			s.settle(ctx, caller, outcome, options.Wait, op.single)
-		}
+		err = s.store.Write(ctx, prepare)
 	}
-	if err != nil {
+	if err = cmp.Or(err, last.refusal); err != nil {
 		return nil, err
 	}
-	return outcome, nil
+	if !options.DryRun && options.Within == nil && (options.Wait > 0 || last.outcome.Replayed) {
+		s.settle(ctx, caller, &last.outcome, options.Wait, op.single)
+	}
+	return &last.outcome, nil
+}
+
+// attempt is a write that has been worked out and has yet to be committed.
+type attempt struct {
+	*writing
+	refusal error
+}
+
+// attempt gives an error only where Paddock itself has failed.
+func (s *Service) attempt(ctx context.Context, tx *core.Tx, caller core.Caller, options Options, op operation, key core.ReceiptKey[Outcome]) (attempt, error) {
+	if first, err := key.Replay(ctx, tx); err != nil {
+		return attempt{}, err
+	} else if first != nil {
+		first.Replayed = true
+		return attempt{writing: &writing{outcome: *first}}, nil
+	}
+	w, err := s.begin(ctx, tx, caller, options)
+	if err != nil {
+		return attempt{}, err
+	}
+	w.single = op.single
+	if err = w.conclude(op.run(w)); err != nil && core.AsError(err).Cause != nil {
+		return attempt{}, err
+	}
+	return attempt{w, err}, nil
+}
+
+// commit puts all that the attempt has to store, which for a refusal or a dry run is only its wrong guesses.
+func (a *attempt) commit(ctx context.Context, tx *core.Tx, key core.ReceiptKey[Outcome]) error {
+	stores := a.refusal == nil && !a.options.DryRun && !a.outcome.Replayed
+	limited, err := a.countGuesses(ctx, tx, stores)
+	if limited != nil {
+		a.refusal = limited
+	}
+	if err != nil || limited != nil || !stores {
+		return err
+	}
+	tx.Put(&a.batch)
+	return key.Keep(tx, &a.outcome, a.options.KeepKey)
 }
 
 func (s *Service) writeOne(ctx context.Context, caller core.Caller, options Options, identity []any, run func(*writing) error) (*wire.MachineConfig, error) {
@@ -140,15 +180,22 @@ func (s *Service) begin(ctx context.Context, tx *core.Tx, caller core.Caller, op
 	if err != nil {
 		return nil, fmt.Errorf("load the policies: %w", err)
 	}
+	standing, err := s.standing(resources)
 	return &writing{
-		ctx: ctx, reader: core.ReaderOf[Reader](tx), catalog: known.Catalog, rules: rules, caller: caller, options: options, now: tx.Now, outage: known.outage(),
-		outcome: Outcome{Items: []*wire.MachineConfig{}}, counts: map[string]map[string]int{}, named: map[wire.ID]bool{},
-	}, nil
+		ctx: ctx, reader: core.ReaderOf[Reader](tx), known: known, rules: rules, standing: standing, digest: s.store.Digest,
+		caller: caller, options: options, offer: offerOf(options), now: tx.Now, ttl: s.consentTTL,
+		outcome: Outcome{Items: []*wire.MachineConfig{}}, counts: map[string]map[string]int{}, drawn: map[wire.ID]bool{},
+	}, err
 }
+
+// expiry is when a consent or a deletion of this write lapses.
+func (w *writing) expiry() time.Time { return w.now.Add(w.ttl) }
 
 func (w *writing) manager() string { return cmp.Or(w.options.FieldManager, w.caller.Name) }
 
-func (w *writing) driverOf(config *Config) *drivers.Driver { return w.catalog.ByName(config.Driver) }
+func (w *writing) driverOf(config *Config) *drivers.Driver {
+	return w.known.Catalog.ByName(config.Driver)
+}
 
 // loadForEdit gives a config that the caller may change, at the generation that it expects.
 func (w *writing) loadForEdit(id wire.ID) (*Config, error) {
@@ -177,7 +224,8 @@ func (w *writing) mayEdit(namespace string, config *Config) error {
 
 // answer adds a config to the outcome.
 func (w *writing) answer(config *Config, plan *wire.Plan, warnings []wire.Fault) {
-	view := newView(config, w.driverOf(config), w.single)
+	w.bind(config, plan)
+	view := w.known.explain(newView(config, w.driverOf(config), w.single))
 	view.Plan = plan
 	view.Warnings = append(view.Warnings, warnings...)
 	w.outcome.Items = append(w.outcome.Items, view)
@@ -187,51 +235,4 @@ func (w *writing) emit(config *Config, kind wire.EventType) *wire.Event {
 	event := config.Event(kind, w.driverOf(config), w.caller.Actor, w.now)
 	w.batch.Events = append(w.batch.Events, event)
 	return event
-}
-
-// refusalOrder ranks the codes that one write may earn together: the earliest is the one to mend first.
-var refusalOrder = []wire.Code{
-	wire.CodeForbidden, wire.CodeTooLarge, wire.CodeInvalid, wire.CodeNotFound, wire.CodeStaleGeneration, wire.CodeAmbiguousName, wire.CodeNameTaken, wire.CodeBeingDeleted, wire.CodeFieldConflict,
-	wire.CodePolicyDenied, wire.CodeQuotaExceeded, wire.CodeInUse, wire.CodeRolloutRequired,
-}
-
-// refusals gathers what is wrong with each item of a write, to report all of it at once.
-type refusals struct {
-	code   wire.Code
-	faults []wire.Fault
-	plan   *wire.Plan
-}
-
-// add gives back only an error that is no item's fault. where locates an error that lists no faults.
-func (r *refusals) add(err error, where wire.Fault) error {
-	refusal, ok := errors.AsType[*core.Error](err)
-	if !ok || !slices.Contains(refusalOrder, refusal.Code) {
-		return err
-	}
-	if r.code == "" || slices.Index(refusalOrder, refusal.Code) < slices.Index(refusalOrder, r.code) {
-		r.code = refusal.Code
-	}
-	if len(refusal.Faults) == 0 {
-		where.Code, where.Detail = refusal.Code, refusal.Detail
-		r.faults = append(r.faults, where)
-	}
-	r.faults = append(r.faults, refusal.Faults...)
-	return nil
-}
-
-// maxListedFaults keeps the reply to a huge and wholly wrong file within reason.
-const maxListedFaults = 10000
-
-func (r *refusals) err() error {
-	if r.code == "" {
-		return nil
-	}
-	refusal := core.Refuse(r.code, r.faults...)
-	refusal.Faults = r.faults[:min(len(r.faults), maxListedFaults)]
-	if r.code == wire.CodeRolloutRequired {
-		refusal.Plan = r.plan
-		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored.",
-			core.Count(r.plan.Machines, "machine"), core.Count(len(r.plan.Replaces), "pool"))
-	}
-	return refusal
 }

@@ -47,9 +47,7 @@ func (t *transaction) touch(id wire.ID) {
 func (t *transaction) save(config *machineconfig.Config, index *machineconfig.Index, sealed []byte) {
 	id, state, unseen := config.ID.String(), config.State(), config.Unseen()
 	t.touch(config.ID)
-	if unseen && config.Version == 1 && config.Observed.Obstacle != nil {
-		t.notice.Add(machineconfig.TopicStalled, config.ID)
-	} else if unseen {
+	if unseen {
 		t.notice.Add(machineconfig.TopicUnseen, config.ID)
 	}
 	var waiting any

@@ -34,6 +34,9 @@ func (r reader) Events(ctx context.Context, query core.EventQuery) ([]*wire.Even
 	c.equal("actor", query.Actor)
 	c.equal("entrance", query.Entrance)
 	c.equal("request_id", query.RequestID)
+	if query.Consented {
+		c.add("consented")
+	}
 	if !query.Since.IsZero() {
 		c.add("time >= " + c.arg(query.Since.UnixMilli()))
 	}
@@ -64,5 +67,5 @@ func (t *transaction) addEvent(event *wire.Event) {
 	body, err := fastjson.Marshal(event)
 	t.failure = cmp.Or(t.failure, err)
 	t.insert(newEvents, event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
-		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body))
+		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body), event.IsConsent())
 }

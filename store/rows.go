@@ -34,7 +34,7 @@ var (
 	newRevisions = &rowSet{table: "revisions", columns: []column{{"config_uid", "text"}, {"generation", "bigint"}, {"sealed", "bytea"}}}
 	newEvents    = &rowSet{table: "events", columns: []column{
 		{"sequence", "bigint"}, {"time", "bigint"}, {"type", "text"}, {"namespace", "text"}, {"name", "text"},
-		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"},
+		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"}, {"consented", "boolean"},
 	}}
 
 	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents}

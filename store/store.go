@@ -174,6 +174,9 @@ func (s *Store) Close() error {
 // Installation tells this database's objects in Rancher from those of any other Paddock.
 func (s *Store) Installation() string { return s.installation }
 
+// Digest stands for data that may hold a secret. It is the same on every replica.
+func (s *Store) Digest(data []byte) string { return s.keys.Digest(data) }
+
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := collect(ctx, s.reads, scanOne[string], `SELECT id FROM installation`)

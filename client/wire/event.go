@@ -18,6 +18,7 @@ const (
 	EventRepaired  EventType = "machineconfig.repaired"
 	EventRestored  EventType = "machineconfig.restored"
 	EventFailed    EventType = "machineconfig.failed"
+	EventKept      EventType = "machineconfig.kept"
 	EventReleased  EventType = "machineconfig.released"
 	EventDeleted   EventType = "machineconfig.deleted"
 )
@@ -26,7 +27,7 @@ const (
 func EventTypes() []EventType {
 	return []EventType{
 		EventCreated, EventUpdated, EventConsented, EventDeleting, EventAdopted, EventReady, EventHeld,
-		EventDrifted, EventRepaired, EventRestored, EventFailed, EventReleased, EventDeleted,
+		EventDrifted, EventRepaired, EventRestored, EventFailed, EventKept, EventReleased, EventDeleted,
 	}
 }
 
@@ -50,6 +51,9 @@ type Event struct {
 	Overridden       []string   `json:"overridden,omitempty" doc:"The soft policies that the actor overrode."`
 }
 
+// IsConsent reports whether the event records someone's consent.
+func (e *Event) IsConsent() bool { return e.Type == EventConsented || len(e.Consented) > 0 }
+
 // EventFilter selects events. Every part that is set must match.
 type EventFilter struct {
 	FleetNamespace string
@@ -59,4 +63,6 @@ type EventFilter struct {
 	Entrance       string
 	RequestID      string
 	Since, Until   time.Time
+	// Consented selects every consent, whatever the event's type.
+	Consented bool
 }

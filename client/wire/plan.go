@@ -19,14 +19,18 @@ type Plan struct {
 	Changes  []Change  `json:"changes"`
 	Replaces []PoolUse `json:"replaces" doc:"The pools whose machines Rancher replaces because of this write."`
 	Machines int       `json:"machines" doc:"The total of machines in replaces."`
+	Drift    []Drift   `json:"drift,omitempty" doc:"What was changed in Rancher and stays so, which the new machines inherit."`
+	Creates  bool      `json:"createsObject,omitempty" doc:"Rancher lacks the object that the pools refer to, so changes lists all that it is made with."`
+	Digest   string    `json:"digest,omitempty" doc:"Send it as planDigest to carry out exactly this plan, or nothing."`
 }
 
 // Change is one difference, with secrets and user data masked.
 type Change struct {
-	Config string `json:"config,omitempty" doc:"The config's id, in a plan for several."`
-	Field  string `json:"field" doc:"A driver field, labels.<key>, annotations.<key>, driftPolicy or suspended."`
-	From   Value  `json:"from"`
-	To     Value  `json:"to"`
+	Config  string `json:"config,omitempty" doc:"The config's id, in a plan for several."`
+	Field   string `json:"field" doc:"A driver field, labels.<key>, annotations.<key>, driftPolicy or suspended."`
+	From    Value  `json:"from"`
+	To      Value  `json:"to"`
+	Waiting bool   `json:"waiting,omitempty" doc:"This request did not set the value, but lets it through to Rancher."`
 }
 
 // PoolUse is a machine pool that uses a config.

@@ -16,6 +16,7 @@ type Status struct {
 
 // Drift is one field that was changed in Rancher.
 type Drift struct {
+	Config  string `json:"config,omitempty" doc:"The config's id, in a plan for several."`
 	Field   string `json:"field"`
 	Desired Value  `json:"desired"`
 	Actual  Value  `json:"actual"`

@@ -61,6 +61,9 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	if settings.AuditRetention != 0 && settings.AuditRetention < time.Hour {
 		return nil, errors.New("PADDOCK_AUDIT_RETENTION must be 1h or more, or 0 to keep every event")
 	}
+	if settings.ConsentTTL < time.Second {
+		return nil, errors.New("PADDOCK_CONSENT_TTL must be 1s or more, as in 1h")
+	}
 	client, err := a.connectRancher()
 	if err != nil {
 		return nil, err
@@ -75,6 +78,11 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	a.Audit, a.Surveyor = core.NewAudit(a.Store, a.Drain), rancher.NewSurveyor(a.Store, client)
 	a.Configs = machineconfig.NewService(machineconfig.Parts{
 		Store: a.Store, Surveyor: a.Surveyor, Upstream: upstreamOf(client), Rulebook: a.rulebook(), Drain: a.Drain,
+		ConsentTTL: settings.ConsentTTL,
+		// Webhooks need the Service, so they are made after it.
+		Standing: func(resources *core.Resources) ([]machineconfig.Standing, error) {
+			return a.Webhooks.Standing(resources)
+		},
 	})
 
 	a.router.Use(requests.Track(log, a.observeRequest))

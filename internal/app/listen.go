@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/paddock/paddock/api"
 )
 
 func (a *App) listen() (net.Listener, error) {
@@ -22,8 +24,10 @@ func (a *App) listen() (net.Listener, error) {
 	}
 	// There is no write timeout, since waits and streams last as long as their callers ask.
 	a.server = &http.Server{
-		Handler: a.router, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
+		Handler: a.router, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		// Past this limit net/http answers a bare 431, so it is well above the one that the API explains.
+		MaxHeaderBytes: 2 * api.MaxQueryBytes,
+		ErrorLog:       slog.NewLogLogger(a.log.Handler(), slog.LevelDebug),
 	}
 	scheme := "http"
 	if s.TLSCert != "" || s.TLSKey != "" {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/reconcile"
@@ -21,6 +22,8 @@ type RancherSettings struct {
 	RancherTokenFile   string `placeholder:"FILE" help:"A file that holds the token, which is read again when it changes."`
 	RancherCAFile      string `name:"rancher-ca-file" placeholder:"FILE" help:"The PEM certificates to trust for Rancher."`
 	RancherConcurrency int    `default:"16" help:"How many configs are written to Rancher at once."`
+
+	ConsentTTL time.Duration `name:"consent-ttl" default:"1h" help:"How long a consent or a deletion may wait to be carried out before it lapses."`
 }
 
 // connectRancher gives nil when no Rancher is configured. It sends nothing.

@@ -26,7 +26,7 @@ func eventQuery(f wire.EventFilter, caller Caller) (EventQuery, error) {
 	return EventQuery{
 		Scope: caller.Scope(wire.RoleViewer).Narrow(f.FleetNamespace), Administrative: caller.IsAdmin() && f.FleetNamespace == "",
 		Name: f.Name, Type: wire.EventType(f.Type), Actor: f.Actor, Entrance: f.Entrance, RequestID: f.RequestID,
-		Since: f.Since, Until: f.Until,
+		Since: f.Since, Until: f.Until, Consented: f.Consented,
 	}, nil
 }
 

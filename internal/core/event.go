@@ -22,6 +22,7 @@ type EventQuery struct {
 	Entrance       string
 	RequestID      string
 	Since, Until   time.Time
+	Consented      bool
 	// Oldest gives the oldest events first, and otherwise the newest come first.
 	Oldest bool
 	// Past is a sequence number to go on from, in either direction.

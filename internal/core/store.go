@@ -19,6 +19,8 @@ type Store interface {
 	Subscribe(notify func(Notice)) (cancel func())
 	// Installation tells this database's objects in Rancher from those of any other Paddock.
 	Installation() string
+	// Digest stands for data that may hold a secret. It is the same on every replica.
+	Digest(data []byte) string
 	// Now is the time by the clock that every service goes by.
 	Now() time.Time
 }

@@ -42,10 +42,11 @@ func decodeObject(about call, raw *item) (*machineconfig.Object, error) {
 			Installation: labels[machineconfig.InstallationLabel],
 			UID:          annotations[machineconfig.UIDAnnotation],
 			Serial:       serial,
+			Repair:       annotations[machineconfig.RepairAnnotation],
 		},
 	}
 	object.Labels = without(labels, machineconfig.InstallationLabel)
-	object.Annotations = without(without(annotations, objectCopies...), machineconfig.UIDAnnotation, machineconfig.SerialAnnotation)
+	object.Annotations = without(without(annotations, objectCopies...), machineconfig.UIDAnnotation, machineconfig.SerialAnnotation, machineconfig.RepairAnnotation)
 	for _, owner := range meta.Owners {
 		object.Owners = append(object.Owners, machineconfig.Owner{
 			APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: string(owner.UID),

@@ -19,7 +19,7 @@ type Patch struct {
 	Fields drivers.Values
 	// Labels and Annotations remove a key whose value is nil.
 	Labels, Annotations map[string]*string
-	// Marks replaces the marks. A zero Marks removes all three.
+	// Marks replaces the marks. A zero Marks removes them all.
 	Marks *machineconfig.Marks
 	// Owners, unless nil, is the whole new list.
 	Owners []machineconfig.Owner
@@ -66,6 +66,11 @@ func encode(driver *drivers.Driver, meta metadata, content Patch) map[string]any
 		meta.Labels[machineconfig.InstallationLabel] = installation
 		meta.Annotations[machineconfig.UIDAnnotation] = uid
 		meta.Annotations[machineconfig.SerialAnnotation] = serial
+		if marks.Repair != "" {
+			meta.Annotations[machineconfig.RepairAnnotation] = &marks.Repair
+		} else if meta.Name == "" { // a create has nothing to remove
+			meta.Annotations[machineconfig.RepairAnnotation] = nil
+		}
 	}
 	if content.Owners != nil {
 		meta.Owners = make([]metav1.OwnerReference, len(content.Owners))

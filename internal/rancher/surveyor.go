@@ -130,6 +130,23 @@ func (s *Surveyor) Refresh(ctx context.Context) error {
 	return s.Survey(ctx)
 }
 
+// Confirm gives what is known, after asking Rancher if it seems to lack one of the namespaces. It
+// reuses no answer, since a portal may have made the workspace a moment ago.
+func (s *Surveyor) Confirm(ctx context.Context, namespaces ...string) (machineconfig.Known, error) {
+	known, err := s.Known(ctx)
+	if err != nil || !slices.ContainsFunc(namespaces, known.Lacks) {
+		return known, err
+	}
+	patience, cancel := context.WithTimeout(ctx, surveyPatience)
+	defer cancel()
+	// The first may be a survey that began before the workspace was made.
+	for tries := 0; tries < 2 && err == nil && slices.ContainsFunc(namespaces, known.Lacks); tries++ {
+		_ = s.Survey(patience) // a failure is stored as Trouble
+		known, err = s.Known(ctx)
+	}
+	return known, err
+}
+
 func (s *Surveyor) survey(ctx context.Context) error {
 	survey, trouble := s.client.Survey(ctx)
 	err := s.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {

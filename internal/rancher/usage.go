@@ -101,7 +101,7 @@ func decodeCluster(about call, raw *item) (cluster, error) {
 		}
 		ref := machineconfig.Ref{Kind: pool.Config.Kind, Name: pool.Config.Name}
 		decoded.pools[ref] = append(decoded.pools[ref], machineconfig.Pool{
-			Cluster: decoded.name, Name: pool.Name, Machines: pool.machines(), Schema: pool.frozenFields(),
+			Cluster: decoded.name, ClusterUID: raw.Metadata.UID, Name: pool.Name, Machines: pool.machines(), Schema: pool.frozenFields(),
 		})
 	}
 	return decoded, nil

@@ -23,12 +23,15 @@ const (
 	remove
 	// forget ends the record, since Rancher no longer has the object or it is no longer ours.
 	forget
+	// keep calls a deletion off, for the reason in the step's why.
+	keep
 )
 
 // step is the next thing to do for a config.
 type step struct {
 	action   action
 	obstacle *machineconfig.Obstacle
+	why      string
 	// needsOwner makes verify read the namespace's UID as well.
 	needsOwner bool
 	object     *machineconfig.Object // to create
@@ -52,6 +55,8 @@ func decide(config *machineconfig.Config, w world) step {
 	case w.live != nil && !owned:
 		return blocked(wire.StateFailed, machineconfig.ReasonNameTaken,
 			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config, then adopt that object.")
+	case config.Removal != nil && config.Removal.Lapsed(w.now) && (w.live == nil || !w.live.Terminating):
+		return step{action: keep, why: "The deletion was not carried out in time, and has lapsed."}
 	case config.Spec.Suspended() && w.live == nil && config.Observed.Exists():
 		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
@@ -68,6 +73,8 @@ func decide(config *machineconfig.Config, w world) step {
 		return decideCreate(config, w)
 	case w.live.Terminating:
 		return blocked(wire.StatePending, "Terminating", "Rancher is deleting the object, and waits for its finalizers.")
+	case config.Removal != nil && w.live.Marks.UID != config.UID:
+		return decideUnmarked(config, w)
 	case config.Removal != nil:
 		return decideRemove(w)
 	default:
@@ -75,29 +82,28 @@ func decide(config *machineconfig.Config, w world) step {
 	}
 }
 
-func held(what string, pools []machineconfig.Pool) step {
-	return blocked(wire.StateHeld, "ConsentRequired", what+" replace every machine of "+machineconfig.DescribePools(pools)+". An operator must roll it out.")
+func held(what string, config *machineconfig.Config, w world) step {
+	message := what + " replace every machine of " + machineconfig.DescribePools(w.pools) + "."
+	if config.Consent.Lapsed(w.pools, w.now) {
+		return blocked(wire.StateHeld, "ConsentLapsed", message+" The consent has lapsed, so an operator must roll it out again.")
+	}
+	return blocked(wire.StateHeld, "ConsentRequired", message+" An operator must roll it out.")
 }
 
 func decideCreate(config *machineconfig.Config, w world) step {
 	observed := &config.Observed
-	mayCreate := config.Consents(w.pools) && (len(w.pools) == 0 || config.Consent.Create)
+	mayCreate := config.Consents(w.pools, w.now) && (len(w.pools) == 0 || config.Consent.Create)
 	fields, serial := observed.Seen(), observed.Written
-	switch due := config.DueFields(); {
+	switch {
 	case w.owns(config, w.last):
 		// The watch vouches that these are the values the machines were made from. What is due follows
 		// in a write of its own, so that repeating a restore whose reply was lost can undo nothing.
 	case !mayCreate && observed.Exists():
-		return held("It was deleted in Rancher, and Paddock has not been watching all the while, so the values last seen may be stale. Restoring them could", w.pools)
+		return held("It was deleted in Rancher, and Paddock has not been watching all the while, so the values last seen may be stale. Restoring them could", config, w)
 	case !mayCreate:
-		return held("A pool already refers to this name. Creating it could", w.pools)
-	case !observed.Exists():
-		fields, serial = config.Spec.Fields(), config.Serial
-	case len(due) > 0:
-		serial = config.Serial
-		for name, value := range due {
-			machineconfig.Put(fields, name, value)
-		}
+		return held("A pool already refers to this name. Creating it could", config, w)
+	case !observed.Exists() || len(config.DueFields()) > 0:
+		fields, serial = config.WholeObject(), config.Serial
 	}
 	if !w.verified || w.namespaceUID == "" {
 		return step{action: verify, needsOwner: true}
@@ -117,7 +123,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 func decideUpdate(config *machineconfig.Config, w world) step {
 	next := step{action: update, patch: metadataPatch(config)}
 	next.patch.Fields = drivers.Values{}
-	if mayRepair(config, w) {
+	if config.Repairs(w.pools) && !w.resting {
 		next.repairs = slices.Sorted(maps.Keys(config.Observed.Drift))
 		for _, name := range next.repairs {
 			next.patch.Fields[name] = config.Observed.Baseline[name]
@@ -125,13 +131,19 @@ func decideUpdate(config *machineconfig.Config, w world) step {
 	}
 
 	marks := machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: config.Observed.Written}
-	if due := config.DueFields(); len(due) > 0 && config.Consents(w.pools) {
+	if w.live.Marks.UID == config.UID {
+		marks.Repair = w.live.Marks.Repair
+	}
+	if due := config.DueFields(); len(due) > 0 && config.Consents(w.pools, w.now) {
 		maps.Copy(next.patch.Fields, due)
 		// The serial travels with the values, so that a lost reply cannot spend a consent twice.
 		marks.Serial = config.Serial
 		next.patch.Marks = &marks
 	} else if len(due) > 0 {
-		next.obstacle = held("Changing "+strings.Join(slices.Sorted(maps.Keys(due)), ", ")+" would", w.pools).obstacle
+		next.obstacle = held("Changing "+strings.Join(slices.Sorted(maps.Keys(due)), ", ")+" would", config, w).obstacle
+	}
+	if repair := repairMark(config, w, next.patch.Fields); repair != "" {
+		marks.Repair, next.patch.Marks = repair, &marks
 	}
 	if w.live.Marks.Installation != marks.Installation || w.live.Marks.UID != marks.UID {
 		next.patch.Marks = &marks
@@ -147,13 +159,6 @@ func decideUpdate(config *machineconfig.Config, w world) step {
 		return step{obstacle: next.obstacle}
 	}
 	return next
-}
-
-// mayRepair is false for auto in use, because a repair is a second replacement.
-func mayRepair(config *machineconfig.Config, w world) bool {
-	policy := config.Spec.DriftPolicy()
-	return !config.Observed.Rewound && !w.resting &&
-		(policy == wire.DriftEnforce || policy == wire.DriftAuto && len(w.pools) == 0)
 }
 
 // metadataPatch holds the labels and annotations that are due, which need no consent.
@@ -183,6 +188,15 @@ func decideRemove(w world) step {
 	default:
 		return step{action: remove}
 	}
+}
+
+// decideUnmarked deletes nothing. The object may have been released since the backup that this database
+// comes from, unless it was adopted so lately that it has yet to get its marks.
+func decideUnmarked(config *machineconfig.Config, w world) step {
+	if config.Observed.Generation > 0 {
+		return step{action: keep, why: "The object no longer carried Paddock's marks, so it was not deleted."}
+	}
+	return step{action: update, patch: rancher.Patch{Marks: &machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: config.Observed.Written}}}
 }
 
 // decideRelease takes off the marks. The owner stays, or the nightly clean-up would take the object.

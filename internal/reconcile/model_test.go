@@ -365,7 +365,7 @@ func (m *model) pass() {
 	m.enforcing = stored.Spec.DriftPolicy() == wire.DriftEnforce
 	m.note("pass")
 	p := &pass{
-		remote: m.rancher, cache: m.cache, decide: m.decide, config: stored.Clone(),
+		remote: m.rancher, cache: m.cache, decide: m.decide, now: m.db.Now, config: stored.Clone(),
 		mayWrite: func(ctx context.Context) error { return unchanged(ctx, m.db, stored) },
 		world:    world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools},
 	}

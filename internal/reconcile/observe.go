@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"maps"
+	"time"
 
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/machineconfig"
@@ -10,6 +11,7 @@ import (
 // world is what is known of Rancher for one config.
 type world struct {
 	installation string
+	now          time.Time
 	// rancherVersion is as Rancher last gave it.
 	rancherVersion string
 	driver         *drivers.Driver
@@ -43,7 +45,7 @@ func (w world) owns(config *machineconfig.Config, object *machineconfig.Object) 
 // observe folds what Rancher holds into the config: which due writes have landed, what the baseline
 // now is, and what has drifted from it. It does no I/O, and seeing the same twice changes nothing.
 func observe(config *machineconfig.Config, w world) {
-	config.Observed.Pools = w.pools
+	config.Observed.Pools, config.Observed.Missing = w.pools, w.live == nil && config.Observed.Exists()
 	object := w.live
 	if object == nil {
 		object = w.last

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -37,6 +38,7 @@ type pass struct {
 	remote remote
 	cache  *objectCache
 	decide func(*machineconfig.Config, world) step
+	now    func() time.Time
 	// mayWrite is asked just before each write. It gives errNotLeading, errOvertaken or a database's error.
 	mayWrite func(context.Context) error
 
@@ -47,6 +49,8 @@ type pass struct {
 	// work is set once the pass knows of something to write.
 	work      bool
 	forgotten bool
+	// kept says why a deletion was called off.
+	kept string
 	// drifted and repaired are kept for the events, since a repair leaves no trace in the config.
 	drifted, repaired []wire.Change
 }
@@ -57,11 +61,13 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	for range maxSteps {
+		p.noteRepair()
 		before := p.config.Observed.Drift
 		observe(p.config, p.world)
 		if drift := p.config.Observed.Drift; hasNewDrift(before, drift) {
 			p.drifted = p.config.DriftChanges(p.world.driver)
 		}
+		p.world.now = p.now()
 		next := p.decide(p.config, p.world)
 		switch next.action {
 		case rest:
@@ -70,6 +76,9 @@ func (p *pass) run(ctx context.Context) error {
 		case forget:
 			p.forgotten = true
 			return nil
+		case keep:
+			p.config.Removal, p.kept = nil, next.why
+			continue
 		}
 		p.work = true
 		if err := p.act(ctx, next); err != nil {
@@ -186,11 +195,6 @@ func (p *pass) act(ctx context.Context, next step) error {
 // readBack settles what a patch wrote even where Rancher did not keep it, or it would be written for ever.
 func (p *pass) readBack(done step, result *machineconfig.Object) {
 	config := p.config
-	for _, drift := range config.DriftChanges(p.world.driver) {
-		if written, ok := done.patch.Fields[drift.Field]; ok && written.Equal(config.Observed.Baseline[drift.Field]) {
-			p.repaired = append(p.repaired, wire.Change{Field: drift.Field, From: drift.To, To: drift.From})
-		}
-	}
 	for _, name := range done.repairs {
 		rebase(&config.Observed, name, result.Fields[name])
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"time"
 
@@ -134,7 +133,7 @@ func (r *runner) work(ctx context.Context, t *turn) {
 	}()
 	stored := t.stored
 	t.pass = &pass{
-		remote: r.remote, decide: decide, config: stored.Clone(),
+		remote: r.remote, decide: decide, now: r.Store.Now, config: stored.Clone(),
 		// Reading the clusters may have been slow, and a suspension or release since then must hold.
 		mayWrite: func(ctx context.Context) error {
 			err := unchanged(ctx, r.Store, stored)
@@ -188,12 +187,10 @@ func (r *runner) attempt(ctx context.Context, p *pass) (ran bool, trouble error)
 	return true, trouble
 }
 
-// gather gives the turns to record together. It waits for more only while the queue has a backlog, and
-// never holds up a repair, whose event no later pass could make up for.
+// gather gives the turns to record together. It waits for more only while the queue has a backlog.
 func (r *runner) gather(first *turn, finished <-chan *turn) []*turn {
 	turns, deadline := []*turn{first}, time.After(recordLinger)
-	repaired := func(t *turn) bool { return t.batch != nil && len(t.pass.repaired) > 0 }
-	for len(turns) < maxRecorded && (len(finished) > 0 || r.queue.Len() > 0 && !slices.ContainsFunc(turns, repaired)) {
+	for len(turns) < maxRecorded && (len(finished) > 0 || r.queue.Len() > 0) {
 		select {
 		case t, open := <-finished:
 			if !open {
@@ -230,6 +227,9 @@ func (r *runner) conclude(ctx context.Context, t *turn) {
 		}
 	default:
 		r.queue.succeeded(it)
+	}
+	if removal := p.config.Removal; removal != nil && !p.forgotten && !removal.Orphan && !removal.Lapsed(r.Store.Now()) {
+		r.queue.addAfter(t.stored.ID, removal.ExpiresAt.Sub(r.Store.Now()))
 	}
 	if len(p.repaired) > 0 || p.restored(t.stored) {
 		r.queue.repaired(it)

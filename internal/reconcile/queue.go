@@ -52,7 +52,12 @@ func itemOf(id wire.ID) item { return item{shelf{namespace: id.Namespace}, id.Na
 
 func (it item) id() wire.ID { return wire.ID{Namespace: it.namespace, Name: it.name} }
 
-func (q *queue) add(id wire.ID)                          { q.Add(itemOf(id)) }
+func (q *queue) add(ids ...wire.ID) {
+	for _, id := range ids {
+		q.Add(itemOf(id))
+	}
+}
+
 func (q *queue) addAfter(id wire.ID, wait time.Duration) { q.AddAfter(itemOf(id), wait) }
 func (q *queue) sweep(at shelf)                          { q.Add(item{shelf: at}) }
 

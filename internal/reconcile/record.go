@@ -33,11 +33,15 @@ func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig
 		batch.Events = append(batch.Events, config.Event(kind, driver, config.Removal.By, now))
 		return &batch
 	}
-	if sameRecord(stored, config) && len(p.repaired) == 0 {
+	if sameRecord(stored, config) {
 		return nil
 	}
 
 	batch.Save(config, now)
+	if p.kept != "" {
+		emit(wire.EventKept, nil)
+		batch.Events[0].Message = p.kept + " Delete the config again if it should go."
+	}
 	if p.restored(stored) {
 		emit(wire.EventRestored, nil)
 	}
@@ -64,8 +68,9 @@ var stateEvents = map[wire.State]wire.EventType{
 // sameRecord compares all that a pass may change.
 func sameRecord(a, b *machineconfig.Config) bool {
 	x, y := &a.Observed, &b.Observed
-	return a.Serial == b.Serial && len(a.Due) == len(b.Due) && (a.Consent == nil) == (b.Consent == nil) &&
+	return a.Serial == b.Serial && len(a.Due) == len(b.Due) && (a.Consent == nil) == (b.Consent == nil) && a.Removal == b.Removal &&
 		x.Serial == y.Serial && x.Generation == y.Generation && x.Written == y.Written && x.Rewound == y.Rewound &&
+		x.Missing == y.Missing && x.Repair == y.Repair &&
 		x.ObjectUID == y.ObjectUID && x.ResourceVersion == y.ResourceVersion && x.ObjectGeneration == y.ObjectGeneration &&
 		maps.EqualFunc(x.Baseline, y.Baseline, drivers.Value.Equal) && maps.EqualFunc(x.Drift, y.Drift, drivers.Value.Equal) &&
 		samePools(x.Pools, y.Pools) && (x.Obstacle == y.Obstacle || x.Obstacle != nil && y.Obstacle != nil && *x.Obstacle == *y.Obstacle)
@@ -73,7 +78,7 @@ func sameRecord(a, b *machineconfig.Config) bool {
 
 func samePools(a, b []machineconfig.Pool) bool {
 	return slices.EqualFunc(a, b, func(x, y machineconfig.Pool) bool {
-		return x.Cluster == y.Cluster && x.Name == y.Name && x.Machines == y.Machines && slices.Equal(x.Schema, y.Schema)
+		return x.Cluster == y.Cluster && x.ClusterUID == y.ClusterUID && x.Name == y.Name && x.Machines == y.Machines && slices.Equal(x.Schema, y.Schema)
 	})
 }
 
@@ -81,7 +86,7 @@ var errOvertaken = errors.New("the config changed during the pass")
 
 // record commits the turns' batches together, and sets the err of each that was not stored. One whose
 // config a caller has changed meanwhile is left out. To the next pass that looks like a lost reply,
-// from which the marks let it recover all but the event of a repair.
+// from which the marks let it recover.
 func record(ctx context.Context, store machineconfig.Store, turns []*turn) {
 	turns = slices.DeleteFunc(slices.Clone(turns), func(t *turn) bool { return t.err != nil || t.batch == nil })
 	if len(turns) == 0 {

@@ -6,8 +6,10 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
@@ -15,8 +17,6 @@ import (
 )
 
 const (
-	// pollInterval bounds the delay that a lost notice causes.
-	pollInterval   = time.Second
 	resyncInterval = 15 * time.Minute
 	surveyInterval = time.Minute
 	// surveyRetry applies while Rancher does not answer, and surveyGap is the least between any two.
@@ -43,7 +43,9 @@ type runner struct {
 	watches *watches
 	// surveyNow and pollNow bring the next survey or poll forward.
 	surveyNow, pollNow chan struct{}
-	lastCatalog        *drivers.Catalog
+	// troubled is set while the last survey has failed.
+	troubled    atomic.Bool
+	lastCatalog *drivers.Catalog
 }
 
 // Run reconciles until ctx ends.
@@ -59,7 +61,6 @@ func Run(ctx context.Context, options Options) {
 	var running sync.WaitGroup
 	running.Go(func() { r.runPipeline(ctx) })
 	running.Go(func() { repeat(ctx, r.pollNow, r.poll) })
-	running.Go(func() { repeat(ctx, nil, r.tick) })
 	if r.Rancher != nil {
 		running.Go(func() { repeat(ctx, r.surveyNow, r.survey) })
 		running.Go(func() { repeat(ctx, nil, r.resync) })
@@ -80,50 +81,42 @@ func repeat(ctx context.Context, sooner <-chan struct{}, do func(context.Context
 	}
 }
 
+// away reports whether there is no Rancher, or it answers neither the survey nor any watch. A pass could
+// then only say so, which Known.explain does for every config at once. So only removals are taken up, as
+// some need no Rancher. All else waits in the database for the watch that recovers.
+func (r *runner) away() bool {
+	return r.Rancher == nil || r.troubled.Load() && r.watches.allUnreachable()
+}
+
 func (r *runner) noticed(notice core.Notice) {
 	if notice.Unknown {
 		core.Signal(r.pollNow)
 	}
-	for _, id := range notice.Changed[machineconfig.TopicUnseen] {
-		r.queue.add(id)
+	if unseen := notice.Changed[machineconfig.TopicUnseen]; len(unseen) > 0 && !r.away() {
+		r.queue.add(unseen...)
 	}
-	for _, id := range notice.Changed[machineconfig.TopicStalled] {
-		// A pass could only say what the config says already, and the watch will wake it when it recovers.
-		if r.Rancher != nil && !r.watches.unreachable(id.Namespace) {
-			r.queue.add(id)
-		}
+}
+
+func (r *runner) enqueue(ctx context.Context, query machineconfig.Query) error {
+	if r.away() {
+		query.State = wire.StateDeleting
 	}
+	ids, err := r.Store.FindIDs(ctx, query)
+	r.queue.add(ids...)
+	return err
 }
 
 // poll finds the requests whose notice never came.
 func (r *runner) poll(ctx context.Context) time.Duration {
-	if r.enqueue(ctx, machineconfig.Query{Scope: core.Scope{All: true}, Unseen: true}) != nil {
-		return pollInterval
+	if known, err := r.Surveyor.Known(ctx); err == nil {
+		if r.troubled.Store(known.Trouble != ""); known.Trouble == "" && known.Catalog != r.lastCatalog {
+			// A new survey may explain a failing watch, as by a driver or workspace that has gone.
+			r.lastCatalog = known.Catalog
+			r.watches.sweepFailing()
+		}
 	}
-	return resyncInterval
-}
-
-// tick asks for a poll, but not during an outage, when it would only go over the backlog again.
-func (r *runner) tick(ctx context.Context) time.Duration {
-	known, err := r.Surveyor.Known(ctx)
-	if err != nil || known.Trouble != "" {
-		return pollInterval
-	}
-	core.Signal(r.pollNow)
-	if known.Catalog != r.lastCatalog {
-		// A new survey may explain a failing watch, as by a driver or workspace that has gone.
-		r.lastCatalog = known.Catalog
-		r.watches.sweepFailing()
-	}
-	return pollInterval
-}
-
-func (r *runner) enqueue(ctx context.Context, query machineconfig.Query) error {
-	ids, err := r.Store.FindIDs(ctx, query)
-	for _, id := range ids {
-		r.queue.add(id)
-	}
-	return err
+	_ = r.enqueue(ctx, machineconfig.Query{Scope: core.Scope{All: true}, Unseen: true}) // the next poll tries again
+	return core.PollInterval
 }
 
 func (r *runner) survey(ctx context.Context) time.Duration {
@@ -143,7 +136,7 @@ func (r *runner) resync(ctx context.Context) time.Duration {
 	counts, err := r.Store.Count(ctx, machineconfig.Query{Scope: core.Scope{All: true}})
 	known, knownErr := r.Surveyor.Known(ctx)
 	if err != nil || knownErr != nil {
-		return pollInterval
+		return core.PollInterval
 	}
 	needed := map[shelf]bool{}
 	for _, count := range counts {

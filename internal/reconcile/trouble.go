@@ -56,10 +56,6 @@ func (p *pass) driverGone(err error) bool {
 func (p *pass) fail(err error, known machineconfig.Known) {
 	config := p.config
 	obstacle := obstacleOf(err, config.ID.Namespace, known)
-	if said := config.Observed.Obstacle; said != nil && *said == obstacle && config.Observed.Serial == 0 && config.Removal == nil && known.Trouble != "" {
-		// A config made during an outage says so from the start, which spares a second write for each.
-		return
-	}
 	if config.Removal != nil {
 		p.forgotten = p.mayForget(err, known)
 		if lacksWorkspace(err, config.ID.Namespace, known) {

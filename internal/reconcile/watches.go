@@ -113,15 +113,16 @@ func (ws *watches) resync(needed map[shelf]bool) {
 	}
 }
 
-// unreachable reports whether the watch on a namespace's clusters is getting no answer.
-func (ws *watches) unreachable(namespace string) bool {
+// allUnreachable reports whether there are watches, and none of them is getting an answer.
+func (ws *watches) allUnreachable() bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if w := ws.shelves[shelf{namespace: namespace}]; w != nil {
-		_, err := w.state()
-		return rancher.ReasonOf(err) == rancher.Unreachable
+	for _, w := range ws.shelves {
+		if _, err := w.state(); rancher.ReasonOf(err) != rancher.Unreachable {
+			return false
+		}
 	}
-	return false
+	return len(ws.shelves) > 0
 }
 
 func (ws *watches) sweepFailing() {

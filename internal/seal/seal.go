@@ -35,6 +35,8 @@ type Keyring struct{ keys []key }
 type key struct {
 	id   [idSize]byte
 	aead cipher.AEAD
+	// digests is derived from the key, so that no key serves two algorithms.
+	digests []byte
 }
 
 // UnknownKeyError reports a value sealed by a key that is not in the ring.
@@ -67,14 +69,23 @@ func ParseKeys(list string) (*Keyring, error) {
 		if err != nil {
 			return nil, fmt.Errorf("encryption key %d holds %d bytes, not 32; %s", i+1, len(secret), keyAdvice)
 		}
-		mac := hmac.New(sha256.New, secret)
-		mac.Write([]byte("paddock key id"))
-		id := [idSize]byte(mac.Sum(nil))
+		id := [idSize]byte(mac(secret, []byte("paddock key id")))
 		if ring.find(id) == nil {
-			ring.keys = append(ring.keys, key{id, aead})
+			ring.keys = append(ring.keys, key{id, aead, mac(secret, []byte("paddock digests"))})
 		}
 	}
 	return ring, nil
+}
+
+func mac(key, data []byte) []byte {
+	sum := hmac.New(sha256.New, key)
+	sum.Write(data)
+	return sum.Sum(nil)
+}
+
+// Digest stands for data under the newest key. Nobody without the key can test a guess against it.
+func (k *Keyring) Digest(data []byte) string {
+	return hex.EncodeToString(mac(k.keys[0].digests, data)[:16])
 }
 
 func (k *Keyring) find(id [idSize]byte) cipher.AEAD {

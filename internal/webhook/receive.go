@@ -64,7 +64,7 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 	}
 
 	answer, err = write{s.options.Configs, receiver, caller, machineconfig.Options{
-		Wait: call.Wait, AllowRollout: receiver.AllowRollout,
+		Wait: call.Wait, StandingConsent: receiver.AllowRollout,
 		IdempotencyKey: scheme.deliveryKey(call.Header, call.Body), KeepKey: scheme.remember,
 	}}.do(ctx, request)
 	if err != nil && core.AsError(err).Code == wire.CodeKeyReused {

@@ -1,0 +1,29 @@
+package webhook
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Standing gives the consent of each receiver whose reach a label can widen.
+func (s *Service) Standing(resources *core.Resources) ([]machineconfig.Standing, error) {
+	entries, err := s.Receivers.All(resources)
+	var standing []machineconfig.Standing
+	for _, entry := range entries {
+		receiver := entry.Value
+		if !receiver.AllowRollout || receiver.Action != Patch || receiver.LabelSelector == "" {
+			continue
+		}
+		selector, err := labels.Parse(receiver.LabelSelector)
+		if err != nil {
+			return nil, err
+		}
+		standing = append(standing, machineconfig.Standing{
+			Holder: "the receiver " + entry.Name, Scope: core.Caller{Grants: receiver.Grants}.Scope(wire.RoleOperator), Selector: selector,
+		})
+	}
+	return standing, err
+}
