@@ -1,11 +1,6 @@
 package drivers
 
-import (
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
-)
+import "slices"
 
 // ec2Regions are those built into rancher/machine v0.15.0-rancher144.
 var ec2Regions = []string{
@@ -15,11 +10,6 @@ var ec2Regions = []string{
 	"me-central-1", "me-south-1", "sa-east-1", "us-east-1", "us-east-2", "us-gov-east-1", "us-gov-west-1",
 	"us-west-1", "us-west-2", "custom-endpoint",
 }
-
-var (
-	ec2ZoneSuffix = regexp.MustCompile(`^([a-z]|-[a-z0-9-]+)$`) // a Local Zone's is like -lax-1a
-	ec2FullZone   = regexp.MustCompile(`^[a-z]+(?:-[a-z]+)+-\d+([a-z]|-[a-z0-9-]+)$`)
-)
 
 func amazonec2() *Driver {
 	spot := isSet("requestSpotInstance")
@@ -31,13 +21,13 @@ func amazonec2() *Driver {
 			group(MainGroup,
 				text("region", "Region", "The AWS region, such as eu-west-1.").required().def("us-east-1").suggest(ec2Regions...),
 				text("zone", "Zone", "The letter of the availability zone, such as b. With a custom endpoint, the zone's whole name.").required().def("a"),
-				text("instanceType", "Instance type", "The size of each instance, such as m6i.large.").def("t2.micro"),
-				text("ami", "AMI", "The id of a machine image in the region.").required().image(),
-				text("vpcId", "VPC", "The id of the VPC that holds the subnet.").required(),
-				text("subnetId", "Subnet", "The id of a subnet in the zone.").required(),
+				text("instanceType", "Instance type", "The size of each instance, such as m6i.large.").def("t2.micro").checked(ec2InstanceType),
+				text("ami", "AMI", "The id of a machine image in the region.").required().image().checked(ec2ID("ami-")),
+				text("vpcId", "VPC", "The id of the VPC that holds the subnet.").required().checked(ec2ID("vpc-")),
+				text("subnetId", "Subnet", "The id of a subnet in the zone.").required().checked(ec2ID("subnet-")),
 				list("securityGroups", "Security groups", "Names of security groups, not ids. The driver creates any that are missing.").
 					singular("securityGroup").required().defItems("rancher-nodes").checked(ec2SecurityGroup),
-				number("rootSize", "Root disk size", "The size of the root volume.").unit("GB").def("16"),
+				number("rootSize", "Root disk size", "The size of the root volume.").unit("GB").def("16").checked(between(1, ec2LargestVolume)).checked(gigabytes(hugeDisk)),
 			),
 			group("Network",
 				flag("securityGroupReadonly", "Leave security groups unchanged", "Stops the driver from adding rules to the security groups."),
@@ -57,16 +47,16 @@ func amazonec2() *Driver {
 				flag("useEbsOptimizedInstance", "EBS-optimized", "Reserves bandwidth for EBS traffic."),
 			),
 			group("Machine",
-				bootScript("userdata"),
-				text("tags", "Tags", "Tags as key1,value1,key2,value2. Rancher adds one that names the cluster.").control(ControlCommaPairs).checked(commaPairs(subject.fault)),
-				text("iamInstanceProfile", "IAM instance profile", "The name of the instance profile whose role the instances take."),
+				bootScript("userdata", ec2UserDataLimit),
+				text("tags", "Tags", "Tags as key1,value1,key2,value2. Rancher adds one that names the cluster.").control(ControlCommaPairs).checked(ec2Tags.check),
+				text("iamInstanceProfile", "IAM instance profile", "The name of the instance profile whose role the instances take.").checked(ec2Profile),
 				flag("monitoring", "Detailed monitoring", "Sends CloudWatch metrics every minute."),
 			),
 			group("Spot",
 				flag("requestSpotInstance", "Spot instances", "Asks for spot instances, which AWS may take back."),
 				text("spotPrice", "Highest price", "The most to pay for one instance.").unit("US dollars an hour").def("0.50").
-					when(spot).checked(format("numeric", "a decimal number such as 0.25")),
-				number("blockDurationMinutes", "Reserved duration", "How long a spot instance runs undisturbed, in steps of 60. 0 reserves nothing.").unit("minutes").def("0").when(spot),
+					when(spot).checked(ec2SpotPrice),
+				number("blockDurationMinutes", "Reserved duration", "How long a spot instance runs undisturbed, in steps of 60. 0 reserves nothing.").unit("minutes").def("0").when(spot).checked(ec2BlockDuration),
 			),
 			group("Instance metadata",
 				text("httpEndpoint", "Metadata service", "Whether instances can reach the metadata service.").oneOf("enabled", "disabled"),
@@ -76,7 +66,7 @@ func amazonec2() *Driver {
 			group("SSH",
 				sshUser("ubuntu"),
 				text("keypairName", "Key pair", "An existing EC2 key pair. Without it, each machine gets a new one.").driverOnly(),
-				file("sshKeyContents", "Private key", "The text of the private key of keypairName.").secret(),
+				pemFile("sshKeyContents", "Private key", "The text of the private key of keypairName.", pemPrivateKey).secret(),
 			),
 			group("Credentials",
 				text("accessKey", "Access key", "The id of an AWS access key.").secret().credential(),
@@ -87,54 +77,5 @@ func amazonec2() *Driver {
 				number("retries", "Retries", "How often a failed AWS call is tried again. -1 turns retries off.").def("5").mayBeNegative(),
 			),
 		),
-	}
-}
-
-func ec2Rules(c *checker) {
-	ec2Placement(c)
-	c.needs("insecureTransport", "endpoint")
-	c.needs("keypairName", "sshKeyContents")
-	c.needs("sshKeyContents", "keypairName")
-	if count, ok := c.number("ipv6AddressCount"); ok && count < 1 && c.has("ipv6AddressOnly") {
-		c.field("ipv6AddressOnly").fault(c.orIfSet(CodeNeedsField, "ipv6AddressCount", CodeConflictingFields), "needs an address to use: set ipv6AddressCount to 1 or more")
-	}
-	if !c.has("encryptEbsVolume") {
-		c.field("kmsKey").warn(CodeNoEffect, "names a key for volumes that are not encrypted: set encryptEbsVolume too")
-	}
-}
-
-func ec2Placement(c *checker) {
-	region, zone := c.text("region"), c.text("zone")
-	listed := slices.Contains(ec2Regions, region)
-	if c.has("endpoint") {
-		if !listed && !c.has("ami") {
-			c.field("ami").fault(CodeRequired, "is needed, as the driver has no default image for this region: set it")
-		}
-		if ec2ZoneSuffix.MatchString(zone) {
-			c.field("endpoint").warn(CodeDoubtful, "makes the driver take zone as the zone's whole name: write zone as eu-west-1b, not b")
-		}
-		return
-	}
-	if s := c.field("region"); !listed {
-		s.warn(CodeDoubtful, "%s is not one that Paddock knows the driver to accept: check the spelling, or set endpoint for a new region", s.quote(region))
-	}
-	s := c.field("zone")
-	if full := ec2FullZone.FindStringSubmatch(zone); full != nil {
-		s.fault(CodeInvalidValue, "must leave out the region, which the driver puts before it: write %s", s.quote(full[1]))
-	} else if zone != "" && !ec2ZoneSuffix.MatchString(zone) {
-		s.fault(CodeInvalidValue, "is appended to region, so it must be a lower-case letter such as b, not %s", s.quote(zone))
-	}
-}
-
-func ec2SecurityGroup(s subject, name string) {
-	if strings.HasPrefix(name, "sg-") {
-		s.fault(CodeInvalidValue, "takes names, and %s is an id: write the group's name", s.quote(name))
-	}
-}
-
-func ec2OpenPort(s subject, item string) {
-	port, _, _ := strings.Cut(item, "/")
-	if n, err := strconv.Atoi(port); err != nil || n < -1 || n > 65535 { // -1 is every ICMP type
-		s.fault(CodeInvalidValue, "takes one port for each item, as in 443 or 8472/udp, not %s", s.quote(item))
 	}
 }

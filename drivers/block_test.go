@@ -13,7 +13,7 @@ func TestMissingNamesEmptyRequiredFields(t *testing.T) {
 	}
 }
 
-func TestRequestsGetFourDefaults(t *testing.T) {
+func TestRequestsGetBetterDefaults(t *testing.T) {
 	for _, c := range []struct {
 		driver      string
 		block, want rawBlock
@@ -21,6 +21,7 @@ func TestRequestsGetFourDefaults(t *testing.T) {
 		{"amazonec2", nil, rawBlock{"instanceType": "t3a.medium"}},
 		{"amazonec2", rawBlock{"instanceType": "m6i.large"}, rawBlock{"instanceType": "t3a.medium"}},
 		{"digitalocean", nil, rawBlock{"image": "ubuntu-22-04-x64"}},
+		{"linode", nil, rawBlock{"image": "linode/ubuntu24.04"}},
 		{"vsphere", nil, rawBlock{"creationType": "template"}},
 		{"harvester", rawBlock{"imageName": "a", "diskInfo": ""}, rawBlock{"diskSize": "40"}},
 		{"harvester", rawBlock{"imageName": "a", "diskInfo": "{}"}, nil},

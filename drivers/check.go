@@ -59,7 +59,7 @@ func (c *checker) checkField(f *Field) {
 	if f.Sensitive() && v.Equal(Text(Masked)) {
 		return // it stands for a stored value
 	}
-	if f.Integer && !s.wholeNumber(v.String()) {
+	if !s.filledIn(v.String()) || f.Integer && !s.wholeNumber(v.String()) {
 		return
 	}
 	if len(f.Allowed) > 0 && !f.Open && !f.allows(v.String()) {

@@ -21,7 +21,7 @@ type Driver struct {
 	otherImage      string              // the field that names the image when the Image field does not
 	imageIn         func(string) string // where the Image field holds more than the image's name
 	rules           func(*checker)      // what no single row can say
-	requestDefaults func(Values) Values // where the Terraform provider's default is the better one
+	requestDefaults func(Values) Values // where Rancher's default is a poor one
 
 	byName, byRancher, bySpelling map[string]*Field
 }

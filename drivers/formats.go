@@ -1,7 +1,10 @@
 package drivers
 
 import (
+	"encoding/base64"
+	"encoding/pem"
 	"math"
+	"net"
 	"regexp"
 	"strconv"
 	"strings"
@@ -61,12 +64,6 @@ func caution(code, detail string) fieldCheck {
 
 const sameForEveryMachine = "is the same for every machine, so a pool of two or more clashes: leave it empty"
 
-func notAPath(s subject, value string) {
-	if filePath.MatchString(value) {
-		s.fault(CodeInvalidValue, "looks like a path, but must hold the file's text: paste the contents")
-	}
-}
-
 // megabytes catches a size that was meant in gigabytes.
 func megabytes(s subject, value string) {
 	const tooSmallForANode = 512
@@ -75,17 +72,90 @@ func megabytes(s subject, value string) {
 	}
 }
 
-const pairsForm = "keys and values all separated by commas, as in team,web,env,prod"
-
-// commaPairs checks key1,value1,key2,value2. The drivers differ in the harm that an odd count does.
-func commaPairs(odd func(s subject, code, format string, args ...any)) fieldCheck {
+// gigabytes catches a size that was meant in megabytes.
+func gigabytes(suspect int64) fieldCheck {
 	return func(s subject, value string) {
-		firstKey, _, _ := strings.Cut(value, ",")
-		switch {
-		case strings.Count(value, ",")%2 == 0:
-			odd(s, CodeInvalidValue, "has an odd number of items, so a key lacks its value: write %s", pairsForm)
-		case strings.Contains(firstKey, "="):
-			s.warn(CodeDoubtful, "is not read as key=value, so every second pair becomes the value of the one before: write %s", pairsForm)
+		if n, _ := parseInteger(value); n >= suspect {
+			s.warn(CodeWrongUnit, "is in %s, and is very large for a node: if you meant megabytes, divide by 1024", s.Unit)
+		}
+	}
+}
+
+// The sizes in gigabytes from which megabytes are the likelier meaning.
+const (
+	hugeMemory = 1024
+	hugeDisk   = 8192
+)
+
+func between(least, most int64) fieldCheck {
+	return func(s subject, value string) {
+		if n, _ := parseInteger(value); n < least || n > most {
+			s.fault(CodeOutOfRange, "must be from %d to %s, not %s", least, strings.TrimSpace(strconv.FormatInt(most, 10)+" "+s.Unit), s.quote(value))
+		}
+	}
+}
+
+func positive(s subject, value string) {
+	if n, _ := parseInteger(value); n == 0 {
+		s.fault(CodeOutOfRange, "must be 1 or more: raise it, or leave it out")
+	}
+}
+
+// matches holds a value to a pattern, which wanted puts in words.
+func matches(pattern, wanted string) fieldCheck {
+	compiled := regexp.MustCompile(pattern)
+	return func(s subject, value string) {
+		if !compiled.MatchString(value) {
+			s.fault(CodeInvalidValue, "must be %s, not %s", wanted, s.quote(value))
+		}
+	}
+}
+
+// oneID is for ids and slugs, where a second one or a display name is the usual mistake.
+var oneID = matches(`^[^\s,]+$`, "one id, without spaces or commas")
+
+// oneName only warns, since a name may hold a comma.
+func oneName(s subject, name string) {
+	if strings.Contains(name, ",") {
+		s.warn(CodeDoubtful, "reads %s as one name, commas and all: write a single one", s.quote(name))
+	}
+}
+
+// bareHost is for a host name from which the driver builds a URL.
+func bareHost(portField string) fieldCheck {
+	return func(s subject, host string) {
+		if _, _, err := net.SplitHostPort(host); strings.Contains(host, "/") {
+			s.fault(CodeInvalidValue, "is a URL, but the driver builds its own from a host name: write only the host")
+		} else if err == nil {
+			s.fault(CodeInvalidValue, "holds a port, and the driver adds another: move it to %s", portField)
+		}
+	}
+}
+
+// The ends of the names of PEM blocks.
+const (
+	pemPrivateKey  = "PRIVATE KEY"
+	pemCertificate = "CERTIFICATE"
+)
+
+func pemText(blockType string) fieldCheck {
+	holds := func(text []byte) bool {
+		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+			if strings.HasSuffix(block.Type, blockType) {
+				return true
+			}
+		}
+		return false
+	}
+	return func(s subject, value string) {
+		switch decoded, _ := base64.StdEncoding.DecodeString(value); {
+		case holds([]byte(value)):
+		case filePath.MatchString(value):
+			s.fault(CodeInvalidValue, "looks like a path, but must hold the file's text: paste the contents")
+		case holds(decoded):
+			s.fault(CodeInvalidValue, "is in base64, but must be PEM text: decode it once")
+		default:
+			s.fault(CodeInvalidValue, "must be a %s in PEM: paste all from -----BEGIN to the end of the -----END line, with its line breaks and no indentation", strings.ToLower(blockType))
 		}
 	}
 }

@@ -1,8 +1,18 @@
 package drivers
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+)
+
+var (
+	harvesterNamespace = matches(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`, "the name of one namespace, in lower-case letters, digits and dashes")
+	harvesterObject    = regexp.MustCompile(`^([a-z0-9.-]*/)?[a-z0-9.-]*$`)
+
+	// What KubeVirt accepts.
+	harvesterBuses  = []string{"virtio", "sata", "scsi", "usb"}
+	harvesterModels = []string{"virtio", "e1000", "e1000e", "igb", "ne2k_pci", "pcnet", "rtl8139"}
 )
 
 func harvester() *Driver {
@@ -16,9 +26,9 @@ func harvester() *Driver {
 		rules:           harvesterRules,
 		Fields: slices.Concat(
 			group(MainGroup,
-				text("vmNamespace", "Namespace", "The Harvester namespace that holds the VMs.").required().def("default"),
-				number("cpuCount", "CPUs", "How many virtual CPUs each VM has.").def("2"),
-				number("memorySize", "Memory", "The memory of each VM.").unit("GiB").def("4"),
+				text("vmNamespace", "Namespace", "The Harvester namespace that holds the VMs.").required().def("default").checked(harvesterNamespace),
+				number("cpuCount", "CPUs", "How many virtual CPUs each VM has.").def("2").checked(positive),
+				number("memorySize", "Memory", "The memory of each VM.").unit("GiB").def("4").checked(positive).checked(gigabytes(hugeMemory)),
 				text("diskInfo", "Disks", `JSON with a list of "disks", each with a size in GiB and an imageName or a storageClassName. `+
 					"A disk may also have bootOrder, bus, type and hotPlugAble.").control(ControlHarvesterDisks).checked(harvesterDisks).image(),
 				text("networkInfo", "Networks", `JSON with a list of "interfaces", each with a networkName. `+
@@ -26,8 +36,8 @@ func harvester() *Driver {
 				sshUser("root").required(),
 			),
 			group("Cloud-init",
-				multiline("userData", "User data", "A cloud-config, plain or in base64. It needs no header, and cannot be a script.").userData().checked(orBase64(harvesterUserData)),
-				multiline("networkData", "Network data", "A cloud-init network configuration, plain or in base64.").userData().checked(orBase64(harvesterNetworkData)),
+				multiline("userData", "User data", "A cloud-config, plain or in base64. It needs no header, and cannot be a script.").userData().checked(asArgument).checked(orBase64(harvesterUserData)),
+				multiline("networkData", "Network data", "A cloud-init network configuration, plain or in base64.").userData().checked(asArgument).checked(orBase64(harvesterNetworkData)),
 			),
 			group("Hardware",
 				text("cpuModel", "CPU model", "The CPU that guests see, such as host-passthrough.").driverOnly(),
@@ -53,11 +63,11 @@ func harvester() *Driver {
 			),
 			group("One disk and one network",
 				text("imageName", "Image", "The boot image, as name or namespace/name.").replacedBy("diskInfo").when(oneDisk).checked(harvesterReference),
-				number("diskSize", "Disk size", "The size of the boot disk.").unit("GiB").def("0").replacedBy("diskInfo").when(oneDisk),
-				text("diskBus", "Disk bus", "The bus of the boot disk. Without it, virtio.").suggest("virtio", "sata", "scsi").replacedBy("diskInfo").when(oneDisk),
+				number("diskSize", "Disk size", "The size of the boot disk.").unit("GiB").def("0").replacedBy("diskInfo").when(oneDisk).checked(gigabytes(hugeDisk)),
+				text("diskBus", "Disk bus", "The bus of the boot disk. Without it, virtio.").suggest("virtio", "sata", "scsi").replacedBy("diskInfo").when(oneDisk).checked(harvesterBus),
 				text("networkName", "Network", "The network, as name or namespace/name.").replacedBy("networkInfo").when(oneNetwork).checked(harvesterReference),
 				text("networkModel", "Interface model", "The network card that guests see. Without it, virtio.").
-					suggest("virtio", "e1000", "e1000e", "pcnet", "rtl8139").replacedBy("networkInfo").when(oneNetwork),
+					suggest("virtio", "e1000", "e1000e", "pcnet", "rtl8139").replacedBy("networkInfo").when(oneNetwork).checked(harvesterModel),
 			),
 			group("Rarely needed",
 				text("clusterName", "Guest cluster", "The cluster that the VMs belong to. Rancher supplies it.").driverOnly(),
@@ -82,6 +92,11 @@ func harvesterRules(c *checker) {
 	c.either("diskInfo", "imageName")
 	c.either("networkInfo", "networkName")
 	c.needs("enableSecureBoot", "enableEfi")
+	c.needs("isolateEmulatorThread", "cpuPinning")
+	memory, _ := c.number("memorySize")
+	if reserved, _ := c.number("reservedMemorySize"); memory > 0 && reserved/1024 >= memory {
+		c.field("reservedMemorySize").fault(c.orIfSet(CodeNeedsField, "memorySize", CodeConflictingFields), "leaves the guest no memory: lower it, or raise memorySize, which is in GiB")
+	}
 	c.needs("keyPairName", "sshPrivateKeyPath")
 	if size, ok := c.number("diskSize"); ok && size == 0 && c.has("imageName") && !c.has("diskInfo") {
 		c.field("diskSize").fault(c.orIfSet(CodeRequired, "diskSize", CodeOutOfRange), "must be above 0 beside imageName: write the disk's size in GiB")
@@ -89,8 +104,8 @@ func harvesterRules(c *checker) {
 }
 
 func harvesterReference(s subject, reference string) {
-	if strings.Count(reference, "/") > 1 {
-		s.fault(CodeInvalidValue, "must refer to an object as name or namespace/name, not %s", s.quote(reference))
+	if !harvesterObject.MatchString(reference) {
+		s.fault(CodeInvalidValue, "must refer to an object as name or namespace/name, in lower case and never by its display name, not %s", s.quote(reference))
 	}
 }
 
@@ -99,5 +114,17 @@ func harvesterUserData(s subject, value string) {
 		s.fault(CodeInvalidValue, noScripts)
 		return
 	}
-	s.yamlMapping(value, lastRepeatWins)
+	s.cloudConfig(value, lastRepeatWins)
+}
+
+func harvesterBus(s subject, bus string) {
+	if bus != "" && !slices.Contains(harvesterBuses, bus) {
+		s.fault(CodeInvalidValue, "takes %s as a disk's bus, not %s", alternatives(harvesterBuses), s.quote(bus))
+	}
+}
+
+func harvesterModel(s subject, model string) {
+	if model != "" && !slices.Contains(harvesterModels, model) {
+		s.fault(CodeInvalidValue, "takes %s as an interface's model, not %s", alternatives(harvesterModels), s.quote(model))
+	}
 }

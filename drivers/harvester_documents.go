@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"math"
+	"net"
 	"slices"
 )
 
@@ -49,6 +50,7 @@ func harvesterDisks(s subject, value string) {
 	if len(info.Disks) == 0 {
 		s.warn(CodeDoubtful, "lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
 	}
+	booted := map[uint]bool{}
 	for i, disk := range info.Disks {
 		switch {
 		case disk.ImageName == "" && disk.StorageClassName == "":
@@ -58,8 +60,15 @@ func harvesterDisks(s subject, value string) {
 		}
 		if disk.Size <= 0 {
 			s.fault(CodeInvalidValue, "has no size for disk %d: give it a size in GiB above 0", i+1)
+		} else if disk.Size >= hugeDisk {
+			s.warn(CodeWrongUnit, "has a very large size for disk %d, which is in GiB: if you meant megabytes, divide by 1024", i+1)
 		}
+		if disk.BootOrder > 0 && booted[disk.BootOrder] {
+			s.fault(CodeInvalidValue, "gives disk %d the bootOrder of an earlier one: give each its own", i+1)
+		}
+		booted[disk.BootOrder] = true
 		harvesterReference(s, disk.ImageName)
+		harvesterBus(s, disk.Bus)
 	}
 }
 
@@ -92,7 +101,13 @@ func harvesterNetworks(s subject, value string) {
 		if nic.NetworkName == "" {
 			s.fault(CodeInvalidValue, "has no network for interface %d: give it a networkName", i+1)
 		}
+		if _, err := net.ParseMAC(nic.MACAddress); err == nil {
+			s.warn(CodeSharedValue, "gives interface %d a macAddress that every machine then shares, so a pool of two or more clashes: remove it", i+1)
+		} else if nic.MACAddress != "" {
+			s.fault(CodeInvalidValue, "has a macAddress for interface %d that is none: remove it", i+1)
+		}
 		harvesterReference(s, nic.NetworkName)
+		harvesterModel(s, nic.Model)
 	}
 }
 
@@ -104,12 +119,27 @@ func harvesterNetworkData(s subject, value string) {
 	if nested, found := network.member("network"); found {
 		network = nested
 	}
+	if hasFixedAddress(network) {
+		s.warn(CodeSharedValue, "sets %s", oneAddress)
+	}
 	switch version, ok := network.at("version").number(); {
 	case !ok:
 		s.fault(CodeInvalidValue, "needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
 	case version == 1: // the driver does not look inside version 2
 		harvesterNetworkV1(s, network.at("config"))
 	}
+}
+
+// hasFixedAddress reads both versions of cloud-init's network configuration.
+func hasFixedAddress(network yamlValue) bool {
+	for _, kind := range []string{"ethernets", "bonds", "bridges", "vlans"} {
+		if slices.ContainsFunc(network.at(kind).members(), func(device yamlValue) bool { return len(device.at("addresses").items()) > 0 }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(network.at("config").items(), func(device yamlValue) bool {
+		return slices.ContainsFunc(device.at("subnets").items(), func(subnet yamlValue) bool { return !subnet.at("address").isNull() })
+	})
 }
 
 // networkTally counts the ways in which a version 1 network config gives a route and name servers.

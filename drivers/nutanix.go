@@ -16,13 +16,13 @@ func nutanix() *Driver {
 			group(MainGroup,
 				text("cluster", "Cluster", "The name of the Nutanix cluster that runs the VMs.").required(),
 				text("vmImage", "Image", "The name of the disk image to boot from.").required().image(),
-				list("vmNetworks", "Networks", "Subnets by name or UUID. Those given by UUID are attached first.").singular("vmNetwork").required(),
-				number("vmCpus", "CPUs", "How many virtual CPUs each VM has.").def("2"),
-				number("vmMem", "Memory", "The memory of each VM.").unit("MiB").def("2048").checked(megabytes),
-				number("vmImageSize", "Boot disk size", "The size to grow the boot disk to. 0 keeps the image's size.").unit("GiB").def("0"),
+				list("vmNetworks", "Networks", "Subnets by name or UUID. Those given by UUID are attached first.").singular("vmNetwork").required().checked(oneName),
+				number("vmCpus", "CPUs", "How many virtual CPUs each VM has.").def("2").checked(positive),
+				number("vmMem", "Memory", "The memory of each VM.").unit("MiB").def("2048").checked(positive).checked(megabytes),
+				number("vmImageSize", "Boot disk size", "The size to grow the boot disk to. 0 keeps the image's size.").unit("GiB").def("0").checked(gigabytes(hugeDisk)),
 			),
 			group("Hardware",
-				number("vmCores", "Cores for each CPU", "How many cores each virtual CPU has.").def("1"),
+				number("vmCores", "Cores for each CPU", "How many cores each virtual CPU has.").def("1").checked(positive),
 				flag("vmCpuPassthrough", "CPU passthrough", "Shows VMs the host's own CPU features."),
 				text("bootType", "Firmware", "How the VMs boot.").def("legacy").oneOf("legacy", "uefi"),
 				list("vmGpus", "GPUs", "The device name of each GPU to attach.").singular("vmGpu").checked(nutanixGPU),
@@ -30,16 +30,16 @@ func nutanix() *Driver {
 			),
 			group("Extra disk",
 				text("storageContainer", "Storage container", "The UUID of the container for a second disk."),
-				number("diskSize", "Disk size", "The size of the second disk.").unit("GiB").def("0").when(isSet("storageContainer")),
+				number("diskSize", "Disk size", "The size of the second disk.").unit("GiB").def("0").when(isSet("storageContainer")).checked(gigabytes(hugeDisk)),
 			),
 			group("Machine",
 				multiline("cloudInit", "Cloud-init", `A cloud-config, starting with #cloud-config. The driver turns each \n and \r in it into a line break.`).
-					userData().checked(nutanixCloudInit),
+					userData().checked(asArgument).checked(nutanixCloudInit),
 				text("project", "Project", "The name of the Prism project that owns the VMs."),
 				list("vmCategories", "Categories", "Categories to assign, each as key=value.").control(ControlKeyValues).checked(nutanixCategory),
 			),
 			group("Credentials",
-				text("endpoint", "Prism Central", "The host name or address of Prism Central.").address().credential(),
+				text("endpoint", "Prism Central", "The host name or address of Prism Central.").address().credential().checked(bareHost("port")),
 				text("port", "Port", `The port of Prism Central. The credential's port counts only if this is "".`).def("9440").address().credential().checked(portNumber),
 				text("username", "User name", "The Prism Central account.").credential(),
 				text("password", "Password", "The password of that account.").secret().credential(),
@@ -72,7 +72,14 @@ func nutanixCloudInit(s subject, value string) {
 	case !strings.HasPrefix(value, cloudConfigHeader):
 		s.fault(CodeInvalidValue, "must start with %s: %s", cloudConfigHeader, headerAdvice(value))
 	default:
-		s.yamlRoot(nutanixLineBreaks.Replace(value)) // the driver edits the syntax tree, and decodes nothing
+		text := nutanixLineBreaks.Replace(value)
+		s.headerAlone(text)
+		root, _ := s.yamlRoot(text) // the driver edits the syntax tree, and decodes nothing
+		for i := 0; root != nil && i < len(root.Content); i += 2 {
+			if key := root.Content[i].Value; slices.Contains(hostNameKeys, key) && root.Content[i+1].Value != "" {
+				s.warn(CodeSharedValue, "sets with %s %s", key, oneHostName)
+			}
+		}
 	}
 }
 

@@ -1,10 +1,15 @@
 package drivers
 
 import (
+	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
+
+// vsphereAddressKey finds the usual keys for a guest's own address, and not its gateway's or name server's.
+var vsphereAddressKey = regexp.MustCompile(`^(guestinfo\.)?(interface\.\d+\.)?ip(\.\d+)?[._]?(addr|address)?$`)
 
 func vsphere() *Driver {
 	transports := []string{"iso", "com.vmware.guestInfo"}
@@ -19,26 +24,26 @@ func vsphere() *Driver {
 			group(MainGroup,
 				text("creationType", "Creation method", "What each VM is made from: another VM, a template, a content library's item, or (legacy) a boot ISO.").
 					def("legacy").oneOf("template", "vm", "library", "legacy"),
-				text("cloneFrom", "Clone from", "The inventory path of the template or VM, or the name of the library's item.").when(cloned).image(),
+				text("cloneFrom", "Clone from", "The inventory path of the template or VM, or the name of the library's item.").when(cloned).image().checked(vspherePath),
 				text("contentLibrary", "Content library", "The name of the library that holds cloneFrom.").when(is("creationType", "library")),
-				text("datacenter", "Data center", "The inventory path of the data center. Needed if vCenter has several."),
-				list("networks", "Networks", "The network of each interface, in order. Without any, VM Network.").singular("network"),
+				text("datacenter", "Data center", "The inventory path of the data center. Needed if vCenter has several.").checked(vspherePath),
+				list("networks", "Networks", "The network of each interface, in order. Without any, VM Network.").singular("network").checked(vspherePath),
 				number("cpuCount", "CPUs", "How many virtual CPUs each VM has.").def("2"),
-				number("memorySize", "Memory", "The memory of each VM.").unit("MB").def("2048").checked(megabytes),
+				number("memorySize", "Memory", "The memory of each VM.").unit("MB").def("2048").checked(megabytes).checked(vsphereMemory),
 				number("diskSize", "Disk size", "The size of the first disk. A size below the template's has no effect.").unit("MB").def("20480").checked(megabytes),
 			),
 			group("Placement",
-				text("datastoreCluster", "Datastore cluster", "The inventory path of a datastore cluster, which then picks the datastore."),
-				text("datastore", "Datastore", "The inventory path of the datastore for the disks.").when(isUnset("datastoreCluster")).rivalOf("datastoreCluster"),
-				text("pool", "Resource pool", "The inventory path of the resource pool."),
-				text("hostsystem", "Host", "The inventory path of one host to run on. Leave it empty to let DRS choose."),
-				text("folder", "Folder", "The existing VM folder to put the VMs in."),
+				text("datastoreCluster", "Datastore cluster", "The inventory path of a datastore cluster, which then picks the datastore.").checked(vspherePath),
+				text("datastore", "Datastore", "The inventory path of the datastore for the disks.").when(isUnset("datastoreCluster")).rivalOf("datastoreCluster").checked(vspherePath),
+				text("pool", "Resource pool", "The inventory path of the resource pool.").checked(vspherePath),
+				text("hostsystem", "Host", "The inventory path of one host to run on. Leave it empty to let DRS choose.").checked(vspherePath),
+				text("folder", "Folder", "The existing VM folder to put the VMs in.").checked(vspherePath),
 			),
 			group("Machine",
-				bootScript("cloudConfig").when(cloned).checked(vsphereCloudConfig),
+				bootScript("cloudConfig", noUserDataLimit).when(cloned).checkedOnly(vsphereCloudConfig),
 				text("os", "Operating system", "The kind of system on the template.").def("linux").oneOf("linux", "windows").anyCase(),
 				// guestinfo.userdata here, and user-data and password among the vApp properties, configure the guest.
-				list("cfgparams", "Advanced parameters", "VM settings, each as key=value, such as disk.enableUUID=TRUE.").singular("cfgparam").control(ControlKeyValues).userData(),
+				list("cfgparams", "Advanced parameters", "VM settings, each as key=value, such as disk.enableUUID=TRUE.").singular("cfgparam").control(ControlKeyValues).userData().checked(vsphereSetting),
 				list("tags", "Tags", "The ids of tags to attach, which start with urn:vmomi:InventoryServiceTag.").rancher("tag"),
 				list("customAttributes", "Custom attributes", "Attributes, each as key=value, where key is the attribute's number.").
 					rancher("customAttribute").control(ControlKeyValues).checked(vsphereAttribute),
@@ -50,7 +55,7 @@ func vsphere() *Driver {
 					suggest(policies...).when(vApp).checked(vsphereChoice),
 				text("vappIpProtocol", "IP protocol", "The kind of those addresses. Without it, IPv4.").rancher("vappIpprotocol").
 					suggest("IPv4", "IPv6").when(vApp, is("vappIpAllocationPolicy", policies...)).checked(vsphereChoice),
-				list("vappProperties", "Properties", "OVF properties, each as key=value.").singular("vappProperty").control(ControlKeyValues).when(vApp).userData(),
+				list("vappProperties", "Properties", "OVF properties, each as key=value.").singular("vappProperty").control(ControlKeyValues).when(vApp).userData().checked(vsphereSetting),
 			),
 			group("SSH",
 				sshUser("docker"),
@@ -59,7 +64,7 @@ func vsphere() *Driver {
 				text("sshPassword", "SSH password", "The SSH user's password, with which the driver puts its key on a boot ISO.").def("tcuser").secret(),
 			),
 			group("Credentials",
-				text("vcenter", "vCenter", "The host name or address of vCenter or ESXi.").address().credential().checked(vsphereHost),
+				text("vcenter", "vCenter", "The host name or address of vCenter or ESXi.").address().credential().checked(bareHost("vcenterPort")),
 				port("vcenterPort", "Port", `The port of vCenter. The credential's port counts only if this is "".`).def("443").address().credential(),
 				text("username", "User name", "The vSphere account.").credential(),
 				text("password", "Password", "The password of that account.").secret().credential(),
@@ -124,8 +129,33 @@ func vsphereChoice(s subject, value string) {
 	}
 }
 
-func vsphereHost(s subject, host string) {
-	if strings.Contains(host, "://") {
-		s.fault(CodeInvalidValue, "is a URL, but the driver builds its own from a host name: write only the host")
+// vspherePath warns of a short name. The driver finds it, but Rancher's dashboard does not.
+func vspherePath(s subject, path string) {
+	libraryItem := s.Name == "cloneFrom" && s.text("creationType") == "library"
+	objectID := strings.Contains(path, ":") // such as Network:network-7
+	if !strings.HasPrefix(path, "/") && !libraryItem && !objectID {
+		s.warn(CodeDoubtful, "has the short name %s, in whose place Rancher's dashboard saves another value at its next edit, replacing the machines: write the whole inventory path, from /", s.quote(path))
+	}
+}
+
+func vsphereMemory(s subject, value string) {
+	if n, _ := parseInteger(value); n%4 != 0 {
+		s.fault(CodeInvalidValue, "must be a multiple of 4 MB, such as 4096, not %s", s.quote(value))
+	}
+}
+
+// vsphereSetting reads one key=value that the guest may be configured by.
+func vsphereSetting(s subject, item string) {
+	key, value, found := strings.Cut(strings.ToLower(item), "=")
+	address, _, _ := strings.Cut(value, "/")
+	_, notAnAddress := netip.ParseAddr(address)
+	switch {
+	case !found:
+		s.warn(CodeDoubtful, "has an item without =, which sets a key to nothing: write each as key=value")
+	case value == "", strings.Contains(value, "${"): // vCenter fills these in for each VM
+	case key == "hostname", key == "guestinfo.hostname":
+		s.warn(CodeSharedValue, "sets %s", oneHostName)
+	case notAnAddress == nil && vsphereAddressKey.MatchString(key):
+		s.warn(CodeSharedValue, "sets %s", oneAddress)
 	}
 }

@@ -182,3 +182,28 @@ func (v yamlValue) number() (float64, bool) {
 	n, ok := v.value.(float64)
 	return n, ok
 }
+
+// members gives a mapping's values in no order, and none if v is no mapping with text for keys.
+func (v yamlValue) members() []yamlValue {
+	mapping, _ := v.value.(map[string]any)
+	members := make([]yamlValue, 0, len(mapping))
+	for _, member := range mapping {
+		members = append(members, yamlValue{member})
+	}
+	return members
+}
+
+// textBytes is the least that v takes in any style of YAML.
+func (v yamlValue) textBytes() int {
+	const punctuation = len("- ")
+	text, _ := v.text()
+	size := len(text)
+	mapping, _ := v.value.(map[string]any)
+	for key, member := range mapping {
+		size += len(key) + punctuation + yamlValue{member}.textBytes()
+	}
+	for _, item := range v.items() {
+		size += punctuation + item.textBytes()
+	}
+	return size
+}

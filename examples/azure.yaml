@@ -10,9 +10,10 @@ azureConfig:
   image: canonical:ubuntu-24_04-lts:server:latest
   diskSize: "64"
   storageType: Premium_LRS
-  availabilityZone: "2" # needs the next two
+  availabilityZone: "2" # needs the next three
   managedDisks: true
   usePublicIpStandardSku: true
+  staticPublicIp: true
   vnet: claims-vnet
   subnet: nodes
   subnetPrefix: 10.20.0.0/22

@@ -8,4 +8,4 @@ linodeConfig:
   instanceType: g6-standard-4
   image: linode/ubuntu24.04
   createPrivateIp: true
-  tags: platform,ci
+  tags: platform,builds

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,6 +54,9 @@ func (s *stack) tryCases() {
 			config = reply.Want(201).Config()
 		} else {
 			config = reply.Want(200).Configs()[0]
+		}
+		if warnings := fmt.Sprint(config.Warnings); c.Expect == "warn" && !strings.Contains(warnings, c.Mentions) {
+			s.t.Errorf("%s: no warning mentions %s: %s", c.File, c.Mentions, warnings)
 		}
 		wantState(s.t, config, wire.StateReady)
 		equal(s.t, "kind", config.Kind, c.Kind)

@@ -34,8 +34,36 @@ cases:
 - {set: {httpTokens: Required}, fault: httpTokens, says: optional or required}
 - {set: {httpProtocolIpv6: "on"}, fault: httpProtocolIpv6, says: enabled or disabled}
 - {set: {keypairName: ops}, fault: keypairName, says: sshKeyContents}
-- {set: {sshKeyContents: KEY}, fault: sshKeyContents, says: keypairName}
+- {set: {sshKeyContents: "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----"}, fault: sshKeyContents, says: keypairName}
 - {set: {keypairName: ops, sshKeyContents: ~/.ssh/id_rsa}, fault: sshKeyContents, says: path}
-- {set: {keypairName: ops, sshKeyContents: KEY}}
+- {set: {keypairName: ops, sshKeyContents: "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----"}}
 - {set: {insecureTransport: true}, fault: insecureTransport, says: endpoint}
 - {set: {userdata: "packages: [git]"}, fault: userdata, says: first line}
+- {set: {region: eu-west-1b}, fault: region, says: name of a zone}
+- {set: {ami: ubuntu-24.04}, fault: ami, says: starts with ami-}
+- {set: {vpcId: subnet-0a1b}, fault: vpcId, says: starts with vpc-}
+- {set: {subnetId: "subnet-0a1b,subnet-0c2d"}, fault: subnetId, says: one id}
+- {set: {ami: ami-1, vpcId: vpc-1, subnetId: subnet-0123456789abcdef0, instanceType: u-6tb1.metal}}
+- {set: {endpoint: ec2.example.com, zone: lab-1, ami: emi-1, instanceType: small, volumeType: fast}}
+- {set: {ami: <no value>}, fault: ami, says: a template prints}
+- {set: {rootSize: <nil>}, fault: rootSize, says: a template prints}
+- {set: {securityGroups: [nodes, <no value>-extra]}, fault: securityGroups, says: a template prints}
+- {set: {securityGroups: ["nodes,egress"]}, warning: securityGroups, says: one group}
+- {set: {instanceType: M6i.Large}, fault: instanceType, says: lower case}
+- {set: {iamInstanceProfile: "arn:aws:iam::123456789012:instance-profile/nodes"}, fault: iamInstanceProfile, says: not its ARN}
+- {set: {iamInstanceProfile: Nodes_eu@prod}}
+- {set: {rootSize: "0"}, fault: rootSize, says: from 1 to 65536 GB}
+- {set: {rootSize: "20480"}, fault: rootSize, says: 16384 GB}
+- {set: {rootSize: "20480", volumeType: gp3}, warning: rootSize, says: divide by 1024}
+- {set: {volumeType: ssd}, fault: volumeType, says: gp3}
+- {set: {volumeType: st1}, fault: volumeType, says: can boot}
+- {set: {volumeType: io2}, warning: volumeType, says: IOPS}
+- {set: {tags: "Name,worker"}, fault: tags, says: key Name}
+- {set: {tags: "name,worker,empty,"}}
+- {set: {tags: "aws:team,web"}, fault: tags, says: "prefix aws:"}
+- {set: {tags: "team,web,team,db"}, fault: tags, says: twice}
+- {set: {tags: ",web"}, fault: tags, says: empty key}
+- {set: {spotPrice: "0", requestSpotInstance: true}, fault: spotPrice, says: at least}
+- {set: {blockDurationMinutes: "90", requestSpotInstance: true}, fault: blockDurationMinutes, says: multiple of 60}
+- {set: {blockDurationMinutes: "60", requestSpotInstance: true}, warning: blockDurationMinutes, says: stopped offering}
+- {set: {keypairName: ops, sshKeyContents: ssh-ed25519 AAAA ops}, fault: sshKeyContents, says: private key in PEM}

@@ -1,23 +1,23 @@
-base: {}
+base: {managedDisks: true, usePublicIpStandardSku: true, staticPublicIp: true}
 cases:
 - {set: {image: Ubuntu2404}, fault: image, says: "publisher:offer:sku:version"}
 - {set: {image: /subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/Images/node}}
-- {set: {availabilityZone: "1", managedDisks: true}, fault: availabilityZone, says: usePublicIpStandardSku}
-- {set: {availabilityZone: "1", managedDisks: true, noPublicIp: true}, fault: availabilityZone, says: usePublicIpStandardSku}
-- {set: {availabilityZone: "1", usePublicIpStandardSku: true}, fault: availabilityZone, says: managedDisks}
-- {set: {availabilityZone: "0", managedDisks: true, usePublicIpStandardSku: true}, fault: availabilityZone, says: one zone}
-- {set: {availabilityZone: "1,2", managedDisks: true, usePublicIpStandardSku: true}, fault: availabilityZone, says: whole number}
-- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, availabilitySet: docker-machine}}
-- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, availabilitySet: web}, warning: availabilitySet, says: ignored}
-- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, faultDomainCount: "2"}, warning: faultDomainCount, says: ignored}
-- {set: {availabilityZone: "1", managedDisks: true, usePublicIpStandardSku: true, updateDomainCount: "2"}, warning: updateDomainCount, says: ignored}
+- {set: {availabilityZone: "1", usePublicIpStandardSku: false}, fault: availabilityZone, says: usePublicIpStandardSku}
+- {set: {availabilityZone: "1", usePublicIpStandardSku: false, noPublicIp: true}, fault: availabilityZone, says: usePublicIpStandardSku}
+- {set: {availabilityZone: "1", managedDisks: false}, fault: availabilityZone, says: managedDisks}
+- {set: {availabilityZone: "0"}, fault: availabilityZone, says: one zone}
+- {set: {availabilityZone: "1,2"}, fault: availabilityZone, says: whole number}
+- {set: {availabilityZone: "1", availabilitySet: docker-machine}}
+- {set: {availabilityZone: "1", availabilitySet: web}, warning: availabilitySet, says: ignored}
+- {set: {availabilityZone: "1", faultDomainCount: "2"}, warning: faultDomainCount, says: ignored}
+- {set: {availabilityZone: "1", updateDomainCount: "2"}, warning: updateDomainCount, says: ignored}
 - {set: {subnetPrefix: 10.0.0.0}, fault: subnetPrefix, says: CIDR}
 - {set: {nsg: group/nodes}, fault: nsg, says: resource id}
 - {set: {nsg: /subscriptions/s/resourcegroups/g/providers/Microsoft.Network/networkSecurityGroups/nodes}}
 - {set: {openPorts: [0/icmp]}, fault: openPorts, says: "tcp, udp or *"}
 - {set: {openPorts: [53/UDP, "80", 30000-32767/*]}}
 - {set: {staticPublicIp: true, noPublicIp: true}, warning: staticPublicIp, says: ignored}
-- {set: {dns: web, noPublicIp: true}, warning: dns, says: ignored}
+- {set: {dns: web, noPublicIp: true, staticPublicIp: false}, warning: dns, says: ignored}
 - {set: {dns: web}, warning: dns, says: clashes}
 - {set: {privateIpAddress: 10.0.0.4}, warning: privateIpAddress, says: clashes}
 - {set: {privateIpAddress: 10.0.0}, fault: privateIpAddress, says: IP address}
@@ -30,3 +30,30 @@ cases:
 - {set: {environment: AzureStackCloud}, warning: environment, says: environment file}
 - {set: {privateAddressOnly: true}, fault: privateAddressOnly, says: noPublicIp}
 - {set: {privateAddressOnly: false}}
+- {set: {staticPublicIp: false}, fault: usePublicIpStandardSku, says: needs staticPublicIp}
+- {set: {staticPublicIp: false, noPublicIp: true}}
+- {set: {staticPublicIp: false, noPublicIp: true, usePublicIpStandardSku: false}}
+- {set: {usePublicIpStandardSku: false}, warning: usePublicIpStandardSku, says: Basic}
+- {set: {managedDisks: false}, warning: managedDisks, says: unmanaged}
+- {set: {environment: AzureGermanCloud}, warning: environment, says: closed}
+- {set: {image: "canonical:UbuntuServer:18.04-LTS:latest"}, warning: image, says: end of life}
+- {set: {availabilityZone: "7"}, warning: availabilityZone, says: above 3}
+- {set: {faultDomainCount: "5"}, fault: faultDomainCount, says: from 1 to 3}
+- {set: {updateDomainCount: "21"}, fault: updateDomainCount, says: from 1 to 20}
+- {set: {diskSize: "40960"}, fault: diskSize, says: 32767 GB}
+- {set: {diskSize: "20480"}, warning: diskSize, says: divide by 1024}
+- {set: {size: D4s v5}, fault: size, says: with its tier}
+- {set: {size: Standard_E8-4ds_v5}}
+- {set: {resourceGroup: claims prod}, fault: resourceGroup, says: up to 90}
+- {set: {vnet: /subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/n}, fault: vnet, says: no resource id}
+- {set: {vnet: "network:hub"}}
+- {set: {subnet: "a,b"}, fault: subnet, says: one name}
+- {set: {dns: web.example.com}, fault: dns, says: one label}
+- {set: {openPorts: ["80,443"]}, fault: openPorts, says: one port or range}
+- {set: {storageType: UltraSSD_LRS}, fault: storageType, says: can boot}
+- {set: {storageType: Standard_GRS}, fault: storageType, says: can boot}
+- {set: {storageType: StandardSSD_LRS, managedDisks: false}, fault: storageType, says: needs managedDisks}
+- {set: {storageType: premium_lrs}}
+- {set: {sshUser: admin}, fault: sshUser, says: reserves}
+- {set: {tags: "example.com/team,web"}, fault: tags, says: in a key}
+- {set: {tags: "team,web,team,db"}, warning: tags, says: only the last}

@@ -1,6 +1,6 @@
-base: {}
+base: {image: ubuntu-24-04-x64}
 cases:
-- {set: {sshKeyContents: KEY}, fault: sshKeyContents, says: sshKeyFingerprint}
+- {set: {sshKeyContents: "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----"}, fault: sshKeyContents, says: sshKeyFingerprint}
 - {set: {sshKeyFingerprint: "aa:bb"}}
 - {set: {sshPort: "70000"}, fault: sshPort, says: port number}
 - {set: {tags: "one,two,three"}}
@@ -29,3 +29,28 @@ cases:
 - {set: {userdata: "#cloud-config\na: !!int b"}, fault: userdata, says: cannot be decoded}
 - {set: {userdata: "#cloud-config\na: 1\n---\nb: 2"}, warning: userdata, says: second YAML document at line 3}
 - {set: {userdata: "#!/bin/sh\r\nls\r\n"}, warning: userdata, says: line ends}
+- {set: {userdata: "#cloud-config packages: [git]"}, fault: userdata, says: all on one line}
+- {set: {userdata: '#cloud-config\npackages: [git]'}, fault: userdata, says: all on one line}
+- {set: {userdata: "#cloud-config packages: [git]\ntimezone: UTC"}, warning: userdata, says: next line}
+- {set: {userdata: "#!/bin/sh apt-get update"}, fault: userdata, says: script on one line}
+- {set: {userdata: "#!/bin/sh\nls\nexit 0"}, fault: userdata, says: ends the shell at line 3}
+- {set: {userdata: "#!/bin/sh\n[ -e /done ] && exit 0"}, warning: userdata, says: can end the shell at line 2}
+- {set: {userdata: "#!/bin/sh\nif true; then\nls"}, fault: userdata, says: open at line 2}
+- {set: {userdata: "#!/bin/sh\nls\nfi"}, warning: userdata, says: syntax error at line 3}
+- {set: {userdata: "#!/bin/bash\nset -eo pipefail"}, warning: userdata, says: needs bash at line 2}
+- {set: {userdata: "#!/bin/sh\nset -eu"}, warning: userdata, says: set +u}
+- {set: {userdata: "#!/bin/sh\nreboot"}, warning: userdata, says: power_state}
+- {set: {userdata: "#!/usr/bin/env python3\nprint('up')"}, fault: userdata, says: not a shell script}
+- {set: {userdata: "#cloud-config\nruncmd: [ls, exit 0]"}, fault: userdata, says: item 2 of runcmd}
+- {set: {userdata: "#cloud-config\nruncmd:\n- echo state: up"}, fault: userdata, says: no text as item 1}
+- {set: {userdata: "#cloud-config\nhostname: web"}, warning: userdata, says: host name}
+- {set: {userdata: "#!/bin/sh\nhostnamectl set-hostname web"}, warning: userdata, says: host name}
+- {set: {userdata: "#cloud-config\nwrite_files:\n- {path: /etc/netplan/a.yaml, content: 'addresses: [192.0.2.4/24]'}"}, warning: userdata, says: fixed address}
+- {set: {userdata: "#cloud-config\nwrite_files:\n- {path: /etc/netplan/a.yaml, content: 'addresses: [192.0.2.53]'}"}}
+- {set: {userdata: "#cloud-config\ntimezone: <no value>"}, warning: userdata, says: a template prints}
+- {set: {userdata: <nil>}, fault: userdata, says: a template prints}
+- {set: {image: ""}, warning: image, says: end of life}
+- {set: {region: "ams3,fra1"}, fault: region, says: one id}
+- {set: {size: 2gb}, warning: size, says: first generation}
+- {set: {tags: team=web}, fault: tags, says: colons}
+- {set: {tags: "team:web, prod,"}}

@@ -12,3 +12,21 @@ cases:
 - {set: {vmLabels: "team,web,prod"}, warning: vmLabels, says: odd number}
 - {set: {userData: startup.sh}, fault: userData, says: must start with}
 - {set: {authEncodedJson: KEY}, fault: authEncodedJson, says: cloud credential}
+- {set: {project: My Project}, fault: project, says: display name}
+- {set: {project: "example.com:demo"}}
+- {set: {zone: europe-west4}, fault: zone, says: region and letter}
+- {set: {machineType: zones/us-east1-b/machineTypes/e2-medium}, fault: machineType, says: bare name}
+- {set: {machineImage: ubuntu-2404-lts}, fault: machineImage, says: image's project}
+- {set: {machineImage: projects/debian-cloud/global/images/family/debian-12}, fault: machineImage, says: image's project}
+- {set: {machineImage: "https://www.googleapis.com/compute/v1/projects/debian-cloud/global/images/family/debian-12"}}
+- {set: {machineImage: centos-cloud/global/images/family/centos-7}, warning: machineImage, says: end of life}
+- {set: {diskSize: "81920"}, fault: diskSize, says: 65536 GB}
+- {set: {diskSize: "20480"}, warning: diskSize, says: divide by 1024}
+- {set: {diskSize: "5"}, warning: diskSize, says: below the 10 GB}
+- {set: {diskType: ssd}, fault: diskType, says: pd-balanced}
+- {set: {subNetwork: "a,b"}, fault: subNetwork, says: one name}
+- {set: {tags: "web, db"}, fault: tags, says: lower-case}
+- {set: {internalFirewallRulePrefix: Web}, fault: internalFirewallRulePrefix, says: lower-case}
+- {set: {vmLabels: "Team,web"}, fault: vmLabels, says: lower-case}
+- {set: {vmLabels: "équipe,web_1,empty,"}}
+- {set: {scopes: cloud-platform}, warning: scopes, says: whole URLs}

@@ -66,3 +66,21 @@ cases:
 - {set: {keyPairName: ops, sshPrivateKeyPath: /key}, warning: sshPrivateKeyPath, says: provisioning pod}
 - {set: {cloudConfig: /cloud.yaml}, warning: cloudConfig, says: provisioning pod}
 - {set: {networkType: dhcp}, warning: networkType, says: ignored}
+- {set: {vmNamespace: Factory}, fault: vmNamespace, says: lower-case}
+- {set: {cpuCount: "0"}, fault: cpuCount, says: 1 or more}
+- {set: {memorySize: "12288"}, warning: memorySize, says: divide by 1024}
+- {set: {reservedMemorySize: "4096"}, fault: reservedMemorySize, says: no memory}
+- {set: {isolateEmulatorThread: true}, fault: isolateEmulatorThread, says: cpuPinning}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "size": 40960}]}'}, warning: diskInfo, says: divide by 1024}
+- {set: {diskInfo: '{"disks": [{"imageName": "Ubuntu 24.04", "size": 40}]}'}, fault: diskInfo, says: display name}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "size": 40, "bus": "ide"}]}'}, fault: diskInfo, says: disk's bus}
+- {set: {diskInfo: '{"disks": [{"imageName": "a", "size": 40, "bootOrder": 1}, {"imageName": "b", "size": 40, "bootOrder": 1}]}'}, fault: diskInfo, says: bootOrder of an earlier}
+- {set: {networkInfo: '{"interfaces": [{"networkName": "a", "model": "vmxnet3"}]}'}, fault: networkInfo, says: interface's model}
+- {set: {networkInfo: '{"interfaces": [{"networkName": "a", "macAddress": "02:00:00:00:00:01"}]}'}, warning: networkInfo, says: clashes}
+- {set: {networkInfo: '{"interfaces": [{"networkName": "a", "macAddress": "auto"}]}'}, fault: networkInfo, says: that is none}
+- {set: {networkData: "version: 2\nethernets: {eth0: {addresses: [192.0.2.4/24]}}"}, warning: networkData, says: fixed address}
+- {set: {networkData: "version: 2\nethernets: {eth0: {dhcp4: true, nameservers: {addresses: [192.0.2.53]}}}"}}
+- {set: {networkData: "version: 1\nconfig: [{type: physical, subnets: [{type: dhcp}, {type: static, address: 192.0.2.4}]}]"}, warning: networkData, says: fixed address}
+- {set: {userData: "#cloud-config timezone: UTC"}, fault: userData, says: all on one line}
+- {set: {userData: "runcmd: [exit]"}, fault: userData, says: ends the shell}
+- {set: {userData: "## template: jinja\nhostname: '{{ v1.instance_id }}'"}}

@@ -17,3 +17,10 @@ cases:
 - {set: {cloudInit: '#cloud-config\r\na: 1\na: 2'}}
 - {set: {port: https}, fault: port, says: port number}
 - {set: {timeout: "600"}, warning: timeout, says: ignored}
+- {set: {cloudInit: "#cloud-config timezone: UTC"}, fault: cloudInit, says: all on one line}
+- {set: {cloudInit: "#cloud-config\nfqdn: web.example.com"}, warning: cloudInit, says: host name}
+- {set: {vmCpus: "0"}, fault: vmCpus, says: 1 or more}
+- {set: {vmImageSize: "81920"}, warning: vmImageSize, says: divide by 1024}
+- {set: {vmNetworks: ["nodes,storage"]}, warning: vmNetworks, says: one name}
+- {set: {endpoint: "https://prism.example.com"}, fault: endpoint, says: only the host}
+- {set: {endpoint: "prism.example.com:9440"}, fault: endpoint, says: move it to port}

@@ -1,4 +1,4 @@
-base: {authUrl: "https://keystone.example.com/v3", flavorName: m1.large, imageName: ubuntu}
+base: {authUrl: "https://keystone.example.com/v3", flavorName: m1.large, imageName: ubuntu, username: rancher, domainName: Default}
 cases:
 - {set: {authUrl: ""}, fault: authUrl, says: required}
 - {set: {authUrl: keystone.example.com}, fault: authUrl, says: "https://"}
@@ -15,10 +15,25 @@ cases:
 - {set: {bootFromVolume: true, volumeSize: "40", volumeDevicePath: /dev/vdb}, warning: volumeDevicePath, says: ignored}
 - {set: {bootFromVolume: true, volumeSize: "40", volumeId: "5"}, warning: volumeId, says: bootFromVolume}
 - {set: {volumeSize: "40", volumeId: "5"}, warning: volumeId, says: volumeSize}
-- {set: {volumeId: "5"}}
+- {set: {volumeId: "5"}, warning: volumeId, says: clashes}
 - {set: {serverGroupName: spread, serverGroupId: "2"}, warning: serverGroupId, says: ignored}
 - {set: {userDataFile: ./cloud.yaml}, fault: userDataFile, says: not its path}
 - {set: {keypairName: ops}, fault: keypairName, says: privateKeyFile}
-- {set: {privateKeyFile: KEY}, fault: privateKeyFile, says: keypairName}
+- {set: {privateKeyFile: "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----"}, fault: privateKeyFile, says: keypairName}
 - {set: {cacert: /etc/ssl/ca.pem}, fault: cacert, says: path}
 - {set: {endpointType: public}, fault: endpointType, says: publicURL}
+- {set: {cacert: "-----BEGIN CERTIFICATE-----\nbWFkZSB1cA==\n-----END CERTIFICATE-----"}}
+- {set: {cacert: "-----BEGIN CERTIFICATE----- bWFkZSB1cA== -----END CERTIFICATE-----"}, fault: cacert, says: line breaks}
+- {set: {cacert: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCi0tLS0tRU5EIENFUlRJRklDQVRFLS0tLS0K}, fault: cacert, says: decode it}
+- {set: {cacert: "-----BEGIN PRIVATE KEY-----\nbWFkZSB1cA==\n-----END PRIVATE KEY-----"}, fault: cacert, says: certificate in PEM}
+- {set: {username: ""}, warning: username, says: needs a user}
+- {set: {domainName: ""}, warning: domainName, says: user's domain}
+- {set: {domainName: "", authUrl: "https://keystone.example.com/v2.0"}}
+- {set: {username: "", applicationCredentialId: ab12}, warning: applicationCredentialSecret, says: needs its secret}
+- {set: {username: "", domainName: "", applicationCredentialId: ab12, applicationCredentialSecret: (secret)}}
+- {set: {authUrl: "https://rancher:example@keystone.example.com/v3"}, fault: authUrl, says: every viewer}
+- {set: {netId: "0a1b,2c3d"}, fault: netId, says: one id}
+- {set: {netId: nodes}, warning: netId, says: like a name}
+- {set: {netName: "nodes,storage"}, warning: netName, says: one name}
+- {set: {secGroups: "default, nodes"}, warning: secGroups, says: not trimmed}
+- {set: {volumeSize: "40960"}, warning: volumeSize, says: divide by 1024}

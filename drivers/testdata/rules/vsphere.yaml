@@ -1,4 +1,4 @@
-base: {creationType: template, cloneFrom: ubuntu}
+base: {creationType: template, cloneFrom: /Main/vm/ubuntu}
 cases:
 - {set: {cloneFrom: ""}, fault: cloneFrom, says: is needed}
 - {set: {creationType: Template}, fault: creationType, says: "template, vm, library or legacy"}
@@ -9,7 +9,7 @@ cases:
 - {set: {contentLibrary: images}, warning: contentLibrary, says: ignored}
 - {set: {memorySize: "8"}, warning: memorySize, says: multiply by 1024}
 - {set: {diskSize: "80"}, warning: diskSize, says: multiply by 1024}
-- {set: {datastore: ssd-1, datastoreCluster: ssd}, warning: datastore, says: ignored}
+- {set: {datastore: ssd-1, datastoreCluster: /Main/datastore/ssd}, warning: datastore, says: ignored}
 - {set: {cloudConfig: "#cloud-config\nusers: {name: ops}"}, fault: cloudConfig, says: users as a list}
 - {set: {cloudConfig: "#cloud-config\ngroups:"}, fault: cloudConfig, says: groups as a list}
 - {set: {cloudConfig: "#cloud-config\nusers: [default]\ngroups: []"}}
@@ -32,3 +32,16 @@ cases:
 - {set: {cloudinit: "https://example.com/init"}, warning: cloudinit, says: creationType is legacy}
 - {set: {creationType: "", cloneFrom: "", cloudinit: "timezone UTC"}, warning: cloudinit, says: unless it is a URL}
 - {set: {creationType: "", cloneFrom: "", cloudinit: "https://example.com/init"}}
+- {set: {vcenter: "vcenter.example.com:443"}, fault: vcenter, says: vcenterPort}
+- {set: {vcenter: "[2001:db8::1]"}}
+- {set: {cloneFrom: ubuntu}, warning: cloneFrom, says: whole inventory path}
+- {set: {cloneFrom: ubuntu, creationType: library, contentLibrary: images}}
+- {set: {networks: [VM Network]}, warning: networks, says: whole inventory path}
+- {set: {networks: ["Network:network-7"]}}
+- {set: {memorySize: "4095"}, fault: memorySize, says: multiple of 4}
+- {set: {cfgparams: [disk.enableUUID]}, warning: cfgparams, says: key=value}
+- {set: {cfgparams: [guestinfo.hostname=web]}, warning: cfgparams, says: host name}
+- {set: {vappTransport: iso, vappProperties: [guestinfo.interface.0.ip.0.address=192.0.2.4]}, warning: vappProperties, says: fixed address}
+- {set: {vappTransport: iso, vappProperties: ["guestinfo.interface.0.ip.0.address=ip:nodes", guestinfo.dns.ip=192.0.2.53]}}
+- {set: {os: windows, cloudConfig: "#!ps1\nif ($true) { exit }"}}
+- {set: {cloudConfig: "#!/bin/sh\nexit"}, fault: cloudConfig, says: ends the shell}
