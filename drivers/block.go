@@ -80,8 +80,15 @@ func (d *Driver) Mask(values Values, showUserData bool) Values {
 
 // MaskValue masks one value as Mask does, user data included.
 func (d *Driver) MaskValue(name string, v Value) Value {
-	if f := d.Field(name); !v.IsEmpty() && (f == nil || f.Sensitive()) {
+	switch f := d.Field(name); {
+	case v.IsEmpty(), f != nil && !f.Sensitive():
+		return v
+	case f != nil && f.Type == TypeList: // it stays a list for clients that have types
+		return List(Masked)
+	default:
 		return Text(Masked)
 	}
-	return v
 }
+
+// IsMasked reports whether v is what MaskValue gives in place of a value.
+func IsMasked(v Value) bool { return v.String() == Masked }

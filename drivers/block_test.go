@@ -61,3 +61,8 @@ func TestMaskHidesSecretsUserDataAndUnknownFields(t *testing.T) {
 	expectValues(t, "for an editor", d.Mask(values, true), want)
 	expect(t, "the original", values["secretKey"].String(), "b")
 }
+
+func TestAMaskedListStaysAList(t *testing.T) {
+	masked := builtIn.ByName("vsphere").Mask(drivers.Values{"cfgparams": drivers.List("a=b", "c=d")}, false)
+	expectValues(t, "for a viewer", masked, drivers.Values{"cfgparams": drivers.List(drivers.Masked)})
+}

@@ -56,8 +56,12 @@ func (c *checker) checkField(f *Field) {
 	} else if f.Deprecated {
 		s.warn(CodeDeprecated, "is deprecated: use %s instead", f.ReplacedBy)
 	}
-	if f.Sensitive() && v.Equal(Text(Masked)) {
+	if f.Sensitive() && IsMasked(v) {
 		return // it stands for a stored value
+	}
+	if f.Sensitive() && slices.Contains(v.Items(), Masked) {
+		s.fault(CodeInvalidValue, "has %s beside other items, but that keeps only a whole list: write every item", Masked)
+		return
 	}
 	if !s.filledIn(v.String()) || f.Integer && !s.wholeNumber(v.String()) {
 		return

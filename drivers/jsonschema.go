@@ -60,10 +60,10 @@ func (f *Field) jsonSchema() *JSONSchema {
 	if f.Type == TypeList {
 		schema.Type, schema.Items = "array", &JSONSchema{Type: "string"}
 	}
-	if f.Sensitive() { // it reads as Masked, which fits no pattern and no type but string
-		if f.Type != TypeString {
-			schema.AnyOf = []*JSONSchema{{Type: schema.Type, Items: schema.Items}, {Enum: texts(Masked)}}
-			schema.Type, schema.Items = "", nil
+	if f.Sensitive() { // it reads as Masked, which fits no pattern, and is no boolean
+		if f.Type == TypeBoolean {
+			schema.AnyOf = []*JSONSchema{{Type: schema.Type}, {Enum: texts(Masked)}}
+			schema.Type = ""
 		}
 		return schema
 	}

@@ -172,7 +172,7 @@ func (d *draft) overlay() {
 	for _, path := range slices.Sorted(maps.Keys(d.req.values)) {
 		value := d.req.values[path]
 		name, isField := path.Field()
-		if isField && value.Equal(maskedValue) && d.driver.Field(name).Sensitive() {
+		if isField && drivers.IsMasked(value) && d.driver.Field(name).Sensitive() {
 			d.keepMasked(path, d.req.places[path])
 			continue
 		}
@@ -194,8 +194,6 @@ func (d *draft) overlay() {
 		}
 	}
 }
-
-var maskedValue = drivers.Text(drivers.Masked)
 
 // keepMasked takes "(secret)" to mean the value that was shown that way.
 func (d *draft) keepMasked(path Path, at place) {

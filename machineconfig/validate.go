@@ -46,8 +46,8 @@ func Validate(documents []document.Document, keepNames bool) (faults, warnings [
 // assumeStoredSecrets stands a harmless value in for each "(secret)", which only the server can resolve.
 func assumeStoredSecrets(req *request) {
 	for path, value := range maps.Clone(req.values) {
-		if name, ok := path.Field(); ok && value.Equal(maskedValue) && req.driver.Field(name).Sensitive() {
-			req.values[path], req.unread[path] = drivers.Text("stored"), true
+		if name, ok := path.Field(); ok && drivers.IsMasked(value) && req.driver.Field(name).Sensitive() {
+			req.values[path], req.unread[path] = drivers.Text("stored=value"), true
 		}
 	}
 }

@@ -45,3 +45,5 @@ cases:
 - {set: {vappTransport: iso, vappProperties: ["guestinfo.interface.0.ip.0.address=ip:nodes", guestinfo.dns.ip=192.0.2.53]}}
 - {set: {os: windows, cloudConfig: "#!ps1\nif ($true) { exit }"}}
 - {set: {cloudConfig: "#!/bin/sh\nexit"}, fault: cloudConfig, says: ends the shell}
+- {set: {cfgparams: [(secret)]}}
+- {set: {cfgparams: [(secret), a=b]}, fault: cfgparams, says: whole list}
