@@ -150,7 +150,7 @@ func TestTheFormAnswersAsItIsFilledIn(t *testing.T) {
 }
 
 func TestAnErrorLosesNothingAndShowsNoSecret(t *testing.T) {
-	const secret, key, userData = "hunter2-s3cret", "-----BEGIN KEY-----\nabc\n", "#cloud-config\nruncmd: [ls]\n"
+	const secret, key, userData = "hunter2-s3cret", "-----BEGIN PRIVATE KEY-----\nYWJj\n-----END PRIVATE KEY-----\n", "#cloud-config\nruncmd: [ls]\n"
 	w := newWorld(t)
 	b := w.admin()
 	b.open("/new/digitalocean")
@@ -166,7 +166,7 @@ func TestAnErrorLosesNothingAndShowsNoSecret(t *testing.T) {
 	b.wantText("#as-yaml", `accessToken: "(secret)"`)
 	for range 2 {
 		b.follow("#submit", http.StatusUnprocessableEntity)
-		b.wantNowhere(secret, "BEGIN KEY")
+		b.wantNowhere(secret, "BEGIN PRIVATE KEY")
 	}
 	b.wantText(field("generateName"), "cannot be part of a name")
 	b.wantText(field("labels"), "same key")
@@ -181,7 +181,7 @@ func TestAnErrorLosesNothingAndShowsNoSecret(t *testing.T) {
 	}
 	for _, path := range []string{"", "/edit", "/history", "/events"} {
 		b.open(page(made) + path)
-		b.wantNowhere(secret, "BEGIN KEY")
+		b.wantNowhere(secret, "BEGIN PRIVATE KEY")
 	}
 	if strings.Contains(w.Log.String(), secret) {
 		t.Error("the secret is in the log")
@@ -209,7 +209,7 @@ func TestSubmittingTwiceCreatesOneConfig(t *testing.T) {
 }
 
 func TestTheCopiedCommandsMakeTheSameRequests(t *testing.T) {
-	const userData = "#!/bin/sh\ncat <<EOF\n$HOME 'and' `date` \\\nEOF\n"
+	const userData = "#!/bin/sh\ncat <<EOF\n$HOME 'and' `date` \\\nmore\nEOF\n"
 	shell := testenv.Require(t, "sh", "curl")[0]
 	w := newWorld(t)
 	b := w.admin()

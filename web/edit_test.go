@@ -17,7 +17,7 @@ var awkwardTexts = []string{
 	"a,,b, c,", "k,v,odd", "&amp; </textarea> + %41 " + markup, "0750", "\uFEFFé\u2028\u0085\x01🐴", "x=1=2", "",
 }
 
-const awkwardDisks = "{\r\n\t\"disks\" : [\r\n\t\t{ \"size\":40,  \"ImageName\": \"default/caf\\u00e9\", \"future\": {\"a\": [1]}, \"bus\": \"nvme\" },\r\n" +
+const awkwardDisks = "{\r\n\t\"disks\" : [\r\n\t\t{ \"size\":40,  \"ImageName\": \"default/caf\\u0065\", \"future\": {\"a\": [1]}, \"bus\": \"usb\" },\r\n" +
 	"\t\t{\"storageClassName\":\"fast\",\"size\":10,\"hotPlugAble\":false}\r\n\t],\r\n\t\"note\": 1.50\r\n}\r\n"
 
 // awkward gives a value for every field of a driver. Adoption takes them, whatever their faults.

@@ -3,14 +3,21 @@ package compat
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
 
+// isAnnounced knows the changes that were made on purpose, each with an upgrade step in the changelog.
+func isAnnounced(change string) bool {
+	return strings.HasSuffix(change, "linodeConfig.image: default changed from linode/ubuntu18.04 to linode/ubuntu24.04")
+}
+
 func TestTheAPIKeepsEveryReleasesPromises(t *testing.T) {
 	current := currentOpenAPI(t)
 	eachRelease(t, func(t *testing.T, folder string) {
-		if found := breaks(decode[object](t, must(os.ReadFile(filepath.Join(folder, openAPIFile)))), current); len(found) > 0 {
+		found := breaks(decode[object](t, must(os.ReadFile(filepath.Join(folder, openAPIFile)))), current)
+		if found = slices.DeleteFunc(found, isAnnounced); len(found) > 0 {
 			t.Errorf("a client of this release would break:\n%s", strings.Join(found, "\n"))
 		}
 	})

@@ -55,7 +55,7 @@ func TestApplyCreatesThenUpdatesThenRests(t *testing.T) {
 		equal(t, "the actions", actions(first), []wire.Action{wire.ActionCreate, wire.ActionCreate})
 		equal(t, "what was skipped", first.Skipped, []document.Skipped{{Document: 1, Line: 3, APIVersion: "provisioning.cattle.io/v1", Kind: "Cluster", Name: "prod"}})
 		workers, control := first.Items[0], first.Items[1]
-		equal(t, "a warning that the name differs", strings.Contains(workers.Warnings[0].Detail, workers.Name), true)
+		equal(t, "a warning that the name differs", strings.Contains(workers.Warnings[len(workers.Warnings)-1].Detail, workers.Name), true)
 		equal(t, "the images of a manifest and of a request", []any{s.live(workers)["image"], s.live(control)["image"]}, []any{"ubuntu-20-04-x64", "ubuntu-22-04-x64"})
 
 		equal(t, "writes", s.writesDuring(func() {

@@ -26,7 +26,7 @@ func TestFieldsThatTheTerraformProviderLosesReachRancher(t *testing.T) {
 	for _, c := range []struct{ request, want object }{
 		{
 			object{"generate_name": "g", "google_config": object{
-				"project": "p", "zone": "z", "disk_size": 10, "disk_type": "pd-ssd", "machine_image": "p/global/images/i", "machine_type": "n2", "network": "n",
+				"project": "p", "zone": "us-east1-b", "disk_size": 10, "disk_type": "pd-ssd", "machine_image": "p/global/images/i", "machine_type": "n2-standard-2", "network": "n",
 				"preemptable": true, "sub_network": "sub", "use_internal_ip": true, "use_internal_ip_only": true, "user_data": script, "username": "me",
 			}},
 			object{"preemptible": true, "subnetwork": "sub", "useInternalIp": true, "useInternalIpOnly": true, "userdata": script, "username": "me"},

@@ -78,8 +78,8 @@ amazonec2_config:
   monitoring: maybe
   security_group: nodes
   secretKey: (secret)
-  vpcId: v
-  subnetId: s
+  vpcId: vpc-1
+  subnetId: subnet-1
 `).Refused(422, wire.CodeInvalid, "Did you mean instanceType?")
 	lines := map[string]int{}
 	for _, fault := range problem.Errors {
@@ -165,9 +165,9 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 
 func TestValuesAreKeptAsWritten(t *testing.T) {
 	s := start(t)
-	config := s.Create("generateName: 0755\nlinode_config:\n- label: 1e3\n  image: 0.50\n  region: no\n  tags: 0755\n  sshUser: true\n  createPrivateIp: \"true\"\n  uaPrefix: \" a\\r\\n\\t<é> \"\n")
+	config := s.Create("generateName: 0755\nlinode_config:\n- label: 1e3\n  instanceType: 0.50\n  region: no\n  tags: 0755\n  sshUser: true\n  createPrivateIp: \"true\"\n  uaPrefix: \" a\\r\\n\\t<é> \"\n")
 	live := s.live(config)
-	for name, want := range (object{"label": "1e3", "image": "0.50", "region": "no", "tags": "0755", "sshUser": "true", "createPrivateIp": true, "uaPrefix": " a\r\n\t<é> "}) {
+	for name, want := range (object{"label": "1e3", "instanceType": "0.50", "region": "no", "tags": "0755", "sshUser": "true", "createPrivateIp": true, "uaPrefix": " a\r\n\t<é> "}) {
 		equal(t, name, live[name], want)
 	}
 	equal(t, "generateName", config.GenerateName, "0755")
@@ -250,16 +250,16 @@ func TestAnIdempotencyKeyMakesOneConfig(t *testing.T) {
 func TestListsFilterAndPage(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, s *stack) {
 		s.Do("POST", "/apply?wait=60s", `
-- {generateName: a, labels: {team: ledger, env: prod}, digitaloceanConfig: {size: big, accessToken: hunter2}}
-- {generateName: b, labels: {team: ledger}, digitaloceanConfig: {size: small, tags: "100%_Sure"}}
-- {generateName: c, fleetNamespace: team-a, labels: {team: search}, azureConfig: {size: big, openPorts: [80, 443]}}
+- {generateName: a, labels: {team: ledger, env: prod}, digitaloceanConfig: {size: Standard_B4ms, accessToken: hunter2}}
+- {generateName: b, labels: {team: ledger}, digitaloceanConfig: {size: small, sshUser: "100%_Sure"}}
+- {generateName: c, fleetNamespace: team-a, labels: {team: search}, azureConfig: {size: Standard_B4ms, openPorts: [80, 443]}}
 - {generateName: d, fleetNamespace: team-a, suspended: true, linodeConfig: {}}
 `).Want(200)
 		for query, want := range map[string]string{
 			"": "abcd", "fleetNamespace=team-a": "cd", "fleetNamespace=team": "", "driver=digitalocean": "ab", "state=Suspended": "d",
 			"labelSelector=team=ledger": "ab", "labelSelector=team=ledger,env=prod": "a", "labelSelector=team!=ledger": "cd",
-			"labelSelector=team+in+(search,ledger),!env": "bc", "labelSelector=env": "a", "field=size=big": "ac",
-			"field=size=big&field=open_port=443": "c", "field=size=big&fleetNamespace=team-a": "c", "q=SEARCH": "c", "q=0%25_s": "b", "q=%25": "b",
+			"labelSelector=team+in+(search,ledger),!env": "bc", "labelSelector=env": "a", "field=size=Standard_B4ms": "ac",
+			"field=size=Standard_B4ms&field=open_port=443": "c", "field=size=Standard_B4ms&fleetNamespace=team-a": "c", "q=SEARCH": "c", "q=0%25_s": "b", "q=%25": "b",
 			"q=hunter2": "", "field=accessToken=hunter2": "", "field=accessToken=(secret)": "a",
 		} {
 			got := ""
