@@ -31,7 +31,7 @@ func fingerprint(subject string, config *Config, plan *wire.Plan) [sha256.Size]b
 	field := func(section, name string, from, to drivers.Value) {
 		word(section, name)
 		value(from, to)
-		if path := FieldPath(name); from.Equal(maskedValue) || to.Equal(maskedValue) {
+		if path := FieldPath(name); drivers.IsMasked(from) || drivers.IsMasked(to) {
 			value(config.Spec[path], config.Due[path].Value, config.Observed.Drift[name])
 		}
 	}

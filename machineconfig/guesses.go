@@ -54,7 +54,7 @@ func guessesOf(d *draft) (guesses []guess) {
 		}
 	}
 	note := func(name string, sent drivers.Value) {
-		if stored := held(FieldPath(name)); !stored.IsEmpty() && !sent.IsEmpty() && !sent.Equal(maskedValue) {
+		if stored := held(FieldPath(name)); !stored.IsEmpty() && !sent.IsEmpty() && !drivers.IsMasked(sent) {
 			guesses = append(guesses, guess{subject, name, stored, sent})
 		}
 	}
