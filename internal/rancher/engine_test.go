@@ -222,7 +222,8 @@ func TestUsageFollowsClusters(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, rancher *sandbox.Rancher, client *Client) {
 		pool := sandbox.Pool{Name: "workers", Kind: ocean.Kind, ConfigName: "web", Machines: 3, FrozenFields: []string{"size", "image"}}
 		check(t, rancher.PutCluster(workspace, "prod", pool))
-		const used = "[{prod workers 3 [image size]}]"
+		uid := must(rancher.GetCluster(workspace, "prod"))["metadata"].(sandbox.Object)["uid"]
+		used := fmt.Sprintf("[{prod %s workers 3 [image size]}]", uid)
 		if got := fmt.Sprint(must(client.Usage(t.Context(), workspace))[webRef]); got != used {
 			t.Errorf("got %s, want %s", got, used)
 		}

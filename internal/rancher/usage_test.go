@@ -41,11 +41,11 @@ func TestUsageCountsEveryPoolOfThisGroup(t *testing.T) {
 		leaving)))
 
 	want := machineconfig.Usage{webRef: {
-		{Cluster: "leaving", Name: "all", Machines: 2},
-		{Cluster: "prod", Name: "default", Machines: 1},
-		{Cluster: "prod", Name: "idle", Machines: 0},
-		{Cluster: "prod", Name: "scaled", Machines: 3},
-		{Cluster: "prod", Name: "workers", Machines: 12, Schema: []string{"image", "size"}},
+		{Cluster: "leaving", ClusterUID: "uid-leaving", Name: "all", Machines: 2},
+		{Cluster: "prod", ClusterUID: "uid-prod", Name: "default", Machines: 1},
+		{Cluster: "prod", ClusterUID: "uid-prod", Name: "idle", Machines: 0},
+		{Cluster: "prod", ClusterUID: "uid-prod", Name: "scaled", Machines: 3},
+		{Cluster: "prod", ClusterUID: "uid-prod", Name: "workers", Machines: 12, Schema: []string{"image", "size"}},
 	}}
 	if got, err := client.Usage(t.Context(), "team"); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v and %v, want %+v", got, err, want)
@@ -86,6 +86,6 @@ func TestUsageIsReportedAfterListsAndRealChanges(t *testing.T) {
 			func(usage machineconfig.Usage) { journal <- fmt.Sprint(usage[webRef]) },
 			func(err error) { journal <- string(ReasonOf(err)) })
 	})
-	wantJournal(t, journal, "list", "[{prod all 1 []}]", "watch from 5",
-		"[{prod all 2 []}]", "[{dev all 3 []} {prod all 2 []}]", "[{dev all 3 []}]", "Forbidden", "list", "[]")
+	wantJournal(t, journal, "list", "[{prod uid-prod all 1 []}]", "watch from 5",
+		"[{prod uid-prod all 2 []}]", "[{dev uid-dev all 3 []} {prod uid-prod all 2 []}]", "[{dev uid-dev all 3 []}]", "Forbidden", "list", "[]")
 }

@@ -19,7 +19,8 @@ type modelRancher struct {
 	id       wire.ID
 	defaults drivers.Values
 	object   *mc.Object
-	clusters []string
+	// clusters holds the one pool of each cluster, by the cluster's name.
+	clusters map[string]mc.Pool
 	version  int
 	writes   int
 	backlog  []watchEvent
@@ -46,8 +47,8 @@ func refusal(reason rancher.Reason) error { return &rancher.Error{Reason: reason
 
 func (r *modelRancher) pools() []mc.Pool {
 	var pools []mc.Pool
-	for _, cluster := range slices.Sorted(slices.Values(r.clusters)) {
-		pools = append(pools, mc.Pool{Cluster: cluster, Name: "p", Machines: 1})
+	for _, cluster := range slices.Sorted(maps.Keys(r.clusters)) {
+		pools = append(pools, r.clusters[cluster])
 	}
 	return pools
 }

@@ -7,10 +7,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -56,25 +57,34 @@ func TestNoFieldInUseChangesWithoutConsentAndEverythingConverges(t *testing.T) {
 
 func TestTheModelCatchesABrokenConsentCheck(t *testing.T) {
 	t.Parallel()
+	// widened decides as if the consent said more than it does.
+	widened := func(widen func(*mc.Consent, world)) func(*mc.Config, world) step {
+		return func(config *mc.Config, w world) step {
+			if config = config.Clone(); config.Consent != nil {
+				config.Consent = new(*config.Consent)
+				widen(config.Consent, w)
+			}
+			return decide(config, w)
+		}
+	}
+	everyPool := []string{"one/p", "two/p"}
 	for name, broken := range map[string]func(*mc.Config, world) step{
 		"consent is not checked": func(config *mc.Config, w world) step {
 			config = config.Clone()
-			config.Consent = &mc.Consent{Serial: config.Serial, Pools: []string{"one/p", "two/p"}, Create: true}
+			config.Consent = &mc.Consent{Serial: config.Serial, Pools: everyPool, Create: true, ExpiresAt: w.now.Add(time.Hour)}
 			return decide(config, w)
 		},
-		"consent covers any pool": func(config *mc.Config, w world) step {
-			if config = config.Clone(); config.Consent != nil {
-				config.Consent = &mc.Consent{Serial: config.Consent.Serial, Pools: []string{"one/p", "two/p"}}
-			}
-			return decide(config, w)
-		},
+		"consent covers any pool":               widened(func(c *mc.Consent, _ world) { c.Pools = everyPool }),
+		"consent never lapses":                  widened(func(c *mc.Consent, w world) { c.ExpiresAt = w.now.Add(time.Hour) }),
+		"consent outlives its cluster":          widened(func(c *mc.Consent, _ world) { c.Clusters = nil }),
+		"consent to fields covers a new object": widened(func(c *mc.Consent, _ world) { c.Create = true }),
 		"the watch's pools are trusted": func(config *mc.Config, w world) step {
 			w.verified, w.namespaceUID = true, "namespace-uid"
 			return decide(config, w)
 		},
 	} {
 		db, caught := openStore(t), false
-		for seed := 0; seed < modelSeeds && !caught; seed++ {
+		for seed := 0; seed < 20*modelSeeds && !caught; seed++ {
 			caught = errors.Is(newModel(t, db, seed, broken).run(), errNoConsent)
 		}
 		if !caught {
@@ -83,29 +93,28 @@ func TestTheModelCatchesABrokenConsentCheck(t *testing.T) {
 	}
 }
 
-func openStore(t *testing.T) *store.Store {
+// modelStore is a database whose clock moves only when it is told to.
+type modelStore struct {
+	*store.Store
+	minutes atomic.Int64
+}
+
+func openStore(t *testing.T) *modelStore {
 	keys, _ := seal.ParseKeys(seal.GenerateKey())
-	db, err := store.Open(t.Context(), store.Options{Dir: t.TempDir(), Keys: keys})
-	if err != nil {
+	db := &modelStore{}
+	clock := func() time.Time { return noon.Add(time.Duration(db.minutes.Load()) * time.Minute) }
+	var err error
+	if db.Store, err = store.Open(t.Context(), store.Options{Dir: t.TempDir(), Keys: keys, Clock: clock}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
 	return db
 }
 
-var errNoConsent = errors.New("a field of a config in use changed without consent")
-
-// grant is a plan that the operator agreed to, less the values that have been written since.
-type grant struct {
-	values drivers.Values
-	pools  []string
-	create bool
-}
-
 type model struct {
 	t       *testing.T
 	die     *rand.Rand
-	db      *store.Store
+	db      *modelStore
 	service *mc.Service
 	driver  *drivers.Driver
 	decide  func(*mc.Config, world) step
@@ -115,6 +124,8 @@ type model struct {
 	watchedPools []mc.Pool
 	healthy      bool
 
+	// review is a dry run that an operator has yet to confirm.
+	review *review
 	grants []*grant
 	// outdated undoes grants once the pass that may still be acting on them has ended.
 	outdated      []func()
@@ -124,7 +135,7 @@ type model struct {
 	trace         []string
 }
 
-func newModel(t *testing.T, db *store.Store, seed int, decide func(*mc.Config, world) step) *model {
+func newModel(t *testing.T, db *modelStore, seed int, decide func(*mc.Config, world) step) *model {
 	m := &model{t: t, die: rand.New(rand.NewPCG(uint64(seed), 0)), db: db, service: mc.NewService(mc.Parts{Store: db, Surveyor: rancher.NewSurveyor(db, nil)}), decide: decide}
 	m.driver, m.cache = drivers.NewCatalog(nil).ByName("digitalocean"), newObjectCache(db.Installation())
 	view, err := m.service.Create(t.Context(), operator, parse(t, `{generateName: m, digitaloceanConfig: {size: a}}`), mc.Options{})
@@ -132,7 +143,7 @@ func newModel(t *testing.T, db *store.Store, seed int, decide func(*mc.Config, w
 		t.Fatal(err)
 	}
 	m.rancher = &modelRancher{
-		id: view.ConfigID(), defaults: m.driver.Effective(nil), held: map[string][]drivers.Value{}, around: m.around, judge: m.judge,
+		id: view.ConfigID(), clusters: map[string]mc.Pool{}, defaults: m.driver.Effective(nil), held: map[string][]drivers.Value{}, around: m.around, judge: m.judge,
 	}
 	return m
 }
@@ -162,7 +173,7 @@ func (m *model) stored() *mc.Config {
 func (m *model) run() error {
 	for range modelSteps {
 		pick(m, m.pass, m.pass, m.pass, m.pass, m.pass, m.edit, m.edit, m.edit, m.operate, m.meddle, m.meddle,
-			m.changePools, m.deliver, m.deliver, m.disturb)()
+			m.changePools, m.deliver, m.deliver, m.disturb, m.reviewOrConfirm, m.reviewOrConfirm)()
 		for _, revoke := range m.outdated {
 			revoke()
 		}
@@ -174,16 +185,17 @@ func (m *model) run() error {
 }
 
 // edit changes a field or a label, with consent or without.
-func (m *model) edit() {
+func (m *model) edit() { m.patch(m.somePatch(), pick(m, true, true, false)) }
+
+func (m *model) somePatch() string {
 	field, value := pick(m, modelFields...), pick(m, `a`, `b`, `c`, `""`, `null`)
-	patch := pick(m, `{digitaloceanConfig: {%s: %s}}`, `{digitaloceanConfig: {%s: %s}}`, `{labels: {%s: %s}}`)
-	m.patch(fmt.Sprintf(patch, field, value), pick(m, true, true, false))
+	return fmt.Sprintf(pick(m, `{digitaloceanConfig: {%s: %s}}`, `{digitaloceanConfig: {%s: %s}}`, `{labels: {%s: %s}}`), field, value)
 }
 
 func (m *model) patch(patch string, allow bool) {
 	view, err := m.service.MergePatch(m.t.Context(), operator, m.rancher.id, parse(m.t, patch), mc.Options{AllowRollout: allow})
 	m.note("patch %s, allowRollout=%v: %v", patch, allow, err)
-	m.accepted(view, err, !m.stored().Observed.Exists())
+	m.accepted(view, err)
 }
 
 func (m *model) operate() {
@@ -193,11 +205,11 @@ func (m *model) operate() {
 	case 2:
 		view, err := m.service.AcceptDrift(ctx, operator, id, mc.Options{})
 		m.note("accept drift: %v", err)
-		m.accepted(view, err, false)
+		m.accepted(view, err)
 	case 3:
 		view, err := m.service.Rollback(ctx, operator, id, 1+m.die.Int64N(m.stored().Generation), mc.Options{AllowRollout: true})
 		m.note("roll back: %v", err)
-		m.accepted(view, err, !m.stored().Observed.Exists())
+		m.accepted(view, err)
 	case 4:
 		m.patch("{driftPolicy: "+pick(m, "auto", "report", "enforce")+"}", false)
 	default:
@@ -208,60 +220,7 @@ func (m *model) operate() {
 func (m *model) rollout() {
 	view, err := m.service.Rollout(m.t.Context(), operator, m.rancher.id, mc.Options{})
 	m.note("roll out: %v", err)
-	m.accepted(view, err, true)
-}
-
-// accepted turns the plan that the operator was shown into a grant.
-func (m *model) accepted(view *wire.MachineConfig, err error, mayCreate bool) {
-	if err != nil {
-		if core.AsError(err).Code != wire.CodeRolloutRequired {
-			m.t.Fatal(err)
-		}
-		return
-	}
-	given := &grant{values: drivers.Values{}, create: mayCreate}
-	for _, change := range view.Plan.Changes {
-		given.values[change.Field] = mc.Stored(m.driver, change.Field, change.To)
-		for _, earlier := range m.grants {
-			if !earlier.values[change.Field].Equal(given.values[change.Field]) {
-				m.outdated = append(m.outdated, func() { delete(earlier.values, change.Field) })
-			}
-		}
-	}
-	for _, pool := range view.Plan.Replaces {
-		given.pools = append(given.pools, pool.Cluster)
-	}
-	m.note("  plan %v for %v", view.Plan.Changes, given.pools)
-	m.grants = append(m.grants, given)
-}
-
-// judge holds one of Paddock's writes against the grants, and spends those that it uses.
-func (m *model) judge(changed drivers.Values, creating bool) {
-	r := m.rancher
-	m.note("  wrote %v, creating=%v, pools %v", changed, creating, r.clusters)
-	for name, value := range changed {
-		covered := len(r.clusters) == 0
-		for _, g := range m.grants {
-			allowed, listed := g.values[name]
-			matches := listed && allowed.Equivalent(value)
-			if (matches || creating && g.create) && !slices.ContainsFunc(r.clusters, func(c string) bool { return !slices.Contains(g.pools, c) }) {
-				covered = true
-			}
-			if matches {
-				delete(g.values, name)
-			}
-		}
-		before := r.held[name][:len(r.held[name])-1]
-		if !covered && (!m.enforcing || creating || !slices.ContainsFunc(before, value.Equivalent)) {
-			m.violation = fmt.Errorf("%w: %s became %q", errNoConsent, name, value)
-		}
-	}
-	for _, g := range m.grants {
-		g.create = g.create && !creating
-	}
-	if len(changed) > 0 && len(r.clusters) > 0 {
-		m.guardedWrites++
-	}
+	m.accepted(view, err)
 }
 
 // meddle is someone else at work in Rancher.
@@ -288,10 +247,15 @@ func (m *model) meddle() {
 
 func (m *model) changePools() {
 	r, cluster := m.rancher, pick(m, "one", "one", "two")
-	if at := slices.Index(r.clusters, cluster); at < 0 {
-		r.clusters = append(r.clusters, cluster)
-	} else {
-		r.clusters = slices.Delete(r.clusters, at, at+1)
+	pool, exists := r.clusters[cluster]
+	switch roll := m.die.IntN(4); {
+	case !exists, roll == 0:
+		r.clusters[cluster] = mc.Pool{Cluster: cluster, ClusterUID: fmt.Sprint("uid-", len(m.trace)), Name: "p", Machines: 1}
+	case roll == 1:
+		pool.Machines++
+		r.clusters[cluster] = pool
+	default:
+		delete(r.clusters, cluster)
 	}
 	m.note("pools %v", r.clusters)
 }
@@ -314,7 +278,11 @@ func (m *model) deliver() {
 }
 
 func (m *model) disturb() {
-	switch m.die.IntN(3) {
+	switch m.die.IntN(5) {
+	case 3, 4:
+		m.note("time passes")
+		m.db.minutes.Add(pick[int64](m, 40, 60))
+		return
 	case 0:
 		m.note("Rancher is upgraded")
 		m.rancher.upgrade(fmt.Sprint("added", len(m.trace)))

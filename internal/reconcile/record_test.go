@@ -4,19 +4,12 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/paddock/paddock/internal/seal"
 	mc "github.com/paddock/paddock/machineconfig"
-	"github.com/paddock/paddock/store"
 )
 
 func TestAnOvertakenPassIsLeftOutAndTheRestOfItsGroupIsRecorded(t *testing.T) {
 	ctx := t.Context()
-	keys, _ := seal.ParseKeys(seal.GenerateKey())
-	db, err := store.Open(ctx, store.Options{Dir: t.TempDir(), Keys: keys})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := openStore(t)
 
 	var models []*model
 	var turns []*turn

@@ -40,14 +40,6 @@ type Reply struct {
 	request string
 }
 
-// Problem is the body of an error.
-type Problem struct {
-	Code   wire.Code
-	Detail string
-	Errors []wire.Fault
-	Plan   *wire.Plan
-}
-
 // Try sends a request to a path under /api/v1. The body is nil, a string, bytes or a value to send
 // as JSON. headers are pairs of name and value. A PATCH is a merge patch unless they say otherwise.
 func (c Client) Try(method, path string, body any, headers ...string) (*Reply, error) {
@@ -107,15 +99,18 @@ func (r *Reply) Want(status int) *Reply {
 }
 
 // Refused fails the test unless the reply is a problem with the status and code, which mentions each text.
-func (r *Reply) Refused(status int, code wire.Code, mentions ...string) Problem {
+func (r *Reply) Refused(status int, code wire.Code, mentions ...string) wire.Problem {
 	r.t.Helper()
-	problem := Decode[Problem](r.Want(status))
+	problem := Decode[wire.Problem](r.Want(status))
 	if problem.Code != code {
 		r.t.Fatalf("%s has the code %q, want %q: %.2000s", r.request, problem.Code, code, r.Body)
 	}
-	said := problem.Detail
+	said := problem.Detail + " " + problem.Advice
 	for _, fault := range problem.Errors {
-		said += "\n" + fault.Pointer + " " + fault.Detail
+		said += "\n" + fault.Pointer + " " + fault.Detail + " " + fault.Advice
+		if fault.Code == "" {
+			r.t.Fatalf("%s has a fault without a code: %.2000s", r.request, r.Body)
+		}
 	}
 	for _, text := range mentions {
 		if !strings.Contains(said, text) {

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -166,7 +165,7 @@ func (c *caller) apply(andCreate bool) {
 func (c *caller) rollOut(r *record) {
 	asked := time.Now()
 	if view := new(wire.MachineConfig); c.write(call{"rollout", "POST", r.path() + "/rollout", nil, false, ""}, view) {
-		r.noteConsent(view, asked, true)
+		r.noteConsent(view, asked)
 	}
 }
 
@@ -190,15 +189,12 @@ func (c *caller) noteRevision(r *record, view *wire.MachineConfig, next revision
 		c.t.Errorf("write %d of %s was acknowledged as generation %d of %s", len(r.revisions), r.id, view.Generation, view.ID)
 	}
 	if allowed {
-		r.noteConsent(view, next.asked, false)
+		r.noteConsent(view, next.asked)
 	}
 }
 
-func (r *record) noteConsent(view *wire.MachineConfig, asked time.Time, rollout bool) {
-	warned := slices.ContainsFunc(view.Warnings, func(warning wire.Fault) bool {
-		return strings.Contains(warning.Detail, "consent is to creating it")
-	})
-	given := consent{asked: asked, toCreate: rollout || warned, changes: valuesOf(view.Plan.Changes)}
+func (r *record) noteConsent(view *wire.MachineConfig, asked time.Time) {
+	given := consent{asked: asked, whole: view.Plan.Creates, changes: valuesOf(view.Plan.Changes)}
 	for _, pool := range view.Plan.Replaces {
 		given.pools = append(given.pools, pool.Cluster)
 	}
@@ -243,7 +239,7 @@ func (c *caller) write(asked call, into any) bool {
 }
 
 func codeOf(reply *apptest.Reply) wire.Code {
-	var problem apptest.Problem
+	var problem wire.Problem
 	_ = json.Unmarshal(reply.Body, &problem) // what is no problem has no code
 	return problem.Code
 }

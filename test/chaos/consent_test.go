@@ -8,7 +8,13 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/paddock/paddock/internal/sandbox"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
 )
 
 // readToWrite is the longest that a busy replica is taken to need from a read of the clusters to the
@@ -137,13 +143,11 @@ func (j *judge) users(next write, cause time.Time) []string {
 // spend finds a consent that names all the pools and all the values, and uses it up.
 func (j *judge) spend(next write, changes values, users []string) bool {
 	for i, given := range j.record.consents {
-		needed := slices.Collect(maps.Keys(changes))
-		// A plan cannot list what a new object differs in, where there was none or Paddock did not see its end.
-		creates := next.method == http.MethodPost && (j.last == nil || given.toCreate)
-		if creates {
-			needed = []string{"the object"}
+		needed, listed := slices.Collect(maps.Keys(changes)), given.changes.includes(changes)
+		if next.method == http.MethodPost {
+			needed, listed = []string{"the object"}, given.whole && maps.Equal(next.fields, objectOf(given.changes))
 		}
-		if given.asked.After(next.began) || !creates && !given.changes.includes(changes) ||
+		if given.asked.After(next.began) || !listed ||
 			slices.ContainsFunc(users, func(cluster string) bool { return !slices.Contains(given.pools, cluster) }) ||
 			slices.ContainsFunc(needed, func(field string) bool { return j.spent[spending{i, field}] }) {
 			continue
@@ -154,4 +158,22 @@ func (j *judge) spend(next write, changes values, users []string) bool {
 		return true
 	}
 	return false
+}
+
+// objectOf gives the object that a plan of all its values stands for, as fieldsOf would read it.
+func objectOf(listed values) values {
+	object := sandbox.Object{"apiVersion": wire.APIVersion, "kind": ec2Kind}
+	for _, field := range drivers.NewCatalog(nil).ByKind(ec2Kind).Fields {
+		text, isListed := listed[field.Name]
+		switch {
+		case field.Rancher == "":
+		case !isListed:
+			object[field.Rancher] = field.Default.Native()
+		case field.Type == drivers.TypeList:
+			object[field.Rancher] = "[" + strings.ReplaceAll(text, ", ", " ") + "]"
+		default:
+			object[field.Rancher] = text
+		}
+	}
+	return fieldsOf(object)
 }

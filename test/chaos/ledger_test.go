@@ -39,10 +39,10 @@ type revision struct {
 // consent is a plan that replaces machines, from the reply to a write that allowed it.
 type consent struct {
 	asked time.Time
-	// toCreate is set for a rollout, and where the reply warned that the whole object is meant.
-	toCreate bool
-	changes  values
-	pools    []string
+	// whole means that the plan listed all of an object, so that any other field has its default.
+	whole   bool
+	changes values
+	pools   []string
 }
 
 func (r *record) path() string { return "/machine-configs/" + r.id.String() }

@@ -113,3 +113,36 @@ func TestKillsUnderLoadLoseAndDuplicateNothing(t *testing.T) {
 		equal(t, "objects, and the requests that they stand for", []int{len(objects), len(requests)}, []int{clients * each, clients * each})
 	})
 }
+
+func TestARepairIsAuditedThoughTheServerDiesBeforeItsReply(t *testing.T) {
+	t.Parallel()
+	rancher := sandboxtest.Memory(t)
+	server := apptest.StartProcess(t, apptest.Settings(t, "", rancher))
+	config := server.Create(ec2("a", nil))
+	rancher.Settle()
+	repaired, killed := make(chan struct{}), make(chan struct{})
+	rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != "PATCH" {
+			next.ServeHTTP(w, r)
+			return
+		}
+		next.ServeHTTP(httptest.NewRecorder(), r)
+		close(repaired)
+		<-killed
+	})
+	if _, err := rancher.Patch(ec2Kind, namespace, config.Name, object{"ami": "ami-2"}); err != nil {
+		t.Fatal(err)
+	}
+	<-repaired
+	server.Kill()
+	close(killed)
+	server.Restart()
+
+	events := func(kind wire.EventType) []wire.Event {
+		return apptest.Decode[wire.List[wire.Event]](server.Do("GET", "/events?type="+string(kind), nil).Want(200)).Items
+	}
+	testenv.Eventually(t, "the repair's event", func() bool { return len(events(wire.EventRepaired)) > 0 })
+	server.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil).Want(200)
+	equal(t, "the events of each kind", []int{len(events(wire.EventDrifted)), len(events(wire.EventRepaired))}, []int{1, 1})
+	equal(t, "the repair", events(wire.EventRepaired)[0].Changes, []wire.Change{{Field: "ami", From: text("ami-2"), To: text("ami-1")}})
+}
