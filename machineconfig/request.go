@@ -238,11 +238,7 @@ func blockNames(catalog *drivers.Catalog) []string {
 
 func (r *request) readField(member document.Member, at place) {
 	if field := r.driver.Lookup(member.Key); field != nil {
-		kind := field.Type
-		if text, _ := member.Value.Scalar(); field.Sensitive() && text == drivers.Masked {
-			kind = drivers.TypeString // a list is masked as one string too
-		}
-		r.readValue(FieldPath(field.Name), kind, member.Value, at)
+		r.readValue(FieldPath(field.Name), field.Type, member.Value, at)
 	} else if len(r.strays) < maxFaults {
 		r.strays = append(r.strays, stray{member.Key, member.Value, at})
 	}

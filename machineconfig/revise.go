@@ -35,9 +35,12 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	}
 	w.drawn[id] = name == ""
 	if req.name.text != "" && name == "" {
+		named := id.Name
+		if w.options.DryRun { // the write itself draws another
+			named = NamePrefix(req.generateName.text) + " and five random characters"
+		}
 		d.warnings = append(d.warnings, req.fault(req.name.at, wire.CodeNameNotKept,
-			"Its name in Rancher is %s and five random characters, not %s. An operator can keep the names that pools refer to.",
-			NamePrefix(req.generateName.text), req.name.text))
+			"Its name in Rancher is %s, not %s. An operator can keep the names that pools refer to.", named, req.name.text))
 	}
 	config := w.newConfig(id, req.generateName.text, d)
 	config.Preset, config.Managers = preset, takeOver(d, w.manager())

@@ -88,11 +88,13 @@ digitaloceanConfig: {}
 `).Refused(422, wire.CodeInvalid, "VmwarevsphereConfig", "document 3")
 		var places []wire.Fault
 		for _, fault := range problem.Errors {
-			fault.Detail = ""
+			fault.Detail, fault.Advice = "", ""
 			places = append(places, fault)
 		}
 		equal(t, "the places", places, []wire.Fault{
-			{Document: 4, Line: 24, Pointer: "/linodeConfig/stackscript"}, {Document: 5, Line: 27, Pointer: "/kind"}, {Document: 6, Line: 30, Pointer: "/generateName"},
+			{Document: 4, Line: 24, Pointer: "/linodeConfig/stackscript", Code: wire.CodeInvalidValue},
+			{Document: 5, Line: 27, Pointer: "/kind", Code: wire.CodeUnknownDriver},
+			{Document: 6, Line: 30, Pointer: "/generateName", Code: wire.CodeDuplicate},
 		})
 		equal(t, "stored configs", len(s.list("")), 0)
 	})

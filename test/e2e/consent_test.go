@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -80,7 +79,7 @@ func TestAPoolThatTheWatchHasNotShownHoldsTheWrite(t *testing.T) {
 		wantState(t, s.act(edited, "sync"), wire.StateHeld)
 		edited = s.act(edited, "rollout")
 		wantState(t, edited, wire.StateReady)
-		equal(t, "the rollout's plan", edited.Plan.Changes, []wire.Change{{Field: "ami", From: text("ami-1"), To: text("ami-2")}})
+		equal(t, "the rollout's plan", edited.Plan.Changes, []wire.Change{{Field: "ami", From: text("ami-1"), To: text("ami-2"), Waiting: true}})
 		equal(t, "the ami", s.live(edited)["ami"], "ami-2")
 		equal(t, "a second rollout", s.act(edited, "rollout").Plan.Action, wire.ActionNone)
 
@@ -147,8 +146,7 @@ func TestCreatingANameThatAPoolRefersToNeedsConsent(t *testing.T) {
 	s.AwaitState(config, wire.StateHeld, "already refers")
 	equal(t, "the object exists", s.exists(config), false)
 	planned := s.patch(config, "&dryRun=true", object{"digitaloceanConfig": object{"size": "s-4vcpu-8gb"}})
-	equal(t, "a warning that consent covers the whole object",
-		slices.ContainsFunc(planned.Warnings, func(warning wire.Fault) bool { return strings.Contains(warning.Detail, "all its values") }), true)
+	equal(t, "that the plan is for the whole object", planned.Plan.Creates, true)
 	wantState(t, s.act(config, "rollout"), wire.StateReady)
 }
 

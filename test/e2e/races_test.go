@@ -132,7 +132,7 @@ func TestAConfigOfADeletedWorkspaceCanBeReleased(t *testing.T) {
 	s.ok(s.rancher.DeleteNamespace("team-a"))
 	s.rancher.CutWatches()
 	s.Do("DELETE", apptest.Path(config), nil).Want(202)
-	s.AwaitState(config, wire.StateDeleting, "orphan=true")
+	s.AwaitState(config, wire.StateDeleting, "release the config")
 	s.Do("DELETE", apptest.Path(config)+"?orphan=true", nil).Want(202)
 	s.awaitGone(config)
 }

@@ -146,8 +146,11 @@ func TestAMissingNamespaceIsNamedAndRecovers(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, s *stack) {
 		request := ec2("a", nil)
 		request["fleetNamespace"] = "team-new"
+		// Only while Rancher cannot be asked is such a namespace accepted.
+		end := s.outage()
 		config := s.Do("POST", "/machine-configs", request).Want(201).Config()
 		mistake := s.Do("POST", "/machine-configs", request).Want(201).Config()
+		end()
 		s.AwaitState(config, wire.StatePending, "team-new")
 		s.Do("DELETE", apptest.Path(mistake), nil).Want(202)
 		s.awaitGone(mistake)
