@@ -34,7 +34,7 @@ func (w *world) keepEvidence() {
 			note(revision.asked, "%s asked for generation %d: %v", r.id, i+1, revision.changes)
 		}
 		for _, given := range r.consents {
-			note(given.asked, "%s consent to %v for %v, to create %t", r.id, given.changes, given.pools, given.toCreate)
+			note(given.asked, "%s consent to %v for %v, to create %t", r.id, given.changes, given.pools, given.whole)
 		}
 		if r.deleted() {
 			note(r.deletionAsked, "%s asked to delete", r.id)
