@@ -140,6 +140,7 @@ func (d *draft) outgrows(limit int, measure func(Spec) int) bool {
 }
 
 func (d *draft) checkMetadata() {
+	d.checkAnnotations()
 	if d.outgrows(maxAnnotationBytes, annotationBytes) {
 		d.refuse(place{"/annotations", d.req.blockAt.line}, wire.CodeTooLarge, "annotations hold more than %d KiB. Shorten them.", maxAnnotationBytes>>10)
 	}

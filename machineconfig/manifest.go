@@ -21,7 +21,7 @@ var serverMetadataKeys = []string{
 
 func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *request {
 	r := newRequest(node, index)
-	r.manifest, r.blocks = true, 1
+	r.manifest, r.copied, r.blocks = true, true, 1
 	top := r.blockAt
 	placeOf := func(key string) place {
 		if at := slices.IndexFunc(node.Members, func(m document.Member) bool { return m.Key == key }); at >= 0 {
@@ -29,12 +29,22 @@ func readManifest(catalog *drivers.Catalog, node *document.Node, index int) *req
 		}
 		return place{core.Pointer(key), top.line}
 	}
-	if version, _ := node.Get("apiVersion").Scalar(); version != wire.APIVersion {
-		r.refuse(placeOf("apiVersion"), wire.CodeInvalidValue, "apiVersion must be %s.", wire.APIVersion)
-	}
 	r.readObjectMetadata(node.Get("metadata"), placeOf("metadata"))
 
+	version, _ := node.Get("apiVersion").Scalar()
 	kind, _ := node.Get("kind").Scalar()
+	switch {
+	case version == "" && kind == "" && node.Get("type") != nil:
+		r.refuse(placeOf("type"), wire.CodeInvalidValue,
+			"type must be rke-machine-config.cattle.io, a dot and the kind in lower case, as in rke-machine-config.cattle.io.amazonec2config.")
+		return r
+	case version == "" && kind == "":
+		r.refuse(placeOf("kind"), wire.CodeRequired,
+			"This manifest does not name its driver. Add apiVersion: %s and a kind, such as Amazonec2Config.", wire.APIVersion)
+		return r
+	case version != wire.APIVersion:
+		r.refuse(placeOf("apiVersion"), wire.CodeInvalidValue, "apiVersion must be %s.", wire.APIVersion)
+	}
 	if r.driver = catalog.ByKind(kind); r.driver == nil {
 		r.foreignBlock = kind
 		r.refuse(placeOf("kind"), wire.CodeUnknownDriver, "kind %s is not that of a known node driver. %s", core.Quote(kind), kindHint(catalog, kind))
@@ -98,6 +108,9 @@ func (r *request) readObjectMetadata(node *document.Node, at place) {
 		}
 	}
 	r.generateName = word{generateNameOf(prefix.text, r.name.text), cmp.Or(prefix.at, r.name.at)}
+	if drivers.Placeholder(prefix.text) != "" {
+		r.generateName = prefix
+	}
 	r.checkNames()
 }
 

@@ -18,6 +18,8 @@ const maxFaults = 100
 type request struct {
 	document int
 	manifest bool
+	// copied marks a manifest or a resource's state, which hold keys that Rancher added.
+	copied bool
 
 	name, generateName, namespace, preset word
 	driver                                *drivers.Driver
@@ -74,6 +76,17 @@ var replyKeys = []string{
 	"createdAt", "updatedAt", "lockedFields", "managedFields", "warnings", "status", "plan",
 }
 
+// toolKeys tell Terraform how to manage a resource, and say nothing of the config. "//" is a comment in its JSON.
+var toolKeys = []string{"timeouts", "depends_on", "provider", "connection", "//"}
+
+// isBookkeeping reports whether a key is one such as __defaults, which Pulumi and Rancher's UI add at any level.
+func isBookkeeping(key string) bool { return strings.HasPrefix(key, "__") }
+
+// isState tells a resource in Terraform's or Pulumi's state from one of Paddock's replies.
+func isState(node *document.Node) bool {
+	return node.Get("resource_version") != nil || node.Get("resourceVersion") != nil && node.Get("driver") == nil && node.Get("kind") != nil
+}
+
 func newRequest(node *document.Node, index int) *request {
 	r := &request{
 		document: index, values: Spec{}, places: map[Path]place{}, nulled: map[string]place{}, unread: map[Path]bool{},
@@ -102,10 +115,11 @@ func readRequest(catalog *drivers.Catalog, node *document.Node, index int) *requ
 	case node.IsNull() || node.Kind != document.Map:
 		r.refuse(top, wire.CodeWrongType, "A request is an object with generateName and one driver block, such as amazonec2Config.")
 		return r
-	case node.Get("apiVersion") != nil && node.Get("metadata") != nil:
+	case node.Get("metadata") != nil && (node.Get("apiVersion") != nil || node.Get("type") != nil && document.IsManifest(node)):
 		r.refuse(top, wire.CodeManifest, "This is a Kubernetes manifest. Apply it as a file, or write a request with generateName and one driver block.")
 		return r
 	}
+	r.copied = isState(node)
 	for _, member := range node.Members {
 		if r.full() {
 			break
@@ -143,8 +157,12 @@ func (r *request) readMember(catalog *drivers.Catalog, member document.Member, a
 		if !slices.Contains(policies, wire.DriftPolicy(r.values[driftPolicyPath].String())) {
 			r.refuse(at, wire.CodeInvalidValue, "driftPolicy must be auto, report or enforce.")
 		}
+	case "lifecycle", "provisioner":
+		r.warnings = append(r.warnings, r.fault(at, wire.CodeNoEffect, "%s is Terraform's own, and has no effect here. Remove it.", key))
+	case "count", "for_each", "dynamic":
+		r.refuse(at, wire.CodeUnknownMember, "%s is for Terraform to expand. Write each config out, or take its values from terraform show -json.", key)
 	default:
-		if !slices.Contains(replyKeys, key) {
+		if !slices.Contains(replyKeys, key) && !slices.Contains(toolKeys, key) && !isBookkeeping(key) {
 			r.readBlock(catalog, member, at)
 		}
 	}
@@ -167,13 +185,13 @@ func (r *request) readWord(into *word, key string, node *document.Node, at place
 
 func (r *request) checkNames() {
 	const shape = "lower-case letters, digits and dashes, starting and ending with a letter or digit"
-	if name := r.generateName; name.text != "" && name.at != r.name.at && !validName(name.text) {
+	if name := r.generateName; name.at != r.name.at && r.filledIn("generateName", name) && !validName(name.text) {
 		r.refuse(name.at, wire.CodeInvalidValue, "generateName %s cannot be part of a name. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
-	if name := r.name; name.text != "" && !validName(name.text) {
+	if name := r.name; r.filledIn("name", name) && !validName(name.text) {
 		r.refuse(name.at, wire.CodeInvalidValue, "name %s is not valid. Use up to 253 %s.", core.Quote(name.text), shape)
 	}
-	if name := r.namespace; name.text != "" && !core.ValidNamespace(name.text) {
+	if name := r.namespace; r.filledIn("The namespace", name) && !core.ValidNamespace(name.text) {
 		r.refuse(name.at, wire.CodeInvalidValue, "fleetNamespace %s is not valid. Use up to 63 %s.", core.Quote(name.text), shape)
 	}
 }
@@ -239,7 +257,7 @@ func blockNames(catalog *drivers.Catalog) []string {
 func (r *request) readField(member document.Member, at place) {
 	if field := r.driver.Lookup(member.Key); field != nil {
 		r.readValue(FieldPath(field.Name), field.Type, member.Value, at)
-	} else if len(r.strays) < maxFaults {
+	} else if len(r.strays) < maxFaults && !isBookkeeping(member.Key) && member.Key != "//" {
 		r.strays = append(r.strays, stray{member.Key, member.Value, at})
 	}
 }

@@ -1,6 +1,8 @@
 package machineconfig
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -87,7 +89,8 @@ func (r *request) readMetadata(section string, node *document.Node, at place) {
 			qualified = strings.ToLower(key)
 		}
 		switch {
-		case reserved(key) && r.manifest:
+		case reserved(key) && r.copied, isBookkeeping(key) && member.Value.Kind == document.List:
+		case key != "" && !r.filledIn("A key in "+name, word{key, at}):
 		case reserved(key):
 			r.refuse(at, wire.CodeReserved, "The key %s is reserved. Remove it from %s.", core.Quote(key), name)
 		case len(validation.IsQualifiedName(qualified)) > 0:
@@ -95,9 +98,35 @@ func (r *request) readMetadata(section string, node *document.Node, at place) {
 		default:
 			path := Path(section + key)
 			r.readValue(path, drivers.TypeString, member.Value, at)
-			if section == inLabels && len(validation.IsValidLabelValue(r.values[path].String())) > 0 {
+			value := word{r.values[path].String(), at}
+			if section == inLabels && r.filledIn(string(path), value) && len(validation.IsValidLabelValue(value.text)) > 0 {
 				r.refuse(at, wire.CodeInvalidValue, "The label %s has a value that Kubernetes refuses. Use up to 63 letters, digits, dashes, dots and underscores, or make it an annotation.", core.Quote(key))
 			}
+		}
+	}
+}
+
+const placeholderDetail = "%s holds %s, which a template prints for a value that it lacks. Give the template that value."
+
+// filledIn reports whether a word is worth checking further. It refuses what a template left in it.
+func (r *request) filledIn(name string, w word) bool {
+	placeholder := drivers.Placeholder(w.text)
+	if placeholder != "" {
+		r.refuse(w.at, wire.CodePlaceholder, placeholderDetail, name, placeholder)
+	}
+	return w.text != "" && placeholder == ""
+}
+
+// checkAnnotations refuses what a template left in a value. Kubernetes takes such an annotation,
+// so a stored config may have one, and keeps it.
+func (d *draft) checkAnnotations() {
+	for _, path := range slices.Sorted(maps.Keys(d.req.values)) {
+		value := d.req.values[path]
+		if !strings.HasPrefix(string(path), inAnnotations) || value.Equal(d.oldSpec()[path]) {
+			continue
+		}
+		if placeholder := drivers.Placeholder(value.String()); placeholder != "" && len(d.faults) < maxFaults {
+			d.faults = append(d.faults, d.about(path, wire.CodePlaceholder, placeholderDetail, path, placeholder))
 		}
 	}
 }
