@@ -86,6 +86,12 @@ type FilterParams struct {
 	LabelSelector  string   `query:"labelSelector" doc:"As in Kubernetes: team=ledger,env!=test."`
 	Fields         []string `query:"field,explode" doc:"A field and the value it is set to: ami=ami-1. May be repeated."`
 	Search         string   `query:"q" doc:"Text to find in names, labels and values, in any case."`
+
+	Cluster         string `query:"cluster" doc:"The name of a cluster that uses the config."`
+	ClusterSelector string `query:"clusterSelector" doc:"The labels of a cluster that uses the config: env=prod."`
+	InUse           string `query:"inUse" enum:"true,false"`
+	Health          string `query:"health" doc:"That of status.machines, or several parted by commas."`
+	Preset          string `query:"preset"`
 }
 
 func (p FilterParams) filter() wire.Filter { return wire.Filter(p) }

@@ -115,7 +115,7 @@ func TestAnyValidGenerateNameGivesAValidName(t *testing.T) {
 
 // Stored indexes hold these hashes, so they may never change.
 func TestTermsAreHashedAsReleased(t *testing.T) {
-	if got, want := termOf("label", "team", "ledger"), Term(8061948234209925330); got != want {
+	if got, want := TermOf("label", "team", "ledger"), Term(8061948234209925330); got != want {
 		t.Errorf("the term is %d, want %d", got, want)
 	}
 }

@@ -31,12 +31,33 @@ type Index struct {
 	Add, Drop []Term
 }
 
-func termOf(parts ...string) Term {
+// TermOf hashes one fact.
+func TermOf(parts ...string) Term {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return Term(binary.BigEndian.Uint64(sum[:]) >> 1)
 }
 
-func familyTerm(family wire.ID) Term { return termOf("family", family.Namespace, family.Name) }
+// LabelTerms gives the terms that SelectorTests ask about.
+func LabelTerms(key, value string) []Term {
+	return []Term{TermOf("label", key), TermOf("label", key, value)}
+}
+
+// FieldTerms gives the terms of a masked value, which FieldTest asks about.
+func FieldTerms(name string, masked drivers.Value) (terms []Term) {
+	for _, item := range filteredItems(masked) {
+		terms = append(terms, TermOf("field", name, item))
+	}
+	return terms
+}
+
+func filteredItems(value drivers.Value) []string {
+	if value.Type() != drivers.TypeList {
+		return []string{value.String()}
+	}
+	return value.Items()[:min(len(value.Items()), indexedItems)]
+}
+
+func familyTerm(family wire.ID) Term { return TermOf("family", family.Namespace, family.Name) }
 
 // Filters see this many items of a list, and search finds text in this much of each value.
 const (
@@ -50,17 +71,13 @@ func reindex(config *Config, driver *drivers.Driver) *Index {
 	words := []string{config.ID.String()}
 	for path, value := range config.Spec {
 		if key, ok := path.Label(); ok {
-			terms = append(terms, termOf("label", key), termOf("label", key, value.String()))
+			terms = append(terms, LabelTerms(key, value.String())...)
 			words = append(words, key+"="+value.String())
 		}
 		if name, ok := path.Field(); ok {
 			value = driver.MaskValue(name, value)
-			items := value.Items()
-			if value.Type() != drivers.TypeList {
-				items = []string{value.String()}
-			}
-			for _, item := range items[:min(len(items), indexedItems)] {
-				terms = append(terms, termOf("field", name, item))
+			terms = append(terms, FieldTerms(name, value)...)
+			for _, item := range filteredItems(value) {
 				if value.Type() != drivers.TypeBoolean && item != drivers.Masked {
 					words = append(words, core.Clip(item, searchedLength))
 				}
@@ -85,7 +102,30 @@ func missingFrom(sorted, terms []Term) []Term {
 	})
 }
 
-const maxFilterTests = 50
+// MaxFilterTests bounds the conditions of one filter.
+const MaxFilterTests = 50
+
+// What a filter's parameter must be, worded to follow its name.
+const (
+	SelectorForm = "must read like team=ledger, env!=test, tier in (a,b), key or !key, joined by commas."
+	HealthsForm  = "must be Healthy, Degraded, Rolling, Stalled, Failing, Blocked or Unknown, or several parted by commas."
+)
+
+// ParseHealths reads a filter's healths, in any case.
+func ParseHealths(list string) (healths []wire.Health, ok bool) {
+	if list == "" {
+		return nil, true
+	}
+	for word := range strings.SplitSeq(list, ",") {
+		at := slices.IndexFunc(wire.Healths(), func(h wire.Health) bool { return strings.EqualFold(string(h), strings.TrimSpace(word)) })
+		if at < 0 {
+			return nil, false
+		}
+		healths = append(healths, wire.Healths()[at])
+	}
+	slices.Sort(healths)
+	return slices.Compact(healths), true
+}
 
 func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, error) {
 	query := Query{Scope: scope.Narrow(f.FleetNamespace), Search: strings.ToLower(strings.TrimSpace(f.Search))}
@@ -110,18 +150,18 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 		refuse("q", "q must be up to 500 bytes of UTF-8 text without NUL.")
 	}
 	var ok bool
-	if query.Terms, ok = selectorTests(f.LabelSelector); !ok {
-		refuse("labelSelector", "labelSelector must read like team=ledger, env!=test, tier in (a,b), key or !key, joined by commas.")
+	if query.Terms, ok = SelectorTests(f.LabelSelector); !ok {
+		refuse("labelSelector", "labelSelector %s", SelectorForm)
 	}
 	for _, condition := range f.Fields {
-		if test, ok := fieldTest(catalog, condition); ok {
+		if test, ok := FieldTest(catalog, condition); ok {
 			query.Terms = append(query.Terms, test)
 		} else {
 			refuse("field", "field must be a driver's field, = and a value, as in field=ami=ami-1.")
 		}
 	}
-	if len(query.Terms) > maxFilterTests {
-		refuse("labelSelector", "A filter takes up to %d conditions.", maxFilterTests)
+	if len(query.Terms) > MaxFilterTests {
+		refuse("labelSelector", "A filter takes up to %d conditions.", MaxFilterTests)
 	}
 	if len(faults) > 0 {
 		return Query{}, core.Refuse(wire.CodeUnreadable, faults...)
@@ -131,11 +171,12 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 
 // ValidSelector reports whether a Filter would take the label selector.
 func ValidSelector(selector string) bool {
-	_, ok := selectorTests(selector)
+	_, ok := SelectorTests(selector)
 	return ok
 }
 
-func selectorTests(selector string) ([]TermTest, bool) {
+// SelectorTests reads a label selector.
+func SelectorTests(selector string) ([]TermTest, bool) {
 	requirements, err := labels.ParseToRequirements(selector)
 	if err != nil {
 		return nil, false
@@ -145,13 +186,13 @@ func selectorTests(selector string) ([]TermTest, bool) {
 		var test TermTest
 		switch operator := requirement.Operator(); operator {
 		case selection.Exists, selection.DoesNotExist:
-			test = TermTest{[]Term{termOf("label", requirement.Key())}, operator == selection.DoesNotExist}
+			test = TermTest{[]Term{TermOf("label", requirement.Key())}, operator == selection.DoesNotExist}
 		case selection.GreaterThan, selection.LessThan:
 			return nil, false
 		default:
 			test.Not = operator == selection.NotEquals || operator == selection.NotIn
 			for _, value := range requirement.ValuesUnsorted() {
-				test.AnyOf = append(test.AnyOf, termOf("label", requirement.Key(), value))
+				test.AnyOf = append(test.AnyOf, TermOf("label", requirement.Key(), value))
 			}
 		}
 		tests = append(tests, test)
@@ -159,12 +200,13 @@ func selectorTests(selector string) ([]TermTest, bool) {
 	return tests, true
 }
 
-func fieldTest(catalog *drivers.Catalog, condition string) (TermTest, bool) {
+// FieldTest reads name=value, for a field of any driver.
+func FieldTest(catalog *drivers.Catalog, condition string) (TermTest, bool) {
 	spelling, value, found := strings.Cut(condition, "=")
 	var test TermTest
 	for _, driver := range catalog.All() {
-		if field := driver.Lookup(spelling); field != nil && !slices.Contains(test.AnyOf, termOf("field", field.Name, value)) {
-			test.AnyOf = append(test.AnyOf, termOf("field", field.Name, value))
+		if field := driver.Lookup(spelling); field != nil && !slices.Contains(test.AnyOf, TermOf("field", field.Name, value)) {
+			test.AnyOf = append(test.AnyOf, TermOf("field", field.Name, value))
 		}
 	}
 	return test, found && len(test.AnyOf) > 0

@@ -69,6 +69,15 @@ type Filter struct {
 	Fields []string
 	// Search finds text in names, labels and values, in any case.
 	Search string
+
+	// Cluster and ClusterSelector select the configs that a pool of such a cluster uses.
+	Cluster         string `json:",omitempty"`
+	ClusterSelector string `json:",omitempty"`
+	// InUse is "true" or "false".
+	InUse string `json:",omitempty"`
+	// Health is that of status.machines. It may be several, parted by commas.
+	Health string `json:",omitempty"`
+	Preset string `json:",omitempty"`
 }
 
 // Left is a config that a write by selector did not change, and why.

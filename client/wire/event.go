@@ -40,15 +40,19 @@ type Event struct {
 	Time     time.Time `json:"time"`
 	Actor
 	// FleetNamespace is empty in an administrative event, which only admins see.
-	FleetNamespace   string     `json:"fleetNamespace,omitempty"`
-	Name             string     `json:"name" doc:"Of the config, or of the administrative resource."`
-	Generation       int64      `json:"generation,omitempty"`
-	MachineConfigRef *ConfigRef `json:"machineConfigRef,omitempty"`
-	State            State      `json:"state,omitempty"`
-	Message          string     `json:"message,omitempty"`
-	Changes          []Change   `json:"changes,omitempty"`
-	Consented        []PoolUse  `json:"consented,omitempty" doc:"The pools whose replacement the actor allowed."`
-	Overridden       []string   `json:"overridden,omitempty" doc:"The soft policies that the actor overrode."`
+	FleetNamespace   string         `json:"fleetNamespace,omitempty"`
+	Name             string         `json:"name" doc:"Of the config, also in an event of its pool, or of the administrative resource."`
+	Cluster          string         `json:"cluster,omitempty"`
+	Pool             string         `json:"pool,omitempty"`
+	Health           Health         `json:"health,omitempty"`
+	Machines         *MachineCounts `json:"machines,omitempty"`
+	Generation       int64          `json:"generation,omitempty"`
+	MachineConfigRef *ConfigRef     `json:"machineConfigRef,omitempty"`
+	State            State          `json:"state,omitempty"`
+	Message          string         `json:"message,omitempty"`
+	Changes          []Change       `json:"changes,omitempty"`
+	Consented        []PoolUse      `json:"consented,omitempty" doc:"The pools whose replacement the actor allowed."`
+	Overridden       []string       `json:"overridden,omitempty" doc:"The soft policies that the actor overrode."`
 }
 
 // IsConsent reports whether the event records someone's consent.

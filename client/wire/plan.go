@@ -21,6 +21,7 @@ type Plan struct {
 	Machines int       `json:"machines" doc:"The total of machines in replaces."`
 	Drift    []Drift   `json:"drift,omitempty" doc:"What was changed in Rancher and stays so, which the new machines inherit."`
 	Creates  bool      `json:"createsObject,omitempty" doc:"Rancher lacks the object that the pools refer to, so changes lists all that it is made with."`
+	Warnings []Fault   `json:"warnings,omitempty" doc:"Where the roll is dangerous. The digest does not cover them."`
 	Digest   string    `json:"digest,omitempty" doc:"Send it as planDigest to carry out exactly this plan, or nothing."`
 }
 
@@ -35,10 +36,11 @@ type Change struct {
 
 // PoolUse is a machine pool that uses a config.
 type PoolUse struct {
-	FleetNamespace string `json:"fleetNamespace,omitempty" doc:"Only in a plan for several configs."`
-	Cluster        string `json:"cluster"`
-	Pool           string `json:"pool"`
-	Machines       int    `json:"machines"`
+	FleetNamespace string     `json:"fleetNamespace,omitempty" doc:"Only in a plan for several configs."`
+	Cluster        string     `json:"cluster"`
+	Pool           string     `json:"pool"`
+	Machines       int        `json:"machines"`
+	Roles          []PoolRole `json:"roles,omitempty" enum:"etcd,controlPlane,worker"`
 }
 
 // Key names the pool as the consentPools parameter does.

@@ -4,14 +4,16 @@ import "time"
 
 // Status is how a config stands in Rancher.
 type Status struct {
-	State              State       `json:"state" enum:"Deleting,Suspended,Failed,Held,Pending,Drifted,Ready"`
-	Reason             string      `json:"reason" doc:"Why, as a stable word: that of the Ready condition."`
-	Message            string      `json:"message"`
-	ObservedGeneration int64       `json:"observedGeneration" doc:"The last generation that was read back from Rancher."`
-	Conditions         []Condition `json:"conditions"`
-	Effective          Values      `json:"effective" doc:"What Rancher holds, with its defaults and without empty strings and lists."`
-	UsedBy             []PoolUse   `json:"usedBy"`
-	Drift              []Drift     `json:"drift"`
+	State              State           `json:"state" enum:"Deleting,Suspended,Failed,Held,Pending,Drifted,Ready"`
+	Reason             string          `json:"reason" doc:"Why, as a stable word: that of the Ready condition."`
+	Message            string          `json:"message"`
+	ObservedGeneration int64           `json:"observedGeneration" doc:"The last generation that was read back from Rancher."`
+	Conditions         []Condition     `json:"conditions"`
+	Effective          Values          `json:"effective" doc:"What Rancher holds, with its defaults and without empty strings and lists."`
+	UsedBy             []PoolUse       `json:"usedBy"`
+	Drift              []Drift         `json:"drift"`
+	Machines           *MachinesStatus `json:"machines,omitempty" doc:"How the machines of its pools stand. A config that no pool uses has none."`
+	OwnerCluster       string          `json:"ownerCluster,omitempty" doc:"The first cluster that used it. Rancher lets no other use it."`
 }
 
 // Drift is one field that was changed in Rancher.
@@ -46,8 +48,8 @@ func (s State) Settled() bool { return s != StatePending && s != StateDeleting }
 
 // Condition follows the Kubernetes conventions.
 type Condition struct {
-	Type               string    `json:"type" doc:"Ready, Synced, Drifted or InUse."`
-	Status             string    `json:"status" enum:"True,False"`
+	Type               string    `json:"type" doc:"Ready, Synced, Drifted, InUse or MachinesHealthy."`
+	Status             string    `json:"status" enum:"True,False,Unknown" doc:"Only MachinesHealthy can be Unknown."`
 	Reason             string    `json:"reason"`
 	Message            string    `json:"message"`
 	LastTransitionTime time.Time `json:"lastTransitionTime"`
