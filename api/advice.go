@@ -11,6 +11,7 @@ var adviceByCode = map[wire.Code]string{
 	wire.CodeRolloutRequired: "To consent to exactly this plan, send its digest as planDigest. Or send allowRollout=true.",
 	wire.CodeConsentNeeded:   "To consent to exactly this plan, send its digest as planDigest. Or send allowRollout=true.",
 	wire.CodePlanChanged:     "Review the new plan, and send its digest as planDigest.",
+	wire.CodeChangeRequired:  "POST it to " + prefix + "/changes. An admin may send breakGlass=<reason>.",
 	wire.CodeHeld:            "POST to the config's /rollout to consent.",
 	wire.CodeSuspended:       "Set suspended to false to resume it.",
 	wire.CodeInUse:           "To release it, delete with orphan=true.",

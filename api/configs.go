@@ -108,12 +108,9 @@ func (s *server) configRoutes() {
 	rollback := op(http.MethodPost, configPath+"/rollback", "rollBackConfig", "Write an earlier revision as a new one", bodyFor[rollbackRequest](s))
 	rollback.RequestBody.Required = false
 	writeRoute(s, rollback, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
-		var body rollbackRequest
-		if x.r.ContentLength != 0 {
-			var err error
-			if body, err = bodyAs[rollbackRequest](x); err != nil {
-				return nil, err
-			}
+		body, err := optionalBody[rollbackRequest](x)
+		if err != nil {
+			return nil, err
 		}
 		return s.Configs.Rollback(ctx, x.caller, in.id(), body.Generation, options)
 	})

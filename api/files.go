@@ -89,26 +89,34 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 	return replyWith(applyResult{withAdvice(outcome.Items...), append([]document.Skipped{}, skipped...), outcome.Plan()}, nil)
 }
 
-// readFile reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
-func (s *server) readFile(ctx context.Context, x *exchange) ([]document.Document, []document.Skipped, error) {
+func (s *server) readFile(ctx context.Context, x *exchange) (documents []document.Document, skipped []document.Skipped, err error) {
+	err = s.readLarge(ctx, x, func(data []byte) (err error) {
+		documents, skipped, err = document.ReadAll(data)
+		return err
+	})
+	return documents, skipped, err
+}
+
+// readLarge reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
+func (s *server) readLarge(ctx context.Context, x *exchange, read func([]byte) error) error {
 	if scope := x.caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
-		return nil, nil, core.Errorf(wire.CodeForbidden, "Writing takes the editor role.")
+		return core.Errorf(wire.CodeForbidden, "Writing takes the editor role.")
 	}
 	data, err := x.bytes(document.MaxApplyBytes)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		// Most likely this is a pipe whose first command failed.
-		return nil, nil, core.Errorf(wire.CodeUnreadable, "The body is empty. Send JSON or YAML; with curl, use --data-binary @FILE.")
+		return core.Errorf(wire.CodeUnreadable, "The body is empty. Send JSON or YAML; with curl, use --data-binary @FILE.")
 	}
 	select {
 	case s.applies <- struct{}{}:
 		defer func() { <-s.applies }()
 	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+		return ctx.Err()
 	}
-	return document.ReadAll(data)
+	return read(data)
 }
 
 func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*reply[adoptResult], error) {

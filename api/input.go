@@ -58,6 +58,14 @@ func bodyAs[T any](x *exchange, ignored ...string) (T, error) {
 	return bind.Read[T](node, ignored...)
 }
 
+// optionalBody is bodyAs for a request that may have none.
+func optionalBody[T any](x *exchange) (none T, _ error) {
+	if x.r.ContentLength == 0 {
+		return none, nil
+	}
+	return bodyAs[T](x)
+}
+
 // The types below are exported only because Huma reads no parameters from an unexported embedded type.
 
 // ConfigPath names a config.
@@ -102,6 +110,7 @@ type WriteParams struct {
 	Wait           string   `query:"wait" example:"30s" doc:"Answer once the state has settled, or after this long. Up to 60s."`
 	AllowRollout   bool     `query:"allowRollout" doc:"Consent to replacing the machines in the plan. Takes an operator."`
 	PlanDigest     string   `query:"planDigest" doc:"Carry out, and consent to, exactly the plan with this digest. If it differs now, the answer is 409 plan-changed."`
+	BreakGlass     string   `query:"breakGlass" doc:"A reason to set the rollout rules aside, which is audited. Takes an admin."`
 	ConsentPools   []string `query:"consentPools" doc:"Limits that consent to these pools, each written cluster/pool or fleetNamespace/cluster/pool."`
 	Override       bool     `query:"override" doc:"Set aside soft policies. Takes an operator."`
 	FieldManager   string   `query:"fieldManager" doc:"Who the changed fields belong to. The default is the caller."`
@@ -111,7 +120,7 @@ type WriteParams struct {
 
 func (p WriteParams) options() (machineconfig.Options, error) {
 	options := machineconfig.Options{
-		DryRun: p.DryRun, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, ConsentPools: p.ConsentPools, Override: p.Override,
+		DryRun: p.DryRun, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, BreakGlass: p.BreakGlass, ConsentPools: p.ConsentPools, Override: p.Override,
 		FieldManager: p.FieldManager, IdempotencyKey: strings.Trim(p.IdempotencyKey, `"`),
 	}
 	if p.Wait != "" {

@@ -17,18 +17,27 @@ import (
 // Apply creates or replaces a config for each document, all or none. It takes an editor, and with
 // Options.KeepNames an operator.
 func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (*Outcome, error) {
-	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
+	op, err := s.applying(ctx, caller, documents, options)
 	if err != nil {
 		return nil, err
 	}
+	return s.write(ctx, caller, options, op)
+}
+
+// applying does the part of an apply that needs no transaction.
+func (s *Service) applying(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (op operation, _ error) {
+	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
+	if err != nil {
+		return op, err
+	}
 	if err := s.confirmNamespaces(ctx, caller, requests...); err != nil {
-		return nil, err
+		return op, err
 	}
 	live, err := s.lookUpNames(ctx, caller, requests, options.KeepNames)
 	if err != nil {
-		return nil, err
+		return op, err
 	}
-	return s.write(ctx, caller, options, operation{identity: []any{"apply", documents}, run: func(w *writing) error {
+	return operation{identity: []any{"apply", documents}, run: func(w *writing) error {
 		a := &application{writing: w, live: live, claims: claims{}}
 		if err := a.loadCandidates(requests); err != nil {
 			return err
@@ -47,7 +56,7 @@ func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []doc
 			}
 		}
 		return refused.err()
-	}})
+	}}, nil
 }
 
 func readDocuments(catalog *drivers.Catalog, documents []document.Document) []*request {

@@ -114,11 +114,27 @@ func waitingFields(plan *wire.Plan) (fields []string) {
 
 // takeConsent is the one place that makes a Consent. It refuses a plan that the request does not consent to.
 func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan) error {
+	if w.approved != nil {
+		next.Consent = newConsent(next, w.expiry())
+		return nil
+	}
 	pools := DescribePools(next.Observed.Pools)
-	if !w.offer.given && w.options.DryRun {
+	barred, until, err := w.pass(d, next)
+	switch {
+	case err != nil, w.staging != nil:
+		return err
+	case !w.offer.given && w.options.DryRun:
 		d.warnings = append(d.warnings, d.req.fault(d.req.blockAt, wire.CodeConsentNeeded,
 			"This replaces every machine of %s, so it needs an operator's consent.", pools))
+		if barred != nil {
+			d.warnings = append(d.warnings, *barred)
+		}
 		return nil
+	case barred != nil:
+		w.bind(next, plan)
+		refusal := core.Refuse(wire.CodeChangeRequired, *barred)
+		refusal.Plan = plan
+		return refusal
 	}
 	if shortfall := w.offer.shortfall(next.ID.Namespace, plan); shortfall != "" {
 		w.bind(next, plan)
@@ -127,8 +143,8 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan) error {
 		refusal.Plan = plan
 		return refusal
 	}
-	next.Consent = newConsent(next, w.expiry())
-	err := w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Consent to replacing machines")
+	next.Consent = newConsent(next, until)
+	err = w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Consent to replacing machines")
 	if w.options.PlanDigest != "" {
 		// An editor whose harmless plan has since grown is owed the new plan, not a word about roles.
 		w.forbidden, err = cmp.Or(w.forbidden, err), nil
@@ -184,7 +200,7 @@ func movesBaseline(old, next *Config, driver *drivers.Driver) bool {
 }
 
 func (w *writing) mayWidenStanding(old, next *Config) error {
-	if what := widensStanding(old, next, w.driverOf(next), w.standing); what != "" {
+	if what := widensStanding(old, next, w.driverOf(next), w.standing); what != "" && w.approved == nil {
 		return w.caller.Require(wire.RoleOperator, next.ID.Namespace, what)
 	}
 	return nil

@@ -79,7 +79,7 @@ func (w *writing) digestOf(prints ...[sha256.Size]byte) string {
 
 // conclude holds a write that has been planned in full to the plan that its caller has seen.
 func (w *writing) conclude(err error) error {
-	if refusal, ok := errors.AsType[*core.Error](err); ok && refusal.Code == wire.CodeRolloutRequired {
+	if refusal, ok := errors.AsType[*core.Error](err); ok && refusal.Plan != nil {
 		refusal.Plan.Digest = w.digestOf(w.prints...)
 	}
 	if err != nil {

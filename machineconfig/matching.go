@@ -44,17 +44,9 @@ func (s *Service) DeleteMatching(ctx context.Context, caller core.Caller, filter
 
 func (s *Service) writeMatching(ctx context.Context, caller core.Caller, filter wire.Filter, options Options, identity []any, each func(*writing, *Config) error) (*Outcome, error) {
 	return s.write(ctx, caller, options, operation{identity: identity, run: func(w *writing) error {
-		query, err := queryOf(filter, w.known.Catalog, caller.Scope(wire.RoleEditor))
+		configs, err := w.matching(filter)
 		if err != nil {
 			return err
-		}
-		query.Limit = document.MaxDocuments + 1
-		configs, err := w.reader.Find(w.ctx, query)
-		if err != nil {
-			return err
-		}
-		if len(configs) > document.MaxDocuments {
-			return core.Errorf(wire.CodeTooLarge, "The selector matches more than %d configs. Narrow it.", document.MaxDocuments)
 		}
 		for _, config := range configs {
 			err := each(w, config)
@@ -69,4 +61,18 @@ func (s *Service) writeMatching(ctx context.Context, caller core.Caller, filter 
 		}
 		return nil
 	}})
+}
+
+// matching gives the configs that the filter matches and the caller may edit.
+func (w *writing) matching(filter wire.Filter) ([]*Config, error) {
+	query, err := queryOf(filter, w.known.Catalog, w.caller.Scope(wire.RoleEditor))
+	if err != nil {
+		return nil, err
+	}
+	query.Limit = document.MaxDocuments + 1
+	configs, err := w.reader.Find(w.ctx, query)
+	if len(configs) > document.MaxDocuments {
+		return nil, core.Errorf(wire.CodeTooLarge, "The selector matches more than %d configs. Narrow it.", document.MaxDocuments)
+	}
+	return configs, err
 }

@@ -236,6 +236,10 @@ func delayWarnings(d *draft, next *Config, now time.Time) []wire.Fault {
 	return []wire.Fault{d.req.fault(d.req.blockAt, wire.CodeHeld, "An operator must still roll out %s.", strings.Join(names, ", "))}
 }
 
+func (p Pool) ignores(field *drivers.Field) bool {
+	return field != nil && len(p.Schema) > 0 && !slices.Contains(p.Schema, field.Rancher)
+}
+
 // frozenWarnings names the changed fields that a pool will ignore, because they are newer than it.
 func frozenWarnings(d *draft, pools []Pool, changed []Path) []wire.Fault {
 	var warnings []wire.Fault
@@ -243,7 +247,7 @@ func frozenWarnings(d *draft, pools []Pool, changed []Path) []wire.Fault {
 		name, isField := path.Field()
 		field := d.driver.Field(name)
 		for _, pool := range pools {
-			if isField && field != nil && len(pool.Schema) > 0 && !slices.Contains(pool.Schema, field.Rancher) {
+			if isField && pool.ignores(field) {
 				warnings = append(warnings, d.about(path, wire.CodeFrozenSchema,
 					"%s has no effect on pool %s of cluster %s, which froze the driver's schema before this field existed. Make a new pool to use it.",
 					name, pool.Name, pool.Cluster))

@@ -12,7 +12,7 @@ import (
 // refusalOrder ranks the codes that one write may earn together: the earliest is the one to mend first.
 var refusalOrder = []wire.Code{
 	wire.CodeForbidden, wire.CodeTooLarge, wire.CodeInvalid, wire.CodeNotFound, wire.CodeStaleGeneration, wire.CodeAmbiguousName, wire.CodeNameTaken, wire.CodeBeingDeleted, wire.CodeFieldConflict,
-	wire.CodePolicyDenied, wire.CodeQuotaExceeded, wire.CodeInUse, wire.CodeRolloutRequired,
+	wire.CodePolicyDenied, wire.CodeQuotaExceeded, wire.CodeInUse, wire.CodeChangeRequired, wire.CodeRolloutRequired,
 }
 
 // refusals gathers what is wrong with each item of a write, to report all of it at once.
@@ -48,6 +48,9 @@ func (r *refusals) err() error {
 	}
 	refusal := core.Refuse(r.code, r.faults...)
 	refusal.Faults = r.faults[:min(len(r.faults), maxListedFaults)]
+	if r.code == wire.CodeChangeRequired {
+		refusal.Plan = r.plan
+	}
 	if r.code == wire.CodeRolloutRequired {
 		refusal.Plan = r.plan
 		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored.",

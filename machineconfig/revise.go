@@ -56,6 +56,7 @@ func (w *writing) newConfig(id wire.ID, generateName string, d *draft) *Config {
 func (w *writing) edit(old *Config, req *request, mode editMode) error {
 	d := draftEdit(req, w.driverOf(old), old, mode, w.manager())
 	w.noteGuesses(d)
+	w.staging.unlock(d)
 	if err := d.refusal(); err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 	plan, needsConsent := advance(d, next, changed, w.now)
 	err := w.mayWidenStanding(d.old, next)
 	var overridden []string
-	if err == nil && !onlySuspends {
+	if err == nil && !onlySuspends && (w.approved == nil || !w.approved.Undo) {
 		overridden, err = w.judge(d, next)
 	}
 	if err == nil && d.old == nil {
@@ -112,6 +113,7 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 		event.Consented = plan.Replaces
 	}
 	w.answer(next, plan, d.warnings)
+	w.staging.note(d, next, plan)
 	return nil
 }
 

@@ -19,6 +19,7 @@ type Service struct {
 	rulebook   Rulebook
 	drain      *core.Drain
 	standing   func(*core.Resources) ([]Standing, error)
+	gate       Gate
 	consentTTL time.Duration
 }
 
@@ -32,6 +33,8 @@ type Parts struct {
 	Rulebook Rulebook
 	// Standing, unless nil, gives the consents that a snapshot of the resources holds.
 	Standing func(*core.Resources) ([]Standing, error)
+	// Gate is nil when there are no rollout rules.
+	Gate Gate
 	// ConsentTTL defaults to DefaultConsentTTL.
 	ConsentTTL time.Duration
 	// Drain, unless nil, ends the waits.
@@ -42,7 +45,7 @@ type Parts struct {
 func NewService(parts Parts) *Service {
 	s := &Service{
 		store: parts.Store, surveyor: parts.Surveyor, upstream: parts.Upstream, rulebook: parts.Rulebook, drain: cmp.Or(parts.Drain, core.NewDrain()),
-		standing: parts.Standing, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
+		standing: parts.Standing, gate: parts.Gate, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
 	}
 	if s.rulebook == nil {
 		s.rulebook = func(*core.Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }
@@ -68,6 +71,8 @@ type Options struct {
 	// ConsentPools, unless empty, limits that consent to these pools, each written cluster/pool
 	// or fleetNamespace/cluster/pool.
 	ConsentPools []string
+	// BreakGlass, unless empty, is an admin's reason to set the rollout rules aside.
+	BreakGlass string
 	// Override sets aside soft policies.
 	Override bool
 	// Force takes over other managers' fields in an apply patch or an apply.

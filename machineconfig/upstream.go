@@ -86,8 +86,11 @@ const (
 type Pool struct {
 	Cluster    string `json:"cluster"`
 	ClusterUID string `json:"clusterUid,omitempty"`
-	Name       string `json:"pool"`
-	Machines   int    `json:"machines"`
+	// ClusterLabels are what rollout rules and waves select by.
+	ClusterLabels map[string]string `json:"clusterLabels,omitempty"`
+	Name          string            `json:"pool"`
+	Machines      int               `json:"machines"`
+	Autoscaled    bool              `json:"autoscaled,omitempty"`
 	// Schema lists, by Rancher's names, the fields that the pool froze when it was made.
 	// It is empty for a pool that froze none.
 	Schema []string `json:"schema,omitempty"`

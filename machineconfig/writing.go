@@ -50,6 +50,7 @@ type writing struct {
 	known    Known
 	rules    Rules
 	standing []Standing
+	gate     func(namespace string, pools []Pool) (Passage, error)
 	digest   func([]byte) string
 	caller   core.Caller
 	options  Options
@@ -64,13 +65,17 @@ type writing struct {
 	drawn   map[wire.ID]bool          // the random names that this write has given
 	prints  [][sha256.Size]byte       // of each config's plan
 	guesses []guess
+	// staging is nil unless the write is only worked out, to be performed later.
+	staging *staging
+	// approved is nil unless the write is a step of a change, whose roles and consent were settled before.
+	approved *Authority
 	// forbidden is a refusal that counts only if the plan is the one that was reviewed.
 	forbidden error
 }
 
 // write is the one path by which anything that a caller asks for is stored.
 func (s *Service) write(ctx context.Context, caller core.Caller, options Options, op operation) (*Outcome, error) {
-	if err := options.check(); err != nil {
+	if err := cmp.Or(options.check(), BreaksGlass(caller, options.BreakGlass)); err != nil {
 		return nil, err
 	}
 	if options.DryRun {
@@ -181,11 +186,17 @@ func (s *Service) begin(ctx context.Context, tx *core.Tx, caller core.Caller, op
 		return nil, fmt.Errorf("load the policies: %w", err)
 	}
 	standing, err := s.standing(resources)
-	return &writing{
+	w := &writing{
 		ctx: ctx, reader: core.ReaderOf[Reader](tx), known: known, rules: rules, standing: standing, digest: s.store.Digest,
 		caller: caller, options: options, offer: offerOf(options), now: tx.Now, ttl: s.consentTTL,
 		outcome: Outcome{Items: []*wire.MachineConfig{}}, counts: map[string]map[string]int{}, drawn: map[wire.ID]bool{},
-	}, err
+	}
+	if s.gate != nil {
+		w.gate = func(namespace string, pools []Pool) (Passage, error) {
+			return s.gate(resources, namespace, pools, tx.Now)
+		}
+	}
+	return w, err
 }
 
 // expiry is when a consent or a deletion of this write lapses.
@@ -233,6 +244,7 @@ func (w *writing) answer(config *Config, plan *wire.Plan, warnings []wire.Fault)
 
 func (w *writing) emit(config *Config, kind wire.EventType) *wire.Event {
 	event := config.Event(kind, w.driverOf(config), w.caller.Actor, w.now)
+	event.BreakGlass = w.options.BreakGlass
 	w.batch.Events = append(w.batch.Events, event)
 	return event
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -54,6 +55,8 @@ func (t *transaction) stage(records ...any) {
 			t.putResource(record)
 		case *machineconfig.Batch:
 			t.addConfigs(record)
+		case *change.Batch:
+			t.addChange(record)
 		default:
 			panic(fmt.Sprintf("the store holds no %T", record))
 		}

@@ -54,7 +54,7 @@ type Revision struct {
 	Generation int64     `json:"generation"`
 	Time       time.Time `json:"time"`
 	Actor
-	Cause   string   `json:"cause" enum:"create,update,rollback,accept-drift,adopt"`
+	Cause   string   `json:"cause" enum:"create,update,rollback,accept-drift,adopt,change"`
 	Changes []Change `json:"changes" doc:"The masked difference from the generation before."`
 }
 

@@ -53,6 +53,9 @@ type Event struct {
 	Changes          []Change       `json:"changes,omitempty"`
 	Consented        []PoolUse      `json:"consented,omitempty" doc:"The pools whose replacement the actor allowed."`
 	Overridden       []string       `json:"overridden,omitempty" doc:"The soft policies that the actor overrode."`
+	BreakGlass       string         `json:"breakGlass,omitempty" doc:"The reason for which an admin set the rollout rules aside."`
+	Change           string         `json:"change,omitempty" doc:"The staged change that this is about, or is a step of."`
+	Approvers        []string       `json:"approvers,omitempty" doc:"Who approved that change."`
 }
 
 // IsConsent reports whether the event records someone's consent.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/paddock/paddock/api"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/requests"
@@ -46,6 +47,7 @@ type App struct {
 
 	accessParts
 	ruleParts
+	changeParts
 	webhookParts
 	metricParts
 
@@ -76,9 +78,10 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 		return nil, errors.Join(err, listener.Close())
 	}
 	a.Audit, a.Surveyor = core.NewAudit(a.Store, a.Drain), rancher.NewSurveyor(a.Store, client)
+	a.rolloutRules = change.NewRulebook(a.Store, a.Surveyor)
 	a.Configs = machineconfig.NewService(machineconfig.Parts{
 		Store: a.Store, Surveyor: a.Surveyor, Upstream: upstreamOf(client), Rulebook: a.rulebook(), Drain: a.Drain,
-		ConsentTTL: settings.ConsentTTL,
+		ConsentTTL: settings.ConsentTTL, Gate: a.rolloutRules.Gate,
 		// Webhooks need the Service, so they are made after it.
 		Standing: func(resources *core.Resources) ([]machineconfig.Standing, error) {
 			return a.Webhooks.Standing(resources)

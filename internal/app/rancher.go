@@ -77,7 +77,8 @@ func (a *App) lead(ctx context.Context, client *rancher.Client) {
 		defer housekeeping.Wait()
 		housekeeping.Go(func() { a.prune(ctx) })
 		reconcile.Run(ctx, reconcile.Options{
-			Store: a.Store, Surveyor: a.Surveyor, Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,
+			Store: a.Store, Surveyor: a.Surveyor, Gate: a.rolloutRules.Gate,
+			Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,
 		})
 	})
 }

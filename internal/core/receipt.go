@@ -41,15 +41,15 @@ func NewReceiptKey[T any](caller Caller, key string, request any) (ReceiptKey[T]
 	if !Printable(key, 255) {
 		return ReceiptKey[T]{}, Errorf(wire.CodeUnreadable, "Idempotency-Key must be up to 255 printable characters.")
 	}
-	identity, err := canonicalJSON(request)
+	identity, err := CanonicalJSON(request)
 	if err != nil {
 		return ReceiptKey[T]{}, fmt.Errorf("fingerprint the request: %w", err)
 	}
 	return ReceiptKey[T]{digest([]byte(caller.ID + "\x00" + key)), digest(identity)}, nil
 }
 
-// canonicalJSON sorts the members of objects, which many encoders write in another order each time.
-func canonicalJSON(value any) ([]byte, error) {
+// CanonicalJSON sorts the members of objects, which many encoders write in another order each time.
+func CanonicalJSON(value any) ([]byte, error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return nil, err

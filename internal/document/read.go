@@ -11,7 +11,18 @@ func ReadOne(data []byte) (*Node, error) {
 	if len(data) > maxBodyBytes {
 		return nil, configTooLarge(0)
 	}
-	b := bodyBuilder()
+	return bodyBuilder().readOnly(data)
+}
+
+// ReadLarge is ReadOne for a body that may hold as much as a file of configs.
+func ReadLarge(data []byte) (*Node, error) {
+	if len(data) > MaxApplyBytes {
+		return nil, inputTooLarge(0)
+	}
+	return fileBuilder().readOnly(data)
+}
+
+func (b *builder) readOnly(data []byte) (*Node, error) {
 	var only *Node
 	var faults []error
 	err := b.read(data, func(n *Node) *Error {
@@ -46,7 +57,17 @@ func ReadAll(data []byte) ([]Document, []Skipped, error) {
 		return nil, nil, inputTooLarge(0)
 	}
 	c := collector{builder: fileBuilder()}
-	if err := c.read(data, func(n *Node) *Error { return c.collect(n, nil) }); err != nil {
+	return c.result(c.read(data, func(n *Node) *Error { return c.collect(n, nil) }))
+}
+
+// Collect is ReadAll for documents that came as part of a larger one.
+func Collect(n *Node) ([]Document, []Skipped, error) {
+	c := collector{builder: fileBuilder()}
+	return c.result(c.collect(n, nil))
+}
+
+func (c *collector) result(err *Error) ([]Document, []Skipped, error) {
+	if err != nil {
 		err.Document = c.count + 1
 		c.errs = append(c.errs, err)
 	}

@@ -74,6 +74,7 @@ type machinePool struct {
 	Name               string `json:"name"`
 	Quantity           *int   `json:"quantity"`
 	AutoscalingMinSize int    `json:"autoscalingMinSize"`
+	AutoscalingMaxSize int    `json:"autoscalingMaxSize"`
 	DynamicSchemaSpec  string `json:"dynamicSchemaSpec"`
 	Config             struct {
 		APIVersion string `json:"apiVersion"`
@@ -101,7 +102,8 @@ func decodeCluster(about call, raw *item) (cluster, error) {
 		}
 		ref := machineconfig.Ref{Kind: pool.Config.Kind, Name: pool.Config.Name}
 		decoded.pools[ref] = append(decoded.pools[ref], machineconfig.Pool{
-			Cluster: decoded.name, ClusterUID: raw.Metadata.UID, Name: pool.Name, Machines: pool.machines(), Schema: pool.frozenFields(),
+			Cluster: decoded.name, ClusterUID: raw.Metadata.UID, ClusterLabels: raw.Metadata.Labels,
+			Name: pool.Name, Machines: pool.machines(), Autoscaled: pool.AutoscalingMaxSize > 0, Schema: pool.frozenFields(),
 		})
 	}
 	return decoded, nil

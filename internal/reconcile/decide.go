@@ -123,7 +123,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 func decideUpdate(config *machineconfig.Config, w world) step {
 	next := step{action: update, patch: metadataPatch(config)}
 	next.patch.Fields = drivers.Values{}
-	if config.Repairs(w.pools) && !w.resting {
+	if config.Repairs(w.pools) && !w.resting && !w.closed {
 		next.repairs = slices.Sorted(maps.Keys(config.Observed.Drift))
 		for _, name := range next.repairs {
 			next.patch.Fields[name] = config.Observed.Baseline[name]

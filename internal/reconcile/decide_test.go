@@ -37,6 +37,7 @@ func inStep(facts []fact) (*mc.Config, world) {
 
 func inUse(_ *mc.Config, w *world)      { w.pools = []mc.Pool{workers} }
 func unverified(_ *mc.Config, w *world) { w.verified = false }
+func closed(_ *mc.Config, w *world)     { w.closed = true }
 func anHourOn(_ *mc.Config, w *world)   { w.now = noon.Add(time.Hour) }
 func remade(_ *mc.Config, w *world)     { w.pools[0].ClusterUID = "prod-2" }
 func unmarked(_ *mc.Config, w *world)   { w.live.Marks = mc.Marks{} }
@@ -122,6 +123,7 @@ func TestWhatIsDoneInRancher(t *testing.T) {
 		{"drift is repaired while unused", []fact{drifted}, "write size=small as a repair"},
 		{"and only reported in use", []fact{drifted, inUse}, "rest"},
 		{"unless under enforce", []fact{drifted, inUse, enforced}, "write size=small as a repair"},
+		{"which waits for the window of a rollout rule", []fact{drifted, inUse, enforced, closed}, "rest"},
 		{"never after a restore from backup", []fact{drifted, enforced, rewound}, "rest"},
 		{"lost marks are put back", []fact{unmarked, inUse}, "write marks"},
 		{"another's object is not touched", []fact{edited, anothers}, "rest Failed NameTaken"},
@@ -131,6 +133,7 @@ func TestWhatIsDoneInRancher(t *testing.T) {
 		{"even with consent to some fields", []fact{neverMade, inUse, consented}, "rest Held ConsentRequired"},
 		{"but with consent to all of it", []fact{neverMade, inUse, consented, toCreate}, "create size=small"},
 		{"an object that was seen to go comes back as it was", []fact{drifted, edited, inUse, seenToGo}, "create size=huge"},
+		{"whatever the window", []fact{inUse, seenToGo, closed}, "create size=small"},
 		{"one that went unseen may have had other values", []fact{inUse, gone}, "rest Held ConsentRequired"},
 
 		{"a deletion is carried out", []fact{deleting}, "delete"},

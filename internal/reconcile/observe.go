@@ -26,6 +26,8 @@ type world struct {
 	namespaceUID string
 	// resting holds back a repair or a restore, so that a fight with another tool cannot spin.
 	resting bool
+	// closed means that a rollout rule lets no machine of these pools be replaced now.
+	closed bool
 }
 
 // owns reports whether an object is the config's. A name proves nothing.

@@ -39,6 +39,8 @@ type pass struct {
 	cache  *objectCache
 	decide func(*machineconfig.Config, world) step
 	now    func() time.Time
+	// closed, unless nil, asks the rollout rules.
+	closed func(context.Context, []machineconfig.Pool) (bool, error)
 	// mayWrite is asked just before each write. It gives errNotLeading, errOvertaken or a database's error.
 	mayWrite func(context.Context) error
 
@@ -67,7 +69,9 @@ func (p *pass) run(ctx context.Context) error {
 		if drift := p.config.Observed.Drift; hasNewDrift(before, drift) {
 			p.drifted = p.config.DriftChanges(p.world.driver)
 		}
-		p.world.now = p.now()
+		if err := p.tellTime(ctx); err != nil {
+			return abandoned{err}
+		}
 		next := p.decide(p.config, p.world)
 		switch next.action {
 		case rest:
@@ -86,6 +90,15 @@ func (p *pass) run(ctx context.Context) error {
 		}
 	}
 	return errContended
+}
+
+// tellTime asks the rollout rules only where a repair would replace machines.
+func (p *pass) tellTime(ctx context.Context) (err error) {
+	w := &p.world
+	if w.now, w.closed = p.now(), false; p.closed != nil && len(w.pools) > 0 && len(p.config.Observed.Drift) > 0 && p.config.Repairs(w.pools) {
+		w.closed, err = p.closed(ctx, w.pools)
+	}
+	return err
 }
 
 func hasNewDrift(before, after drivers.Values) bool {

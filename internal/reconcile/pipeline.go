@@ -134,6 +134,14 @@ func (r *runner) work(ctx context.Context, t *turn) {
 	stored := t.stored
 	t.pass = &pass{
 		remote: r.remote, decide: decide, now: r.Store.Now, config: stored.Clone(),
+		closed: func(ctx context.Context, pools []machineconfig.Pool) (bool, error) {
+			resources, err := r.Store.Resources(ctx)
+			if err != nil {
+				return true, err
+			}
+			passage, err := r.Gate(resources, stored.ID.Namespace, pools, r.Store.Now())
+			return passage.Closed != "", err
+		},
 		// Reading the clusters may have been slow, and a suspension or release since then must hold.
 		mayWrite: func(ctx context.Context) error {
 			err := unchanged(ctx, r.Store, stored)
@@ -227,6 +235,9 @@ func (r *runner) conclude(ctx context.Context, t *turn) {
 		}
 	default:
 		r.queue.succeeded(it)
+	}
+	if p.world.closed {
+		r.queue.addAfter(t.stored.ID, retryCap)
 	}
 	if removal := p.config.Removal; removal != nil && !p.forgotten && !removal.Orphan && !removal.Lapsed(r.Store.Now()) {
 		r.queue.addAfter(t.stored.ID, removal.ExpiresAt.Sub(r.Store.Now()))

@@ -78,7 +78,8 @@ func sameRecord(a, b *machineconfig.Config) bool {
 
 func samePools(a, b []machineconfig.Pool) bool {
 	return slices.EqualFunc(a, b, func(x, y machineconfig.Pool) bool {
-		return x.Cluster == y.Cluster && x.ClusterUID == y.ClusterUID && x.Name == y.Name && x.Machines == y.Machines && slices.Equal(x.Schema, y.Schema)
+		return x.Cluster == y.Cluster && x.ClusterUID == y.ClusterUID && maps.Equal(x.ClusterLabels, y.ClusterLabels) &&
+			x.Name == y.Name && x.Machines == y.Machines && x.Autoscaled == y.Autoscaled && slices.Equal(x.Schema, y.Schema)
 	})
 }
 

@@ -30,6 +30,7 @@ type Options struct {
 	Surveyor *rancher.Surveyor
 	// Rancher is nil when none is configured.
 	Rancher *rancher.Client
+	Gate    machineconfig.Gate
 	Workers int
 	// Leading is asked before every write to Rancher.
 	Leading func() bool

@@ -1,0 +1,7 @@
+package app
+
+import "github.com/paddock/paddock/internal/change"
+
+type changeParts struct {
+	rolloutRules *change.Rulebook
+}

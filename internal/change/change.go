@@ -1,0 +1,190 @@
+// Package change runs staged changes: saved plans over many configs, which are written a few at a
+// time while their machines are watched. Advance, a pure function, decides all that happens next. The
+// Service takes what people ask, and Run carries the decisions out on the leader.
+package change
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/paddock/paddock/client/wire"
+)
+
+// proposalLife is how long a proposal waits for its approvals.
+const proposalLife = 7 * 24 * time.Hour
+
+// Change is the stored record of a staged change. Its JSON form is the storage format, and is not
+// sealed: the values that it writes are in its steps' edits, which are.
+type Change struct {
+	ID         string   `json:"id"`
+	Title      string   `json:"title"`
+	Reason     string   `json:"reason,omitempty"`
+	Namespaces []string `json:"namespaces"`
+	// Request is a keyed digest of what was asked for, and Digest that of its plan.
+	Request string `json:"request"`
+	Digest  string `json:"digest"`
+	Undoes  string `json:"undoes,omitempty"`
+
+	// Proposer and Grants are who policies see as the writer of each step.
+	Proposer        wire.Actor      `json:"proposer"`
+	Grants          []wire.Grant    `json:"grants"`
+	Override        bool            `json:"override,omitempty"`
+	Approvals       []wire.Approval `json:"approvals,omitempty"`
+	ApprovalsNeeded int             `json:"approvalsNeeded,omitempty"`
+	BreakGlass      string          `json:"breakGlass,omitempty"`
+
+	NotBefore time.Time          `json:"notBefore,omitzero"`
+	Strategy  Strategy           `json:"strategy"`
+	Waves     []Wave             `json:"waves"`
+	Summary   wire.ChangeSummary `json:"summary"`
+	Warnings  []wire.Fault       `json:"warnings,omitempty"`
+
+	Standing
+	CreatedAt time.Time `json:"createdAt"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+}
+
+// Standing is all of a change that the planner moves.
+type Standing struct {
+	State wire.ChangeState `json:"state"`
+	Wait
+	Counts wire.StepCounts `json:"counts"`
+}
+
+// Wait says how a change or a step stands, and what it waits for.
+type Wait struct {
+	Message string        `json:"message,omitempty"`
+	For     wire.WaitsFor `json:"waitsFor,omitempty"`
+	Until   time.Time     `json:"waitsUntil,omitzero"`
+}
+
+// Wave is one of the strategy's waves that has steps, or one of those that follow them.
+type Wave struct {
+	Name          string `json:"name"`
+	MaxConcurrent int    `json:"maxConcurrent"`
+	// Gated is true until an operator has opened the wave's manual gate.
+	Gated   bool            `json:"gated,omitempty"`
+	OpensAt time.Time       `json:"opensAt,omitzero"`
+	Counts  wire.StepCounts `json:"counts"`
+}
+
+// Step is one config of a change. Its JSON form is the storage format, and holds only masked values.
+type Step struct {
+	Change string  `json:"change"`
+	Number int     `json:"number"`
+	Config wire.ID `json:"config"`
+	// Wave is an index of the change's Waves.
+	Wave     int            `json:"wave"`
+	Action   wire.Action    `json:"action"`
+	Changes  []wire.Change  `json:"changes"`
+	Drift    []wire.Drift   `json:"drift,omitempty"`
+	Pools    []wire.PoolUse `json:"pools,omitempty"`
+	Warnings []wire.Fault   `json:"warnings,omitempty"`
+	// Dropped means that every one of its pools froze the driver's schema before the changed fields existed.
+	Dropped bool `json:"dropped,omitempty"`
+	Progress
+}
+
+// Progress is all of a step that changes after its proposal.
+type Progress struct {
+	State wire.StepState `json:"state"`
+	Wait
+	// Written means that the config has the new values, so that the step's edit now takes them back.
+	Written bool `json:"written,omitempty"`
+	// UndoPending means that the old values have been written back, and the pools have yet to be Healthy on them.
+	UndoPending bool `json:"undoPending,omitempty"`
+	// Serial is the config's after the step's last write.
+	Serial int64 `json:"serial,omitempty"`
+	// Resume is the state that a Waiting step starts in without a write, since that has been made.
+	Resume wire.StepState `json:"resume,omitempty"`
+	// Proved means that the step succeeded on new machines, so that the rest of its wave may follow.
+	Proved bool `json:"proved,omitempty"`
+	// Failure is why it failed, and FailedBefore counts the failed VMs that a retry forgives.
+	Failure      string `json:"failure,omitempty"`
+	FailedBefore int    `json:"failedBefore,omitempty"`
+
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	// ClockAt is when the deadline and the soak last began anew.
+	ClockAt time.Time `json:"clockAt,omitzero"`
+	EndedAt time.Time `json:"endedAt,omitzero"`
+}
+
+// Run is a change with its steps, in order of number.
+type Run struct {
+	Change
+	Steps []Step
+}
+
+// Clone gives a copy in which whatever moves may be changed.
+func (r Run) Clone() Run {
+	r.Steps, r.Waves, r.Approvals = slices.Clone(r.Steps), slices.Clone(r.Waves), slices.Clone(r.Approvals)
+	return r
+}
+
+// Live reports whether the planner has anything to decide.
+func (c *Change) Live() bool {
+	return c.State == wire.ChangeRunning || c.State == wire.ChangeProposed || c.Counts.UnderWay() > 0
+}
+
+// seconds counts the approvals of operators other than the proposer, who is known by name under any token.
+func (c *Change) seconds() (n int) {
+	for _, approval := range c.Approvals {
+		if !strings.EqualFold(approval.By, c.Proposer.Name) {
+			n++
+		}
+	}
+	return n
+}
+
+func (c *Change) approvers() (names []string) {
+	for _, approval := range c.Approvals {
+		names = append(names, approval.By)
+	}
+	return names
+}
+
+func (c *Change) set(state wire.ChangeState, wait Wait, now time.Time) {
+	if c.State, c.Wait = state, wait; state.Finished() {
+		c.EndedAt = now
+	}
+}
+
+// recount brings the counts up to date with the steps.
+func (r *Run) recount() {
+	r.Counts = wire.StepCounts{}
+	for i := range r.Waves {
+		r.Waves[i].Counts = wire.StepCounts{}
+	}
+	for i := range r.Steps {
+		for _, counts := range []*wire.StepCounts{&r.Counts, &r.Waves[r.Steps[i].Wave].Counts} {
+			counts.Total++
+			*counts.Of(r.Steps[i].State)++
+		}
+	}
+}
+
+// Clusters gives those whose machines the step replaces. A config has only one, but for a mistake in Rancher.
+func (s *Step) Clusters() (clusters []wire.ID) {
+	for _, pool := range s.Pools {
+		if id := (wire.ID{Namespace: s.Config.Namespace, Name: pool.Cluster}); !slices.Contains(clusters, id) {
+			clusters = append(clusters, id)
+		}
+	}
+	return clusters
+}
+
+func (s *Step) String() string { return fmt.Sprintf("Step %d (%s)", s.Number, s.Config) }
+
+func (s *Step) end(state wire.StepState, message string, now time.Time) {
+	s.State, s.Wait, s.EndedAt = state, Wait{Message: message}, now
+}
+
+// needsDecision reports whether the step has failed, and halts its change until it is retried or skipped.
+func (s *Step) needsDecision() bool {
+	return s.State == wire.StepFailed || s.State == wire.StepUndoing || s.State == wire.StepUndone
+}
+
+func clock(t time.Time) string { return t.UTC().Format("Mon 2 Jan 2006 15:04 UTC") }

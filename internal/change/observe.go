@@ -1,0 +1,127 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/fleet"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+)
+
+// clustersIn reads every cluster of some namespaces.
+func clustersIn(ctx context.Context, r fleet.Reader, scope core.Scope) (map[wire.ID]*fleet.Cluster, error) {
+	pools, err := r.Pools(ctx, fleet.Query{Scope: scope})
+	return byID(pools), err
+}
+
+func byID(pools []*fleet.Pool) map[wire.ID]*fleet.Cluster {
+	clusters := map[wire.ID]*fleet.Cluster{}
+	for _, cluster := range fleet.ClustersOf(pools) {
+		clusters[wire.ID{Namespace: cluster.Namespace, Name: cluster.Name}] = cluster
+	}
+	return clusters
+}
+
+// clustersOf reads the clusters of some steps.
+func clustersOf(ctx context.Context, r fleet.Reader, namespaces []string, steps []*Step) (map[wire.ID]*fleet.Cluster, error) {
+	names := map[string]bool{}
+	for _, step := range steps {
+		for _, pool := range step.Pools {
+			names[pool.Cluster] = true
+		}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	pools, err := r.Pools(ctx, fleet.Query{Scope: core.Scope{Namespaces: namespaces}, Clusters: slices.Collect(maps.Keys(names))})
+	return byID(pools), err
+}
+
+func (r *Run) stepsWhere(wanted func(*Step) bool) (steps []*Step) {
+	for i := range r.Steps {
+		if wanted(&r.Steps[i]) {
+			steps = append(steps, &r.Steps[i])
+		}
+	}
+	return steps
+}
+
+func (s *Service) rulesIn(ctx context.Context, r core.Reader) (Rules, error) {
+	resources, err := r.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.Rules.inForce(resources)
+}
+
+// observe reads what the planner needs to know for one change.
+func (s *Service) observe(ctx context.Context, r Sources, run *Run, now time.Time) (world World, err error) {
+	world = World{Now: now, Configs: map[wire.ID]Config{}, Busy: map[wire.ID]string{}}
+	steps := run.stepsWhere(func(step *Step) bool {
+		return step.State.UnderWay() || step.State == wire.StepWaiting && run.State == wire.ChangeRunning
+	})
+	if len(steps) == 0 {
+		return world, nil
+	}
+	known, err := s.surveyor.KnownIn(ctx, r)
+	if world.Away = known.Trouble != ""; err != nil {
+		return world, err
+	}
+	if world.Rules, err = s.rulesIn(ctx, r); err != nil {
+		return world, err
+	}
+	if world.Clusters, err = clustersOf(ctx, r, run.Namespaces, steps); err != nil {
+		return world, err
+	}
+	underWay, err := r.StepsUnderWay(ctx)
+	for _, step := range underWay {
+		for _, id := range step.Clusters() {
+			if step.Change != run.ID {
+				world.Busy[id] = step.Change
+			}
+		}
+	}
+	if err != nil {
+		return world, err
+	}
+	return world, observeConfigs(ctx, r, run.ID, steps, &world)
+}
+
+// observeConfigs opens only the records that say more than their heads do.
+func observeConfigs(ctx context.Context, r Sources, change string, steps []*Step, world *World) error {
+	var all, opened []wire.ID
+	var underWay []int
+	for _, step := range steps {
+		all = append(all, step.Config)
+		if step.State.UnderWay() {
+			underWay = append(underWay, step.Number)
+		}
+		if _, unseen := world.poolsOf(step); step.State.UnderWay() || len(unseen) > 0 {
+			opened = append(opened, step.Config)
+		}
+	}
+	heads, headsErr := r.Heads(ctx, all...)
+	records, recordsErr := r.Configs(ctx, opened...)
+	edits, editsErr := r.StepEdits(ctx, change, underWay...)
+	if err := cmp.Or(headsErr, recordsErr, editsErr); err != nil {
+		return err
+	}
+	for _, step := range steps {
+		head, exists := heads[step.Config]
+		config := Config{Gone: !exists, State: head.State}
+		if record := records[step.Config]; record != nil {
+			config.Message, config.Landed = record.Message(), record.Landed(step.Serial)
+			config.Intact = edits[step.Number] != nil && edits[step.Number].Intact(record)
+			for _, pool := range record.Observed.Pools {
+				config.Pools = append(config.Pools, pool.Key())
+			}
+		}
+		world.Configs[step.Config] = config
+	}
+	return nil
+}

@@ -1,0 +1,236 @@
+package change
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock/paddock/internal/fleet"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
+)
+
+// Proposal is the answer to a proposal.
+type Proposal struct {
+	*wire.StagedChange
+	// Existing means that an unfinished change does this already, and Replayed that an idempotency key was seen before.
+	Existing, Replayed bool
+}
+
+// receipt is what an idempotency key remembers. Its JSON form is stored.
+type receipt struct {
+	ID       string `json:"id"`
+	Existing bool   `json:"existing,omitempty"`
+}
+
+// source is where the steps of a proposal come from.
+type source struct {
+	// change has all but what follows from its steps.
+	change Change
+	// identity tells what is asked for from any other request.
+	identity any
+	stage    func(context.Context, map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error)
+}
+
+func (o Options) staging() machineconfig.Options {
+	return machineconfig.Options{Override: o.Override, Force: o.Force, PlanDigest: o.PlanDigest}
+}
+
+// Propose checks every config as a write would, and stores the plan. It changes no config, and takes an editor.
+func (s *Service) Propose(ctx context.Context, caller core.Caller, body *document.Node, options Options) (*Proposal, error) {
+	if scope := caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
+		return nil, core.Errorf(wire.CodeForbidden, "Proposing a change takes the editor role.")
+	}
+	req, err := readRequest(body)
+	if err != nil {
+		return nil, err
+	}
+	return s.propose(ctx, caller, options, source{
+		change:   Change{Title: req.title, Reason: req.reason, NotBefore: req.notBefore, Strategy: req.strategy},
+		identity: []any{req.selected, req.patch, body.Get("documents"), req.notBefore, req.strategy},
+		stage: func(ctx context.Context, clusters map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error) {
+			if err := req.strategy.checkWaves(clusters); err != nil {
+				return nil, err
+			}
+			if req.selected == nil {
+				return s.configs.StageApply(ctx, caller, req.documents, options.staging())
+			}
+			staged, err := s.configs.StagePatch(ctx, caller, filterOf(*req.selected), usedAs(req.selected.Role, clusters), req.patch, options.staging())
+			return staged, within("/patch", err)
+		},
+	})
+}
+
+// usedAs tells the configs that a pool with the role uses. The empty role is any config's.
+func usedAs(role wire.PoolRole, clusters map[wire.ID]*fleet.Cluster) func(wire.ID) bool {
+	used := map[wire.ID]bool{}
+	for _, cluster := range clusters {
+		for _, pool := range cluster.Pools {
+			used[pool.ConfigID()] = used[pool.ConfigID()] || pool.Has(role)
+		}
+	}
+	return func(id wire.ID) bool { return role == "" || used[id] }
+}
+
+// Undo proposes to take back the steps of a change that were written. It takes an editor.
+func (s *Service) Undo(ctx context.Context, caller core.Caller, id string, options Options) (*Proposal, error) {
+	run, err := findRun(ctx, s.store, caller, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := run.require(caller, wire.RoleEditor, "Undoing a change"); err != nil {
+		return nil, err
+	}
+	if run.State == wire.ChangeRunning {
+		return nil, core.Errorf(wire.CodeWrongState, "The change is still Running. Pause or cancel it first.")
+	}
+	var written []int
+	for _, step := range run.stepsWhere(func(step *Step) bool { return step.Written && step.Action == wire.ActionUpdate }) {
+		written = append(written, step.Number)
+	}
+	// Undoing a failed undo would write the bad values again, and a gate has nothing new to wait for.
+	undo := Change{Title: core.Clip("Undo: "+run.Title, maxTitle), Undoes: run.ID, Strategy: run.Strategy}
+	undo.Strategy.OnFailure, undo.Strategy.Waves = wire.OnFailureHalt, slices.Clone(run.Strategy.Waves)
+	for i := range undo.Strategy.Waves {
+		undo.Strategy.Waves[i].Gate = ""
+	}
+	return s.propose(ctx, caller, options, source{undo, []any{"undo", run.ID, written}, func(ctx context.Context, _ map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error) {
+		edits, err := s.store.StepEdits(ctx, run.ID, written...)
+		if err != nil {
+			return nil, err
+		}
+		return s.configs.StageAgain(ctx, caller, slices.Collect(maps.Values(edits)), options.staging())
+	}})
+}
+
+func (s *Service) propose(ctx context.Context, caller core.Caller, options Options, from source) (*Proposal, error) {
+	if options.DryRun {
+		options.IdempotencyKey = ""
+	}
+	key, err := core.NewReceiptKey[receipt](caller, options.IdempotencyKey, []any{"propose", from.identity})
+	if err = cmp.Or(err, machineconfig.BreaksGlass(caller, options.BreakGlass)); err != nil {
+		return nil, err
+	}
+	if first, err := replay(ctx, s.store, caller, key); first != nil || err != nil {
+		return first, err
+	}
+	run, edits, empty, err := s.draft(ctx, caller, options, from)
+	if err != nil {
+		return nil, err
+	}
+	var proposal *Proposal
+	err = s.transact(ctx, options.DryRun, func(ctx context.Context, tx *core.Tx) (err error) {
+		r := core.ReaderOf[Sources](tx)
+		if proposal, err = replay(ctx, r, caller, key); proposal != nil || err != nil {
+			return err
+		}
+		before, err := doing(ctx, r, caller, run.Request)
+		existing, after := before.ID != "", before.Clone()
+		if err != nil || !existing && empty != nil {
+			return cmp.Or(err, empty)
+		}
+		if !existing {
+			after = run.Clone()
+			after.emit(tx, wire.EventChangeProposed, caller.Actor, after.Reason, "")
+		}
+		if err := s.approveOwn(ctx, tx, caller, &after, options); err != nil {
+			return err
+		}
+		if batch := Save(tx, before, after, caller.Actor); !existing {
+			batch.Edits = edits
+		}
+		if proposal = (&Proposal{StagedChange: after.view(), Existing: existing}); options.DryRun && !existing {
+			proposal.ID, proposal.Preview = "", after.stepViews(after.Steps, nil)
+		}
+		return key.Keep(tx, &receipt{after.ID, existing}, options.KeepKey)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return proposal, nil
+}
+
+func replay(ctx context.Context, r Sources, caller core.Caller, key core.ReceiptKey[receipt]) (*Proposal, error) {
+	first, err := key.Replay(ctx, r)
+	if first == nil {
+		return nil, err
+	}
+	run, err := findRun(ctx, r, caller, first.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &Proposal{run.view(), first.Existing, true}, nil
+}
+
+// draft works a proposal out. empty is the refusal of one without steps, unless another change is doing it.
+func (s *Service) draft(ctx context.Context, caller core.Caller, options Options, from source) (run Run, edits map[int]*machineconfig.Edit, empty, err error) {
+	world := World{Now: s.store.Now()}
+	if world.Rules, err = s.rulesIn(ctx, s.store); err != nil {
+		return
+	}
+	if world.Clusters, err = clustersIn(ctx, s.store, caller.Scope(wire.RoleViewer)); err != nil {
+		return
+	}
+	staged, err := from.stage(ctx, world.Clusters)
+	if err != nil {
+		return
+	}
+	// The same words reach other configs for a caller with other grants.
+	asked, err := core.CanonicalJSON([]any{from.identity, caller.Scope(wire.RoleEditor)})
+	if err != nil {
+		return
+	}
+	change := from.change
+	change.ID, change.Request, change.Digest = "chg-"+core.NewID()[:10], s.store.Digest(asked), staged.Digest
+	change.Proposer, change.Grants, change.Override = caller.Actor, caller.Grants, options.Override
+	change.State, change.CreatedAt, change.UpdatedAt, change.BreakGlass = wire.ChangeProposed, world.Now, world.Now, options.BreakGlass
+	run, edits, err = Assemble(change, staged.Items, world)
+	if staged.Left > 0 {
+		run.warn(wire.CodeIncomplete, "Left out, since someone else has changed or deleted them: %s.", core.Count(staged.Left, "config"))
+	}
+	return run, edits, emptiness(staged, change.Undoes != ""), err
+}
+
+func emptiness(staged *machineconfig.Staged, undo bool) error {
+	fault := wire.Fault{Pointer: "/select", Code: wire.CodeNoMatch, Detail: "No config that you may edit is selected and has the driver in question. Check the selection against the list of configs."}
+	switch {
+	case len(staged.Items) > 0:
+		return nil
+	case undo:
+		fault = wire.Fault{Code: wire.CodeNothingToChange, Detail: "No config still has values that this change wrote, so there is nothing to take back."}
+	case staged.Unchanged > 0:
+		fault = wire.Fault{Code: wire.CodeNothingToChange, Detail: "There is nothing to change: every config has these values already."}
+	}
+	return core.Refuse(wire.CodeInvalid, fault)
+}
+
+// doing gives the unfinished change that was proposed by the same request, or the zero Run.
+func doing(ctx context.Context, r Reader, caller core.Caller, request string) (Run, error) {
+	unfinished := slices.DeleteFunc(wire.ChangeStates(), wire.ChangeState.Finished)
+	changes, err := r.Changes(ctx, Query{Request: request, States: unfinished, Limit: 1})
+	if len(changes) == 0 || !changes[0].may(caller, wire.RoleEditor) {
+		return Run{}, err
+	}
+	return loadRun(ctx, r, changes[0])
+}
+
+// approveOwn gives the proposer's approval, if the request brings it.
+func (s *Service) approveOwn(ctx context.Context, tx *core.Tx, caller core.Caller, run *Run, options Options) error {
+	waiting := slices.ContainsFunc(run.Steps, func(step Step) bool {
+		return slices.ContainsFunc(step.Changes, func(change wire.Change) bool { return change.Waiting })
+	})
+	// Standing consent never makes a second person, so it is not added to someone else's proposal.
+	standing := options.Standing && !waiting && run.may(caller, wire.RoleOperator) && strings.EqualFold(caller.Name, run.Proposer.Name)
+	if !options.Approve && !standing && options.BreakGlass == "" {
+		return nil
+	}
+	if err := run.require(caller, wire.RoleOperator, "Approving a change"); err != nil {
+		return err
+	}
+	return s.approve(ctx, tx, caller, run, options.BreakGlass)
+}

@@ -1,0 +1,117 @@
+package change
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/paddock/paddock/internal/fleet"
+
+	"github.com/paddock/paddock/client/wire"
+)
+
+// World is all that the planner knows besides the change itself.
+type World struct {
+	Now time.Time
+	// Away means that Rancher does not answer, which is all that a step without pools can go by.
+	Away  bool
+	Rules Rules
+	// Clusters holds at least those of the steps that are waiting or under way, as far as they are seen.
+	Clusters map[wire.ID]*fleet.Cluster
+	// Configs holds those of the steps that are waiting or under way.
+	Configs map[wire.ID]Config
+	// Busy gives the other change that has a step under way in a cluster.
+	Busy map[wire.ID]string
+}
+
+// Config is how a step's config stands.
+type Config struct {
+	Gone  bool
+	State wire.State
+	// The rest is known only for a step that is under way, or one of whose pools is not seen.
+	Message string
+	// Pools are the keys of those that use it.
+	Pools []string
+	// Landed means that Rancher holds what the step last wrote, and Intact that nobody has changed that.
+	Landed, Intact bool
+}
+
+// poolsOf gives those of a step's pools that are seen, and the others.
+func (w *World) poolsOf(step *Step) (seen []*fleet.Pool, unseen []wire.PoolUse) {
+	for _, use := range step.Pools {
+		var pools []*fleet.Pool
+		if cluster := w.Clusters[wire.ID{Namespace: step.Config.Namespace, Name: use.Cluster}]; cluster != nil {
+			pools = cluster.Pools
+		}
+		at := slices.IndexFunc(pools, func(p *fleet.Pool) bool { return p.Pool == use.Pool && p.Config == step.Config.Name && !p.Removed })
+		if at < 0 {
+			unseen = append(unseen, use)
+		} else {
+			seen = append(seen, pools[at])
+		}
+	}
+	return seen, unseen
+}
+
+// lags reports whether one of the pools still uses the config, so that it is only the watch that lacks it.
+func (c Config) lags(unseen []wire.PoolUse) bool {
+	return slices.ContainsFunc(unseen, func(use wire.PoolUse) bool { return slices.Contains(c.Pools, use.Key()) })
+}
+
+// rank orders the steps of a wave by what a bad value would cost, the least first.
+type rank int
+
+const (
+	surgingWorkers rank = iota
+	otherWorkers        // maxUnavailable takes machines away before any new one is proved
+	idleWorkers         // no machine will show whether the values work
+	surgingControl
+	otherControl
+	idleControl
+)
+
+func (r rank) control() bool { return r >= surgingControl }
+
+// rankOf goes by the worst of the step's pools. size is the number of machines that it replaces.
+func (w *World) rankOf(step *Step) (_ rank, size int) {
+	pools, unseen := w.poolsOf(step)
+	control, surges := false, len(unseen) == 0
+	for _, pool := range pools {
+		size += pool.Size
+		control = control || !pool.WorkersOnly()
+		surges = surges && (pool.Size == 0 || pool.MaxUnavailable == 0 && pool.MaxSurge > 0)
+	}
+	for _, use := range unseen {
+		size += use.Machines
+		control = control || slices.ContainsFunc(use.Roles, func(role wire.PoolRole) bool { return role != wire.PoolWorker })
+	}
+	r := surgingWorkers
+	if size == 0 || step.Dropped {
+		r = idleWorkers
+	} else if !surges {
+		r = otherWorkers
+	}
+	if control {
+		r += surgingControl
+	}
+	return r, size
+}
+
+type ranked struct {
+	*Step
+	rank rank
+	size int
+}
+
+// inOrder gives the steps in the order in which they may start.
+func (w *World) inOrder(steps []*Step) []ranked {
+	ordered := make([]ranked, len(steps))
+	for i, step := range steps {
+		ordered[i].Step = step
+		ordered[i].rank, ordered[i].size = w.rankOf(step)
+	}
+	slices.SortStableFunc(ordered, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.size, b.size)) })
+	return ordered
+}
+
+func describe(pool *fleet.Pool) string { return "pool " + pool.Pool + " of cluster " + pool.Cluster }

@@ -1,0 +1,212 @@
+package machineconfig
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
+)
+
+// EditManager is the field manager of what Perform writes. It holds those values against a stale file.
+const EditManager = "changes"
+
+// Edit is a write to one config that has been checked and is yet to be made. It holds secrets, and its
+// JSON form is a storage format.
+type Edit struct {
+	ID  wire.ID `json:"id"`
+	UID string  `json:"uid"`
+	// Set holds the values to store, and Before what they replace. An unset value stands for none.
+	Set    Spec `json:"set"`
+	Before Spec `json:"before"`
+	// Basis stands for all that the config's machines are made from before the edit.
+	Basis string `json:"basis"`
+	Pools []Pool `json:"pools,omitempty"`
+	// New is the config to make, if there is none yet.
+	New *Config `json:"new,omitempty"`
+	// Managers, unless nil, are who had set those paths before the edit that this one takes back.
+	Managers map[Path][]string `json:"managers"`
+	Applied  []Path            `json:"applied,omitempty"`
+}
+
+func editBetween(old, next *Config) *Edit {
+	edit := &Edit{ID: next.ID, UID: next.UID, Set: Spec{}, Before: Spec{}, Pools: next.Observed.Pools}
+	if old == nil {
+		edit.Set = next.Spec
+		edit.New = &Config{ID: next.ID, UID: next.UID, GenerateName: next.GenerateName, Driver: next.Driver, Preset: next.Preset}
+		return edit
+	}
+	for _, path := range changedPaths(old.Spec, next.Spec) {
+		edit.Set[path], edit.Before[path] = next.Spec[path], old.Spec[path]
+	}
+	edit.Basis = basisOf(old)
+	return edit
+}
+
+// basisOf does not change when what is due lands, nor when an upgrade of Rancher adds a field.
+func basisOf(config *Config) string {
+	drift := cloneMap(config.Observed.Drift)
+	for name := range config.DueFields() {
+		delete(drift, name)
+	}
+	encoded, _ := json.Marshal([]any{config.UID, config.Spec.Fields(), drift, config.Observed.Missing}) // values always encode
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
+}
+
+func (e *Edit) over(spec Spec) Spec {
+	spec = cloneMap(spec)
+	for path, value := range e.Set {
+		spec.set(path, value)
+	}
+	return spec
+}
+
+// Intact reports whether the config still has each value that the edit replaces, in Rancher too.
+func (e *Edit) Intact(config *Config) bool {
+	for path, value := range e.Before {
+		name, _ := path.Field()
+		_, drifted := config.Observed.Drift[name]
+		if _, due := config.Due[path]; !config.Spec[path].Equal(value) || drifted && !due && e.Managers != nil {
+			return false
+		}
+	}
+	return config.UID == e.UID
+}
+
+// staleness says how the config is no longer the one that the edit was made for. It is empty if it is.
+// An undo puts back what the pools ran a moment ago, so only a further pool stands in its way.
+func (e *Edit) staleness(config *Config, undo bool) string {
+	switch {
+	case e.New != nil && config == nil:
+		return ""
+	case e.New != nil:
+		return "A config of this name has been made since."
+	case config == nil || config.UID != e.UID || config.Removal != nil:
+		return "The config has been deleted since."
+	case basisOf(config) != e.Basis || !e.Intact(config):
+		return "Someone else has changed the config since."
+	}
+	for _, pool := range config.Observed.Pools {
+		at := slices.IndexFunc(e.Pools, func(p Pool) bool { return p.Key() == pool.Key() && p.ClusterUID == pool.ClusterUID })
+		if at < 0 {
+			return "The config has since come to be used by " + DescribePools([]Pool{pool}) + "."
+		}
+		if approved := e.Pools[at].Machines; !undo && pool.Machines > approved && !pool.Autoscaled {
+			return fmt.Sprintf("Pool %s of cluster %s has grown from %d to %d machines since.", pool.Name, pool.Cluster, approved, pool.Machines)
+		}
+	}
+	if !undo && len(config.Observed.Pools) < len(e.Pools) {
+		return "A pool that used the config has gone since."
+	}
+	return ""
+}
+
+// reverse gives the edit that takes a write back to the exact values that Rancher held before it,
+// which is what lets Cluster API keep the old machines. That covers values that were waiting, and drift.
+func reverse(old, next *Config, driver *drivers.Driver) *Edit {
+	back := editBetween(next, old)
+	back.Pools, back.Managers = next.Observed.Pools, map[Path][]string{}
+	if old.Observed.Exists() {
+		held := old.Observed.Seen()
+		for name := range next.DueFields() {
+			if path := FieldPath(name); !Stored(driver, name, old.Spec[path]).Equivalent(held[name]) {
+				back.Set[path], back.Before[path] = held[name], next.Spec[path]
+				if !held[name].IsSet() {
+					back.Set[path] = drivers.Empty(Stored(driver, name, next.Spec[path]).Type())
+				}
+			}
+		}
+	}
+	for path := range back.Set {
+		if back.Managers[path] = old.Managers[path]; slices.Contains(old.Applied, path) {
+			back.Applied = append(back.Applied, path)
+		}
+	}
+	return back
+}
+
+// Authority is the approved change on whose behalf an Edit is performed.
+type Authority struct {
+	Change    string
+	Proposer  core.Caller
+	Approvers []string
+	// Override and BreakGlass are as in Options.
+	Override   bool
+	BreakGlass string
+	// Undo means that the edit takes back a step that failed, which no rule or policy may hold up.
+	Undo bool
+}
+
+// Performed is what came of an Edit.
+type Performed struct {
+	// Stale, unless empty, says why nothing was written.
+	Stale string
+	// Serial is the Config.Serial that holds the edit.
+	Serial int64
+	// Reverse takes the edit back. For a config that was made it is empty.
+	Reverse *Edit
+}
+
+// Perform makes an edit within another service's transaction, with the consent of the change's approval.
+// It writes nothing unless the config and its pools are as they were when the edit was staged.
+func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Authority) (done Performed, _ error) {
+	options := Options{Within: tx, Override: by.Override, BreakGlass: by.BreakGlass, FieldManager: EditManager}
+	w, err := s.begin(ctx, tx, by.Proposer, options)
+	if err != nil {
+		return done, err
+	}
+	stored, err := w.reader.Configs(ctx, edit.ID)
+	if err != nil {
+		return done, err
+	}
+	old := stored[edit.ID]
+	if done.Stale = edit.staleness(old, by.Undo); done.Stale != "" {
+		return done, nil
+	}
+	next := cmp.Or(old, edit.New).Clone()
+	d := draftOf(old, w.driverOf(next), edit.over(next.Spec))
+	w.approved = &by
+	if old == nil {
+		next.CreatedAt = w.now
+	} else {
+		edit.handOver(next)
+	}
+	if err := w.revise(d, next, "change"); err != nil {
+		return done, err
+	}
+	for _, event := range w.batch.Events {
+		event.Change, event.Approvers = by.Change, by.Approvers
+	}
+	tx.Put(&w.batch)
+	if done.Serial, done.Reverse = next.Serial, (&Edit{ID: next.ID, UID: next.UID}); old != nil {
+		done.Reverse = reverse(old, next, d.driver)
+	}
+	return done, nil
+}
+
+// handOver gives the edit's paths their new managers, and moves a preset's locks to the new values.
+func (e *Edit) handOver(config *Config) {
+	applied := slices.DeleteFunc(slices.Clone(config.Applied), func(path Path) bool { _, set := e.Set[path]; return set })
+	for path, value := range e.Set {
+		managers, holds := []string{EditManager}, true
+		if e.Managers != nil {
+			managers, holds = e.Managers[path], slices.Contains(e.Applied, path)
+		}
+		if delete(config.Managers, path); value.IsSet() && len(managers) > 0 {
+			if config.Managers[path] = managers; holds {
+				applied = append(applied, path)
+			}
+		}
+		if preset := config.Preset; preset != nil && slices.Contains(preset.Locked, path) {
+			config.Preset = &Preset{preset.Name, preset.Driver, cloneMap(preset.Spec), preset.Locked}
+			Put(config.Preset.Spec, path, value)
+		}
+	}
+	slices.Sort(applied)
+	config.Applied = applied
+}
