@@ -1,8 +1,6 @@
 package machineconfig
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,91 +13,12 @@ import (
 	"github.com/paddock/paddock/internal/core"
 )
 
-// Term is the hash of one fact that a filter can ask about, such as a label and its value.
-// Hashes keep the index small whatever the values' length. How they are made is a storage format.
-type Term int64
-
 // TermTest holds for a config that has any of the terms or, with Not, none of them.
 type TermTest struct {
 	AnyOf []Term
 	Not   bool
-}
-
-// Index is the change that a new Spec makes to what filters see.
-type Index struct {
-	Search    string
-	Add, Drop []Term
-}
-
-// TermOf hashes one fact.
-func TermOf(parts ...string) Term {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return Term(binary.BigEndian.Uint64(sum[:]) >> 1)
-}
-
-// LabelTerms gives the terms that SelectorTests ask about.
-func LabelTerms(key, value string) []Term {
-	return []Term{TermOf("label", key), TermOf("label", key, value)}
-}
-
-// FieldTerms gives the terms of a masked value, which FieldTest asks about.
-func FieldTerms(name string, masked drivers.Value) (terms []Term) {
-	for _, item := range filteredItems(masked) {
-		terms = append(terms, TermOf("field", name, item))
-	}
-	return terms
-}
-
-func filteredItems(value drivers.Value) []string {
-	if value.Type() != drivers.TypeList {
-		return []string{value.String()}
-	}
-	return value.Items()[:min(len(value.Items()), indexedItems)]
-}
-
-func familyTerm(family wire.ID) Term { return TermOf("family", family.Namespace, family.Name) }
-
-// Filters see this many items of a list, and search finds text in this much of each value.
-const (
-	indexedItems   = 100
-	searchedLength = 256
-)
-
-// reindex brings the config's Terms up to date with its Spec.
-func reindex(config *Config, driver *drivers.Driver) *Index {
-	terms := []Term{familyTerm(wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName})}
-	words := []string{config.ID.String()}
-	for path, value := range config.Spec {
-		if key, ok := path.Label(); ok {
-			terms = append(terms, LabelTerms(key, value.String())...)
-			words = append(words, key+"="+value.String())
-		}
-		if name, ok := path.Field(); ok {
-			value = driver.MaskValue(name, value)
-			terms = append(terms, FieldTerms(name, value)...)
-			for _, item := range filteredItems(value) {
-				if value.Type() != drivers.TypeBoolean && item != drivers.Masked {
-					words = append(words, core.Clip(item, searchedLength))
-				}
-			}
-		}
-	}
-	slices.Sort(terms)
-	terms = slices.Compact(terms)
-	slices.Sort(words)
-	// An adopted value may hold a NUL, which PostgreSQL refuses in text.
-	search := strings.ReplaceAll(strings.ToLower(strings.Join(words, "\n")), "\x00", " ")
-	index := &Index{Search: search, Add: missingFrom(config.Terms, terms), Drop: missingFrom(terms, config.Terms)}
-	config.Terms = terms
-	return index
-}
-
-// missingFrom gives the terms that a sorted list lacks.
-func missingFrom(sorted, terms []Term) []Term {
-	return slices.DeleteFunc(slices.Clone(terms), func(term Term) bool {
-		_, found := slices.BinarySearch(sorted, term)
-		return found
-	})
+	// OrBundled also counts the terms that a config has through its Bundle.
+	OrBundled bool
 }
 
 // MaxFilterTests bounds the conditions of one filter.
@@ -154,7 +73,10 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 		refuse("labelSelector", "labelSelector %s", SelectorForm)
 	}
 	for _, condition := range f.Fields {
-		if test, ok := FieldTest(catalog, condition); ok {
+		if name := HiddenField(catalog, query.Driver, condition); name != "" {
+			refuse("field", "field cannot match %s, which holds a secret or user data and is kept out of every index. Filter by a label or another field.", name)
+		} else if test, ok := FieldTest(catalog, condition); ok {
+			test.OrBundled = true
 			query.Terms = append(query.Terms, test)
 		} else {
 			refuse("field", "field must be a driver's field, = and a value, as in field=ami=ami-1.")
@@ -186,7 +108,7 @@ func SelectorTests(selector string) ([]TermTest, bool) {
 		var test TermTest
 		switch operator := requirement.Operator(); operator {
 		case selection.Exists, selection.DoesNotExist:
-			test = TermTest{[]Term{TermOf("label", requirement.Key())}, operator == selection.DoesNotExist}
+			test = TermTest{AnyOf: []Term{TermOf("label", requirement.Key())}, Not: operator == selection.DoesNotExist}
 		case selection.GreaterThan, selection.LessThan:
 			return nil, false
 		default:
@@ -210,4 +132,22 @@ func FieldTest(catalog *drivers.Catalog, condition string) (TermTest, bool) {
 		}
 	}
 	return test, found && len(test.AnyOf) > 0
+}
+
+// HiddenField names the field of a condition that cannot match because it is sensitive: in the chosen
+// driver or, if none that has it is chosen, in all that do.
+func HiddenField(catalog *drivers.Catalog, chosen, condition string) (name string) {
+	spelling, _, _ := strings.Cut(condition, "=")
+	candidates := catalog.All()
+	if driver := catalog.ByName(chosen); driver != nil && driver.Lookup(spelling) != nil {
+		candidates = []*drivers.Driver{driver}
+	}
+	for _, driver := range candidates {
+		if field := driver.Lookup(spelling); field != nil && !field.Sensitive() {
+			return ""
+		} else if field != nil {
+			name = field.Name
+		}
+	}
+	return name
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 )
 
@@ -50,7 +51,7 @@ type Query struct {
 	Driver string
 	State  wire.State
 	Terms  []TermTest
-	// Search is lower-case text to find in a config's name, labels and masked values.
+	// Search is lower-case text to find in a config's name, labels and values, set or in effect.
 	Search string
 	// Unseen selects the configs that the reconciler has yet to look at.
 	Unseen bool
@@ -79,13 +80,31 @@ type Batch struct {
 // Saved is a config to store. It is new if its Version is 1.
 type Saved struct {
 	Config *Config
-	// Index is nil when the config's Spec has not changed. Otherwise the batch must hold an event
-	// about the config, from which every replica's search learns of the change.
+	// Index is nil when nothing that filters see has changed.
 	Index *Index
 }
 
-// Save adds a config whose Spec has not changed, bringing its conditions up to date.
+// Save adds a config whose values have not changed, in its Spec or in Rancher, bringing its conditions up to date.
 func (b *Batch) Save(config *Config, now time.Time) { b.save(config, nil, now) }
+
+// SaveObserved is Save for a config of which Rancher may have been seen to hold other values.
+func (b *Batch) SaveObserved(config *Config, driver *drivers.Driver, now time.Time) {
+	b.save(config, changedIndex(config, driver), now)
+}
+
+// Reindex adds a config whose index is out of date, changing nothing else, and reports whether it was.
+func (b *Batch) Reindex(config *Config, catalog *drivers.Catalog) bool {
+	driver := catalog.ByName(config.Driver)
+	if driver == nil {
+		return false
+	}
+	index := changedIndex(config, driver)
+	if index != nil {
+		config.Version++
+		b.Saved = append(b.Saved, Saved{config, index})
+	}
+	return index != nil
+}
 
 func (b *Batch) save(config *Config, index *Index, now time.Time) {
 	config.Version++

@@ -125,8 +125,7 @@ func (s *Service) attempt(ctx context.Context, tx *core.Tx, caller core.Caller, 
 	if first, err := key.Replay(ctx, tx); err != nil {
 		return attempt{}, err
 	} else if first != nil {
-		first.Replayed = true
-		return attempt{writing: &writing{outcome: *first}}, nil
+		return s.replay(ctx, tx, *first, op.single)
 	}
 	w, err := s.begin(ctx, tx, caller, options)
 	if err != nil {

@@ -114,6 +114,9 @@ func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machine
 
 // selectConfigs gives a query's FROM and WHERE, and apart from them its ORDER BY and LIMIT.
 func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (from, order string, args []any, err error) {
+	if query.Terms, err = r.withBundles(ctx, query.Terms); err != nil {
+		return "", "", nil, err
+	}
 	var c conditions
 	from, id := ` FROM configs c`, "c.id"
 	// Walking one term's entries gives configs in order of id, so a page costs the same at any size.
@@ -163,6 +166,22 @@ func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (f
 		err = r.addSearch(ctx, &c, id, query)
 	}
 	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args, err
+}
+
+// withBundles widens the tests by the bundles that hold their terms. Most values are in none.
+func (r reader) withBundles(ctx context.Context, tests []machineconfig.TermTest) ([]machineconfig.TermTest, error) {
+	tests = slices.Clone(tests)
+	for i, test := range tests {
+		if !test.OrBundled {
+			continue
+		}
+		bundles, err := collect(ctx, r.db, scanOne[machineconfig.Term], `SELECT bundle FROM bundled_terms WHERE `+r.dialect.among("term", "$1"), r.termList(test.AnyOf))
+		if err != nil {
+			return nil, err
+		}
+		tests[i].AnyOf = slices.Concat(test.AnyOf, bundles)
+	}
+	return tests, nil
 }
 
 func (r reader) termList(terms []machineconfig.Term) any {

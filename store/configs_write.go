@@ -33,6 +33,7 @@ func (t *transaction) addConfigs(batch *machineconfig.Batch) {
 	}
 	for _, event := range batch.Events {
 		t.addEvent(event)
+		delete(t.reindexed, wire.ID{Namespace: event.FleetNamespace, Name: event.Name})
 	}
 }
 
@@ -60,12 +61,33 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 	}
 	if index == nil {
 		index = &machineconfig.Index{}
+	} else {
+		t.reindexed[config.ID] = true
 	}
 	t.insert(rows, id, config.UID, config.Version, config.ID.Namespace, config.Driver, string(state), unseen, waiting, index.Search, sealed)
 	t.dropTerms(config.ID, index.Drop)
 	for _, term := range index.Add {
 		t.insert(newTerms, int64(term), id)
 	}
+	if bundle := index.Bundle; bundle != nil && !t.bundles[bundle.Term] {
+		t.bundles[bundle.Term] = true
+		t.queue(`INSERT INTO bundled_terms (term, bundle) SELECT value, CAST($1 AS BIGINT) FROM `+t.dialect.numbers("$2")+`
+			WHERE NOT EXISTS (SELECT 1 FROM bundled_terms WHERE term = $3 AND bundle = $1)`, int64(bundle.Term), t.termList(bundle.Of), int64(bundle.Of[0]))
+	}
+}
+
+// markReindexed tells every replica's search of the changed texts that no event will lead it to.
+func (t *transaction) markReindexed() {
+	if len(t.reindexed) == 0 {
+		return
+	}
+	ids := make([]string, 0, len(t.reindexed))
+	for id := range t.reindexed {
+		ids = append(ids, id.String())
+	}
+	t.queueRows()
+	t.queue(`UPDATE installation SET last_reindex = last_reindex + 1`)
+	t.queue(`UPDATE configs SET reindexed = (SELECT last_reindex FROM installation) WHERE `+t.dialect.among("id", "$1"), t.dialect.list(ids))
 }
 
 func (t *transaction) dropTerms(id wire.ID, terms []machineconfig.Term) {

@@ -50,14 +50,16 @@ func (r reader) Events(ctx context.Context, query core.EventQuery) ([]*wire.Even
 	if query.Past > 0 {
 		c.add(past + c.arg(query.Past))
 	}
-	return collect(ctx, r.db, func(rows *sql.Rows) (*wire.Event, error) {
-		body, err := scanOne[[]byte](rows)
-		if err != nil {
-			return nil, err
-		}
-		var event wire.Event
-		return &event, fastjson.Unmarshal(body, &event)
-	}, `SELECT body FROM events`+c.where()+order+limitClause(query.Limit), c.args...)
+	return collect(ctx, r.db, scanEvent, `SELECT body FROM events`+c.where()+order+limitClause(query.Limit), c.args...)
+}
+
+func scanEvent(rows *sql.Rows) (*wire.Event, error) {
+	body, err := scanOne[[]byte](rows)
+	if err != nil {
+		return nil, err
+	}
+	var event wire.Event
+	return &event, fastjson.Unmarshal(body, &event)
 }
 
 func (t *transaction) addEvent(event *wire.Event) {

@@ -21,6 +21,7 @@ var tables = []table{
 	{name: "sealing_keys", seeded: true},
 	{name: "configs", sealedBy: []string{"id"}},
 	{name: "config_terms"},
+	{name: "bundled_terms"},
 	{name: "revisions", sealedBy: []string{"config_uid", "generation"}},
 	{name: "events"},
 	{name: "receipts", sealedBy: []string{"id"}},

@@ -76,6 +76,10 @@ func (*postgres) lockClause() string {
 
 func (*postgres) among(column, parameter string) string { return column + " = ANY(" + parameter + ")" }
 
+func (*postgres) numbers(parameter string) string {
+	return "unnest(" + parameter + "::bigint[]) AS value"
+}
+
 func (*postgres) list(items any) any { return items }
 
 // maxSentBytes bounds one round trip, which the driver copies several times over as its buffer grows.

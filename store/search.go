@@ -33,7 +33,7 @@ func (r reader) addSearch(ctx context.Context, c *conditions, id string, query m
 
 // searchIndex narrows a search to the configs that match it. A substring index in the database would
 // slow every write, so each replica keeps the texts in memory from its first search on, and before
-// each search reads again those of the configs that new events are about.
+// each search reads again those of the configs that new events are about, or that were reindexed without one.
 type searchIndex struct {
 	// turn is a lock that a request can stop waiting for.
 	turn  chan struct{}
@@ -43,7 +43,11 @@ type searchIndex struct {
 
 // logPosition is the last event of the log. Its time tells it from another of the same number in a
 // database that has been restored, and is 0 if the event has been pruned.
-type logPosition struct{ sequence, time int64 }
+type logPosition struct {
+	sequence, time int64
+	// reindex counts the commits that changed a text without an event.
+	reindex int64
+}
 
 // candidates gives the ids of all the configs that hold the query's text, or false if they are many.
 func (x *searchIndex) candidates(ctx context.Context, r reader, query machineconfig.Query) (ids []string, few bool, err error) {
@@ -96,10 +100,10 @@ func (x *searchIndex) refresh(ctx context.Context, r reader) error {
 	return nil
 }
 
-// changedUntil gives the ids that events have been about since the last refresh, if the log still tells.
+// changedUntil gives the ids whose texts may have changed since the last refresh, if the log still tells.
 func (x *searchIndex) changedUntil(ctx context.Context, r reader, now logPosition) (ids []string, complete bool, err error) {
 	lag := now.sequence - x.asOf.sequence
-	if x.texts == nil || lag <= 0 || lag > maxSearchLag {
+	if x.texts == nil || lag < 0 || lag > maxSearchLag || now.reindex < x.asOf.reindex {
 		return nil, false, nil
 	}
 	times, err := collect(ctx, r.db, func(rows *sql.Rows) (time int64, err error) {
@@ -111,14 +115,20 @@ func (x *searchIndex) changedUntil(ctx context.Context, r reader, now logPositio
 	if err != nil || int64(len(times)) != lag+1 || times[0] != x.asOf.time {
 		return nil, false, err
 	}
-	ids = ids[1:]
+	if ids = ids[1:]; now.reindex > x.asOf.reindex {
+		reindexed, err := collect(ctx, r.db, scanOne[string], `SELECT id FROM configs WHERE reindexed > $1`+limitClause(maxSearchLag), x.asOf.reindex)
+		if err != nil || len(reindexed) == maxSearchLag {
+			return nil, false, err
+		}
+		ids = append(ids, reindexed...)
+	}
 	slices.Sort(ids)
 	return slices.Compact(ids), true, nil
 }
 
 func (r reader) logPosition(ctx context.Context) (logPosition, error) {
 	return readInstallation(ctx, r.db, func(rows *sql.Rows) (at logPosition, err error) {
-		err = rows.Scan(&at.sequence, &at.time)
+		err = rows.Scan(&at.sequence, &at.time, &at.reindex)
 		return at, err
-	}, `last_event, COALESCE((SELECT time FROM events WHERE sequence = last_event), 0)`)
+	}, `last_event, COALESCE((SELECT time FROM events WHERE sequence = last_event), 0), last_reindex`)
 }

@@ -47,7 +47,11 @@ func TestSearchKeepsUpWithAnotherReplicasWrites(t *testing.T) {
 						configs[id] = newConfig(id)
 					}
 					texts[id] = rapid.StringMatching(`[abé]{3,8}`).Draw(r, "text")
-					commit(t, writer, withText(configs[id], texts[id]))
+					batch := withText(configs[id], texts[id])
+					if rapid.Bool().Draw(r, "without an event") {
+						batch.Events = nil
+					}
+					commit(t, writer, batch)
 					configs[id].Version++
 				}
 			}
@@ -95,12 +99,9 @@ func TestSearchFindsAllOfVeryManyMatches(t *testing.T) {
 func TestAWriteSearchesWhatIsStoredWhateverTheIndexHolds(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s := db.open()
-		config := create(t, s, "team/web")
+		create(t, s, "team/web")
 		equal(t, "before", storedIDs(t, s, search("renamed")), nil)
-		config.Version++
-		unannounced := withText(config, "renamed")
-		unannounced.Events = nil
-		commit(t, s, unannounced)
+		must(db.raw().Exec(`UPDATE configs SET search = 'renamed'`))
 		check(t, s.Write(t.Context(), deciding(func(ctx context.Context, r machineconfig.Reader) (*machineconfig.Batch, error) {
 			ids, err := r.FindIDs(ctx, search("renamed"))
 			if err == nil && len(ids) != 1 {

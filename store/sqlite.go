@@ -104,6 +104,8 @@ func (*sqlite) among(column, parameter string) string {
 	return column + " IN (SELECT value FROM json_each(" + parameter + "))"
 }
 
+func (*sqlite) numbers(parameter string) string { return "json_each(" + parameter + ")" }
+
 func (*sqlite) list(items any) any {
 	encoded, _ := json.Marshal(items) // lists of strings and integers always encode
 	return string(encoded)

@@ -59,6 +59,8 @@ type dialect interface {
 	lockClause() string
 	// among gives the condition that a column is in the list held by a parameter.
 	among(column, parameter string) string
+	// numbers gives a table with the column "value", of the list of integers held by a parameter.
+	numbers(parameter string) string
 	// insertRows gives the statements that insert rows, whose values follow one another.
 	insertRows(set *rowSet, values []any) []statement
 	// list makes a parameter of a []string or []int64.
@@ -113,7 +115,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.migrate(ctx); err != nil {
 		return err
 	}
-	_, err = s.writes.ExecContext(ctx, `INSERT INTO installation VALUES (1, $1, 0, 0) ON CONFLICT DO NOTHING`, core.NewID())
+	_, err = s.writes.ExecContext(ctx, `INSERT INTO installation (singleton, id, resources_version, last_event) VALUES (1, $1, 0, 0) ON CONFLICT DO NOTHING`, core.NewID())
 	if err == nil {
 		err = s.writes.QueryRowContext(ctx, `SELECT id FROM installation`).Scan(&s.installation)
 	}

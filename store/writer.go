@@ -122,15 +122,22 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 	}
 	defer tx.Rollback() //nolint:errcheck // after a commit there is nothing to roll back
 
-	t := &transaction{ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{}, unflushed: map[wire.ID]bool{}}
+	t := &transaction{
+		ctx: ctx, conn: conn, tx: tx, rows: map[*rowSet][]any{},
+		unflushed: map[wire.ID]bool{}, reindexed: map[wire.ID]bool{}, bundles: map[machineconfig.Term]bool{},
+	}
 	t.reader = s.reader
 	t.db, t.search = t, nil
-	lock := `SELECT resources_version, last_event FROM installation` + s.dialect.lockClause()
-	if err := tx.QueryRowContext(ctx, lock).Scan(&t.resourcesVersion, &t.lastEvent); err != nil {
+	lock := `SELECT resources_version, last_event, last_writer FROM installation` + s.dialect.lockClause()
+	if err := tx.QueryRowContext(ctx, lock).Scan(&t.resourcesVersion, &t.lastEvent, &t.lastWriter); err != nil {
 		return err
 	}
+	lastEvent := t.lastEvent
 	if fill(t); t.failure != nil || !t.changed {
 		return t.failure
+	}
+	if t.lastWriter != writerMark(lastEvent) {
+		t.queue(`UPDATE installation SET upgraded_to = ''`)
 	}
 	if err := t.finish(s.onEvents); err != nil {
 		return err
@@ -150,6 +157,11 @@ type transaction struct {
 	tx   *sql.Tx
 
 	resourcesVersion, lastEvent int64
+	lastWriter                  string
+
+	// reindexed holds the configs that have a new search text and no event, and bundles those that have been stored.
+	reindexed map[wire.ID]bool
+	bundles   map[machineconfig.Term]bool
 
 	statements  []statement
 	rows        map[*rowSet][]any
@@ -221,7 +233,8 @@ func (t *transaction) Resources(ctx context.Context) (*core.Resources, error) {
 }
 
 func (t *transaction) finish(onEvents EventHook) error {
-	t.queue(`UPDATE installation SET resources_version = $1, last_event = $2`, t.resourcesVersion, t.lastEvent)
+	t.markReindexed()
+	t.queue(`UPDATE installation SET resources_version = $1, last_event = $2, last_writer = $3`, t.resourcesVersion, t.lastEvent, writerMark(t.lastEvent))
 	t.statements = append(t.statements, t.dialect.announce(t.notice)...)
 	if err := t.flush(); err != nil || onEvents == nil || len(t.events) == 0 {
 		return err

@@ -65,7 +65,7 @@ type Filter struct {
 	State          string
 	// LabelSelector is written as in Kubernetes.
 	LabelSelector string
-	// Fields are each name=value, for a value that the config sets, or one item of a list.
+	// Fields are each name=value, for a value that the config sets or Rancher holds, or one item of a list.
 	Fields []string
 	// Search finds text in names, labels and values, in any case.
 	Search string

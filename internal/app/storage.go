@@ -99,11 +99,24 @@ func writeKey(path string) error {
 	return os.Rename(file.Name(), path)
 }
 
+// upgrade indexes and masks what is stored by the drivers as they are now known.
+func (a *App) upgrade(ctx context.Context) error {
+	known, err := a.Surveyor.Known(ctx)
+	if err != nil {
+		return err
+	}
+	return a.Store.Upgrade(ctx, known.Catalog)
+}
+
 // prune is the leader's housekeeping.
 func (a *App) prune(ctx context.Context) {
 	for {
 		if err := a.Store.Prune(ctx, time.Now(), a.settings.AuditRetention); err != nil && ctx.Err() == nil {
 			a.log.Warn("could not delete expired records", "cause", err)
+		}
+		// Rancher may have described a field anew, or a replica of the release before may have written.
+		if err := a.upgrade(ctx); err != nil && ctx.Err() == nil {
+			a.log.Warn("could not bring what is stored up to date", "cause", err)
 		}
 		select {
 		case <-ctx.Done():

@@ -37,7 +37,7 @@ func (p *pass) batch(stored *machineconfig.Config, now time.Time) *machineconfig
 		return nil
 	}
 
-	batch.Save(config, now)
+	batch.SaveObserved(config, driver, now)
 	if p.kept != "" {
 		emit(wire.EventKept, nil)
 		batch.Events[0].Message = p.kept + " Delete the config again if it should go."

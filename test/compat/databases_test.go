@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
@@ -168,6 +170,38 @@ func TestEveryReleasesDatabaseOpensWholeAndStillWorks(t *testing.T) {
 				t.Errorf("this release reads the database differently:\n%s", strings.Join(losses, "\n"))
 			}
 			stillWorks(t, server, want)
+		})
+	})
+}
+
+// A server's start indexes and masks what a release stored. That may give a config other terms, in one more save.
+func TestUpgradingAReleasesDatabaseChangesOnlyItsIndex(t *testing.T) {
+	eachRelease(t, func(t *testing.T, folder string) {
+		testenv.Databases(t, func(t *testing.T, databaseURL string) {
+			want := decode[contents](t, must(os.ReadFile(contentsFile(folder, databaseURL))))
+			settings := load(t, folder, databaseURL, want.Key)
+			s := must(settings.Open(t.Context(), slog.New(slog.DiscardHandler)))
+			check(t, s.Upgrade(t.Context(), must(rancher.NewSurveyor(s, nil).Known(t.Context())).Catalog))
+			check(t, s.Close())
+			got := stored(t, settings)
+			for name, before := range want.Stored.(object) {
+				if !strings.HasPrefix(name, "config ") {
+					continue
+				}
+				was, is := before.(object)["record"].(object), got.(object)[name].(object)["record"].(object)
+				if !reflect.DeepEqual(was["terms"], is["terms"]) {
+					was["terms"], was["version"] = is["terms"], was["version"].(float64)+1
+				}
+			}
+			if losses := lost("stored", want.Stored, got); len(losses) > 0 {
+				t.Errorf("the upgrade changed more than the index:\n%s", strings.Join(losses, "\n"))
+			}
+			server := apptest.Start(t, settings)
+			for _, filter := range []string{"field=size%3Dhuge", "q=HUGE"} {
+				if found := server.Do("GET", "/machine-configs?"+filter, nil).Configs(); len(found) != 1 || found[0].GenerateName != "drifted" {
+					t.Errorf("%s finds %v, want the config that has drifted to it", filter, found)
+				}
+			}
 		})
 	})
 }

@@ -1,0 +1,75 @@
+package machineconfig
+
+import (
+	"context"
+
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
+)
+
+// A field may have become sensitive since something that shows it was stored.
+
+// MaskEvent masks the values in a stored event that are sensitive now, and reports whether there were any.
+func MaskEvent(event *wire.Event, catalog *drivers.Catalog) (changed bool) {
+	if event.MachineConfigRef == nil {
+		return false
+	}
+	driver := catalog.ByKind(event.MachineConfigRef.Kind)
+	return driver != nil && maskChanges(driver, event.Changes)
+}
+
+// maskAgain leaves alone a name that the driver lacks, which may be a label's or a setting's.
+func maskAgain(driver *drivers.Driver, name string, values ...*drivers.Value) (changed bool) {
+	if driver.Field(name) == nil {
+		return false
+	}
+	for _, value := range values {
+		if masked := driver.MaskValue(name, *value); !masked.Equal(*value) {
+			*value, changed = masked, true
+		}
+	}
+	return changed
+}
+
+func maskChanges(driver *drivers.Driver, changes []wire.Change) (changed bool) {
+	for i := range changes {
+		changed = maskAgain(driver, changes[i].Field, &changes[i].From, &changes[i].To) || changed
+	}
+	return changed
+}
+
+func maskDrift(driver *drivers.Driver, drift []wire.Drift) {
+	for i := range drift {
+		maskAgain(driver, drift[i].Field, &drift[i].Desired, &drift[i].Actual)
+	}
+}
+
+func maskPlan(driver *drivers.Driver, plan *wire.Plan) {
+	if plan != nil {
+		maskChanges(driver, plan.Changes)
+		maskDrift(driver, plan.Drift)
+	}
+}
+
+// replay gives a receipt's answer, masked as it would be today.
+func (s *Service) replay(ctx context.Context, r core.Reader, first Outcome, showUserData bool) (attempt, error) {
+	known, err := s.surveyor.KnownIn(ctx, r)
+	if err != nil {
+		return attempt{}, err
+	}
+	for _, view := range first.Items {
+		if driver := known.Catalog.ByName(view.Driver); driver != nil {
+			view.Fields, view.Status.Effective = driver.Mask(view.Fields, showUserData), driver.Mask(view.Status.Effective, false)
+			maskDrift(driver, view.Status.Drift)
+			maskPlan(driver, view.Plan)
+		}
+	}
+	for _, left := range first.Left {
+		for _, driver := range known.Catalog.All() { // its own is not recorded
+			maskPlan(driver, left.Plan)
+		}
+	}
+	first.Replayed = true
+	return attempt{writing: &writing{outcome: first}}, nil
+}
