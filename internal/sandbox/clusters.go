@@ -54,18 +54,19 @@ type Pool struct {
 // need not exist. Only a simulator with machines gives them the cluster as an owner, and then
 // boots the machines: AddClusters is quicker.
 func (r *Rancher) PutCluster(namespace, name string, pools ...Pool) error {
-	object, err := r.clusterObject(Cluster{Namespace: namespace, Name: name, Pools: pools})
+	object, err := r.clusterObject(Cluster{Namespace: namespace, Name: name, Pools: pools}, false)
 	if err != nil {
 		return err
 	}
 	return r.engine.put(context.Background(), clusterCRD.collection(namespace), object)
 }
 
-func (r *Rancher) clusterObject(cluster Cluster) (Object, error) {
+// clusterObject gives every pool a schema if freezeAll is set, as Rancher would a moment later.
+func (r *Rancher) clusterObject(cluster Cluster, freezeAll bool) (Object, error) {
 	entries := make([]Object, len(cluster.Pools))
 	for i, pool := range cluster.Pools {
 		entries[i] = pool.entry()
-		if len(pool.FrozenFields) > 0 {
+		if freezeAll || len(pool.FrozenFields) > 0 {
 			schema, err := r.frozenSchema(pool.Kind, pool.FrozenFields)
 			if err != nil {
 				return nil, err

@@ -174,7 +174,12 @@ type stream struct {
 
 func (c client) watch(query string) stream {
 	c.t.Helper()
-	response, err := http.DefaultClient.Do(c.request(c.t.Context(), "GET", configs+"?watch=true&"+query, nil)) //nolint:bodyclose // by the reader below
+	return c.watchOf(configs, query)
+}
+
+func (c client) watchOf(collection, query string) stream {
+	c.t.Helper()
+	response, err := http.DefaultClient.Do(c.request(c.t.Context(), "GET", collection+"?watch=true&"+query, nil)) //nolint:bodyclose // by the reader below
 	ok(c.t, err)
 	equal(c.t, "status of the watch", response.StatusCode, 200)
 	s := stream{c.t, make(chan object, 100)}

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"net/http"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/sandbox/provision"
 )
 
@@ -79,24 +79,18 @@ func (m *controller) stop() {
 
 // notice is what the controller reads of a watch's event.
 type notice struct {
-	Type   watch.EventType
-	Object struct {
-		Metadata struct {
-			Namespace, Name string
-			UID             types.UID
-			Generation      int64
-		}
-	}
+	Type   watch.EventType `json:"type"`
+	Object stamp           `json:"object"`
 }
 
 // follow starts over whenever a watch ends, and is then told of every object again.
 func (m *controller) follow(ctx context.Context, c crd, begin func(), see func(notice)) {
 	for ctx.Err() == nil {
-		if response, err := m.rancher.engine.send(ctx, http.MethodGet, c.collection("")+"?watch=true", http.Header{}, nil); err == nil {
+		if response, err := m.rancher.engine.send(ctx, http.MethodGet, c.collection("")+"?watch=true", http.Header{"Accept": {onlyMetadata}}, nil); err == nil {
 			begin()
-			for events := json.NewDecoder(response.Body); response.StatusCode == http.StatusOK; {
+			for next := fastjson.Stream(response.Body); response.StatusCode == http.StatusOK; {
 				var event notice
-				if events.Decode(&event) != nil || event.Type == watch.Error {
+				if next(&event) != nil || event.Type == watch.Error {
 					break
 				}
 				see(event)

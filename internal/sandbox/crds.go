@@ -5,11 +5,11 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/paddock/paddock/internal/sandbox/provision"
 )
@@ -33,7 +33,11 @@ var clusterCRD = crd{
 
 func (c crd) name() string { return c.plural + "." + c.group }
 
-func (c crd) apiVersion() string { return c.group + "/" + cmp.Or(c.version, "v1") }
+func (c crd) resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: c.group, Version: cmp.Or(c.version, "v1"), Resource: c.plural}
+}
+
+func (c crd) apiVersion() string { return c.resource().GroupVersion().String() }
 
 // collection spans all namespaces when given none.
 func (c crd) collection(namespace string) string {
@@ -58,7 +62,7 @@ func (c crd) object(name string, content Object) Object {
 }
 
 func (c crd) manifest() Object {
-	version := Object{"name": path.Base(c.apiVersion()), "served": true, "storage": true, "schema": Object{"openAPIV3Schema": c.schema}}
+	version := Object{"name": c.resource().Version, "served": true, "storage": true, "schema": Object{"openAPIV3Schema": c.schema}}
 	if c.hasStatus {
 		version["subresources"] = Object{"status": Object{}}
 	}

@@ -12,21 +12,27 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/sandbox/memkube"
 )
 
 // controlTimeout bounds each step of a control. Only a real engine ever takes long.
 const controlTimeout = 2 * time.Minute
 
-// engine reaches the Kubernetes API. Nothing above it knows which of the two is there.
-type engine Kube
+// engine reaches the Kubernetes API. Only seeding asks which of the two is there.
+type engine struct {
+	Kube
+	memory *memkube.Engine // nil for a real one
+}
 
 func newEngine(kube *Kube) engine {
 	if kube == nil {
-		return engine{URL: "http://memory", Transport: inProcess{memkube.New()}}
+		memory := memkube.New()
+		return engine{Kube{URL: "http://memory", Transport: inProcess{memory}}, memory}
 	}
-	return engine{URL: strings.TrimSuffix(kube.URL, "/"), Transport: kube.Transport}
+	return engine{Kube: Kube{URL: strings.TrimSuffix(kube.URL, "/"), Transport: kube.Transport}}
 }
 
 func (e engine) send(ctx context.Context, method, uri string, header http.Header, body []byte) (*http.Response, error) {
@@ -36,6 +42,18 @@ func (e engine) send(ctx context.Context, method, uri string, header http.Header
 	}
 	request.Header = header
 	return e.Transport.RoundTrip(request)
+}
+
+const onlyMetadata = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+// stamp is what tells one object, and one spec of it, from another.
+type stamp struct {
+	Metadata struct {
+		Namespace  string    `json:"namespace"`
+		Name       string    `json:"name"`
+		UID        types.UID `json:"uid"`
+		Generation int64     `json:"generation"`
+	} `json:"metadata"`
 }
 
 // operations are the body of a JSON patch.
@@ -51,9 +69,12 @@ func (e engine) call(ctx context.Context, method, uri string, body Object) (repl
 }
 
 // callInto sends JSON, or a patch, and sits out the 429s of a server that is filling its cache.
-// With a nil reply, the answer is not decoded.
+// It asks only for metadata if the reply is a stamp, or is nil.
 func (e engine) callInto(ctx context.Context, method, uri string, body, reply any) (err error) {
 	header := http.Header{"Content-Type": {"application/json"}}
+	if _, ok := reply.(*stamp); ok || reply == nil && method != http.MethodDelete {
+		header.Set("Accept", onlyMetadata)
+	}
 	if _, ok := body.(operations); ok {
 		header.Set("Content-Type", "application/json-patch+json")
 	} else if method == http.MethodPatch {
@@ -61,7 +82,7 @@ func (e engine) callInto(ctx context.Context, method, uri string, body, reply an
 	}
 	var payload []byte
 	if body != nil {
-		if payload, err = json.Marshal(body); err != nil {
+		if payload, err = fastjson.Marshal(body); err != nil {
 			return err
 		}
 	}
@@ -89,7 +110,7 @@ func decodeReply(response *http.Response, reply any) error {
 		if reply == nil {
 			return nil
 		}
-		return json.Unmarshal(data, reply)
+		return fastjson.Unmarshal(data, reply)
 	}
 	status := metav1.Status{Code: int32(response.StatusCode), Message: strings.TrimSpace(string(data))}
 	_ = json.Unmarshal(data, &status) // a missing CRD answers in plain text

@@ -85,7 +85,7 @@ func (r *Rancher) AddClusters(clusters ...Cluster) error {
 	group.SetLimit(workers)
 	for _, cluster := range clusters {
 		group.Go(func() error {
-			object, err := r.clusterObject(cluster)
+			object, err := r.clusterObject(cluster, r.machines != nil)
 			if err != nil {
 				return err
 			}

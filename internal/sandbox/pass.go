@@ -20,7 +20,8 @@ type cluster struct {
 	clusterKey
 	engine engine
 
-	mu sync.Mutex
+	mu      sync.Mutex
+	seeding bool
 	life
 }
 
@@ -124,6 +125,8 @@ func (c *cluster) seed(ctx context.Context, create func() error) error {
 	}); err != nil {
 		return err
 	}
+	c.seeding = true
+	defer func() { c.seeding = false }()
 	return c.move(ctx)
 }
 

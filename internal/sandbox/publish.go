@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"hash/maphash"
@@ -8,18 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/sandbox/provision"
 )
-
-// stamp is what the engine adds to an object.
-type stamp struct {
-	Metadata struct {
-		UID        types.UID
-		Generation int64
-	}
-}
 
 // published is what was last written of an object.
 type published struct {
@@ -31,16 +24,18 @@ type published struct {
 
 var hashSeed = maphash.MakeSeed()
 
-// encode gives each value as JSON, and one hash of them all.
-func encode(values ...any) (encoded []json.RawMessage, hash uint64) {
-	var h maphash.Hash
-	h.SetSeed(hashSeed)
-	for _, value := range values {
-		data, _ := json.Marshal(value) // plain maps, lists and scalars
-		_, _ = h.Write(data)
-		encoded = append(encoded, data)
+// encode sorts keys, so that the same object has the same hash.
+func encode(object Object) json.RawMessage {
+	var data bytes.Buffer
+	_ = fastjson.Write(&data, object) // plain maps, lists and scalars
+	return bytes.Clone(bytes.TrimSpace(data.Bytes()))
+}
+
+func hashOf(pairs map[string]string) (hash uint64) {
+	for key, value := range pairs {
+		hash += maphash.Comparable(hashSeed, [2]string{key, value})
 	}
-	return encoded, h.Sum64()
+	return hash
 }
 
 func setTo(path string, value any) Object { return Object{"op": "add", "path": path, "value": value} }
@@ -64,10 +59,13 @@ func (c *cluster) publish(ctx context.Context, pool string) error {
 		}
 	}
 	for _, document := range documents {
-		if err := c.write(ctx, pool, document); err != nil {
-			if IsNotFound(err) {
-				delete(c.objects, document.Ref) // the next try makes it again
-			}
+		var err error
+		if object := c.objects[document.Ref]; object == nil {
+			err = c.create(ctx, pool, c.draft(document))
+		} else if err = c.update(ctx, object, c.draft(document)); IsNotFound(err) {
+			delete(c.objects, document.Ref) // the next try makes it again
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -75,26 +73,65 @@ func (c *cluster) publish(ctx context.Context, pool string) error {
 	return nil
 }
 
-func (c *cluster) write(ctx context.Context, pool string, d provision.Document) error {
-	kind := machineCRD(c.version, d.Kind)
-	uri := kind.uri(c.namespace, d.Name)
-	var inlineStatus Object
-	if !kind.hasStatus {
-		inlineStatus = d.Status
+// draft is a Document whose spec and status are encoded.
+type draft struct {
+	provision.Document
+	kind                    crd
+	spec, status            json.RawMessage
+	contentHash, statusHash uint64
+}
+
+func (c *cluster) draft(document provision.Document) draft {
+	d := draft{Document: document, kind: machineCRD(c.version, document.Kind)}
+	d.spec = encode(d.Spec)
+	d.contentHash = maphash.Bytes(hashSeed, d.spec) + hashOf(d.Labels) + hashOf(d.Annotations)
+	return d
+}
+
+// observed encodes the status, as that of a generation.
+func (d *draft) observed(generation int64) {
+	if d.Status == nil {
+		return
 	}
-	parts, content := encode(d.Labels, d.Annotations, d.Spec, inlineStatus)
-	object := c.objects[d.Ref]
-	if object == nil {
-		object = &published{pool: pool, content: content, finalized: d.Finalizer != "", lasting: d.Lasting}
-		body := kind.object(d.Name, Object{"metadata": c.metadata(d, parts[0], parts[1]), "spec": parts[2], "status": parts[3]})
-		err := c.engine.callInto(ctx, http.MethodPost, kind.collection(c.namespace), body, &object.stamp)
-		if apierrors.IsAlreadyExists(err) {
-			object.content = 0
-		} else if err != nil {
-			return err
+	if d.kind.hasStatus {
+		d.Status["observedGeneration"] = generation
+	}
+	d.status = encode(d.Status)
+	d.statusHash = maphash.Bytes(hashSeed, d.status)
+}
+
+func (c *cluster) create(ctx context.Context, pool string, d draft) error {
+	d.observed(1)
+	object := &published{pool: pool, content: d.contentHash, status: d.statusHash, finalized: d.Finalizer != "", lasting: d.Lasting}
+	meta, fields := c.metadata(d.Document), Object{"spec": d.spec}
+	if d.status != nil {
+		fields["status"] = d.status
+	}
+	var err error
+	if c.seeding && c.engine.memory != nil {
+		meta, err = c.engine.memory.Load(d.kind.resource(), meta, fields)
+		object.Metadata.UID, object.Metadata.Generation = meta.UID, meta.Generation
+	} else {
+		fields["apiVersion"], fields["kind"], fields["metadata"] = d.kind.apiVersion(), d.Kind, meta
+		err = c.engine.callInto(ctx, http.MethodPost, d.kind.collection(c.namespace), fields, &object.stamp)
+		if d.kind.hasStatus {
+			object.status = 0 // a creation drops it
 		}
-		c.objects[d.Ref] = object
 	}
+	if apierrors.IsAlreadyExists(err) {
+		object.content, object.status = 0, 0
+	} else if err != nil {
+		return err
+	}
+	c.objects[d.Ref] = object
+	if object.status == d.statusHash && object.content == d.contentHash {
+		return nil
+	}
+	return c.update(ctx, object, d)
+}
+
+func (c *cluster) update(ctx context.Context, object *published, d draft) error {
+	uri := d.kind.uri(c.namespace, d.Name)
 	// The deletion shows first: it is why the status changes.
 	if d.Deleting && !object.deleting {
 		if err := c.engine.callInto(ctx, http.MethodDelete, uri, nil, nil); err != nil {
@@ -102,47 +139,45 @@ func (c *cluster) write(ctx context.Context, pool string, d provision.Document) 
 		}
 		object.deleting = true
 	}
-	if object.content != content {
-		patch := operations{setTo("/metadata/labels", parts[0]), setTo("/metadata/annotations", parts[1]), setTo("/spec", parts[2])}
-		if inlineStatus != nil {
-			patch = append(patch, setTo("/status", parts[3]))
-		}
-		if err := c.engine.callInto(ctx, http.MethodPatch, uri, patch, &object.stamp); err != nil {
+	var patch operations
+	if object.content != d.contentHash {
+		patch = operations{setTo("/metadata/labels", d.Labels), setTo("/metadata/annotations", d.Annotations), setTo("/spec", d.spec)}
+	}
+	if d.kind.hasStatus {
+		if err := c.patch(ctx, uri, patch, object); err != nil {
 			return err
 		}
-		object.content = content
+		uri, patch = uri+"/status", nil
 	}
-	if kind.hasStatus && d.Status != nil {
-		return c.writeStatus(ctx, uri, object, d.Status)
+	if d.observed(object.Metadata.Generation); d.status != nil && object.status != d.statusHash {
+		patch = append(patch, setTo("/status", d.status))
 	}
-	return nil
-}
-
-func (c *cluster) writeStatus(ctx context.Context, uri string, object *published, status Object) error {
-	status["observedGeneration"] = object.Metadata.Generation
-	parts, hash := encode(status)
-	if hash == object.status {
-		return nil
-	}
-	if err := c.engine.callInto(ctx, http.MethodPatch, uri+"/status", operations{setTo("/status", parts[0])}, nil); err != nil {
+	if err := c.patch(ctx, uri, patch, object); err != nil {
 		return err
 	}
-	object.status = hash
+	object.content, object.status = d.contentHash, d.statusHash
 	return nil
 }
 
-func (c *cluster) metadata(d provision.Document, labels, annotations json.RawMessage) Object {
-	metadata := Object{"labels": labels, "annotations": annotations}
+func (c *cluster) patch(ctx context.Context, uri string, patch operations, object *published) error {
+	if patch == nil {
+		return nil
+	}
+	return c.engine.callInto(ctx, http.MethodPatch, uri, patch, &object.stamp)
+}
+
+func (c *cluster) metadata(d provision.Document) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: c.namespace, Name: d.Name, Labels: d.Labels, Annotations: d.Annotations}
 	if d.Finalizer != "" {
-		metadata["finalizers"] = []string{d.Finalizer}
+		meta.Finalizers = []string{d.Finalizer}
 	}
 	if owner := c.objects[d.Owner]; owner != nil {
-		metadata["ownerReferences"] = []metav1.OwnerReference{{
+		meta.OwnerReferences = []metav1.OwnerReference{{
 			APIVersion: machineCRD(c.version, d.Owner.Kind).apiVersion(), Kind: d.Owner.Kind, Name: d.Owner.Name, UID: owner.Metadata.UID,
 			Controller: new(true), BlockOwnerDeletion: new(true),
 		}}
 	}
-	return metadata
+	return meta
 }
 
 func (c *cluster) remove(ctx context.Context, ref provision.Ref) error {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/sandbox/provision"
 )
 
@@ -43,10 +44,10 @@ func (c *cluster) readConfig(ctx context.Context, ref provision.ConfigRef) (conf
 	if err := c.engine.callInto(ctx, http.MethodGet, uri, nil, &content); err != nil {
 		return config, false, ignoreNotFound(err)
 	}
-	if err := json.Unmarshal(content, &config); err != nil {
+	if err := fastjson.Unmarshal(content, &config); err != nil {
 		return config, false, err
 	}
-	err = json.Unmarshal(content, &config.Values)
+	err = fastjson.Unmarshal(content, &config.Values)
 	return config, true, err
 }
 

@@ -4,7 +4,6 @@
 package memkube
 
 import (
-	"encoding/json"
 	"errors"
 	"net/http"
 	"sync"
@@ -13,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 // Engine is the simulated API server.
@@ -104,6 +105,6 @@ func jsonReply(code int, body any) reply {
 	return func(w http.ResponseWriter) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(code)
-		_ = json.NewEncoder(w).Encode(body)
+		_ = fastjson.Write(w, body)
 	}
 }

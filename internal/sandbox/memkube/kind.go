@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 // keptChanges is how far back a watch or a paged list can always reach, for each kind.
@@ -143,7 +145,7 @@ type rawObject = stdjson.RawMessage
 
 func (k *kind) decode(data []byte) (*object, error) {
 	var parts map[string]rawObject
-	if err := json.Unmarshal(data, &parts); err != nil {
+	if err := fastjson.Unmarshal(data, &parts); err != nil {
 		return nil, err
 	}
 	decoded := &object{fields: make(map[string]any, len(parts))}
@@ -152,7 +154,7 @@ func (k *kind) decode(data []byte) (*object, error) {
 		var err error
 		switch {
 		case name == "metadata":
-			err = json.Unmarshal(part, &decoded.meta)
+			err = fastjson.Unmarshal(part, &decoded.meta)
 		case k.shape.Properties[name].Open && part[0] == '{':
 			decoded.fields[name] = part
 		default:

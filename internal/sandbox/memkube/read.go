@@ -2,7 +2,6 @@ package memkube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 func (e *Engine) get(r *request) (reply, error) {
@@ -19,7 +20,7 @@ func (e *Engine) get(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return jsonReply(http.StatusOK, r.kind.render(found)), nil
+	return jsonReply(http.StatusOK, r.render(found)), nil
 }
 
 func (e *Engine) list(r *request) (reply, error) {
@@ -96,38 +97,37 @@ func (e *Engine) watch(r *request, selected selector) (reply, error) {
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusOK)
 		// A failed write means that the client has gone, which also ends ctx.
-		out := json.NewEncoder(w)
 		for _, o := range existing {
-			_ = out.Encode(event{watch.Added, r.kind.render(o)})
+			_ = fastjson.Write(w, event{watch.Added, r.render(o)})
 		}
 		if asList {
 			end := &object{meta: metav1.ObjectMeta{Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}}
-			_ = out.Encode(event{watch.Bookmark, r.kind.render(end.at(version))})
+			_ = fastjson.Write(w, event{watch.Bookmark, r.render(end.at(version))})
 		}
-		e.follow(ctx, w, r.kind, selected, version)
+		e.follow(ctx, w, r, selected, version)
 	}, nil
 }
 
 // follow streams the changes after a version until the client leaves or the kind's CRD changes.
-func (e *Engine) follow(ctx context.Context, w http.ResponseWriter, k *kind, selected selector, version int64) {
-	out := json.NewEncoder(w)
+func (e *Engine) follow(ctx context.Context, w http.ResponseWriter, r *request, selected selector, version int64) {
+	k := r.kind
 	for {
 		e.mu.Lock()
 		changes, err := k.changesAfter(version)
 		changed, retired := k.changed, k.retired
 		e.mu.Unlock()
 		if err != nil {
-			_ = out.Encode(event{watch.Error, statusOf(err)})
+			_ = fastjson.Write(w, event{watch.Error, statusOf(err)})
 			return
 		}
 		for _, c := range changes {
 			switch was, is := selected(c.before), selected(c.after); {
 			case was && is:
-				_ = out.Encode(event{watch.Modified, k.render(c.after)})
+				_ = fastjson.Write(w, event{watch.Modified, r.render(c.after)})
 			case is:
-				_ = out.Encode(event{watch.Added, k.render(c.after)})
+				_ = fastjson.Write(w, event{watch.Added, r.render(c.after)})
 			case was:
-				_ = out.Encode(event{watch.Deleted, k.render(c.before.at(c.version))})
+				_ = fastjson.Write(w, event{watch.Deleted, r.render(c.before.at(c.version))})
 			}
 			version = c.version
 		}

@@ -44,6 +44,14 @@ func (r *request) flag(name string) bool {
 	return r.query.Get(name) == "true" || r.query.Get(name) == "1"
 }
 
+// render gives only an object's metadata to a client that asks for no more.
+func (r *request) render(o *object) map[string]any {
+	if strings.Contains(r.Header.Get("Accept"), ";as=PartialObjectMetadata;") {
+		return map[string]any{"apiVersion": metav1.SchemeGroupVersion.String(), "kind": "PartialObjectMetadata", "metadata": &o.meta}
+	}
+	return r.kind.render(o)
+}
+
 func (r *request) mediaType() string {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	return mediaType

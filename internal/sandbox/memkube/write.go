@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 var metadataPath = field.NewPath("metadata")
@@ -59,7 +61,24 @@ func (e *Engine) create(r *request) (reply, error) {
 	if !r.dryRun() {
 		sent = e.commit(r.kind, nil, sent)
 	}
-	return jsonReply(http.StatusCreated, r.kind.render(sent)), nil
+	return jsonReply(http.StatusCreated, r.render(sent)), nil
+}
+
+// Load stores a new object as a restore of etcd would: unchecked, and with its status. It skips
+// HTTP and JSON, which are most of the cost of seeding a large fleet. The Engine keeps what it is given.
+func (e *Engine) Load(resource schema.GroupVersionResource, meta metav1.ObjectMeta, fields map[string]any) (metav1.ObjectMeta, error) {
+	meta.UID, meta.Generation, meta.CreationTimestamp = uuid.NewUUID(), 1, metav1.Now().Rfc3339Copy()
+	loaded := &object{meta: meta, fields: fields}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch k := e.kinds[resource]; {
+	case k == nil:
+		return meta, apierrors.NewNotFound(resource.GroupResource(), meta.Name)
+	case k.objects[loaded.key()] != nil:
+		return meta, apierrors.NewAlreadyExists(resource.GroupResource(), meta.Name)
+	default:
+		return e.commit(k, nil, loaded).meta, nil
+	}
 }
 
 // place checks that an object says nothing else about its namespace and name than the URL does.
@@ -116,7 +135,7 @@ func (e *Engine) patch(r *request) (reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	current, err := json.Marshal(r.kind.render(stored))
+	current, err := fastjson.Marshal(r.kind.render(stored))
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +217,7 @@ func (e *Engine) update(r *request, sent, stored *object) (reply, error) {
 	case !reflect.DeepEqual(sent.fields, stored.fields) || !equality.Semantic.DeepEqual(sent.meta, stored.meta):
 		sent = e.commit(r.kind, stored, sent)
 	}
-	return jsonReply(http.StatusOK, r.kind.render(sent)), nil
+	return jsonReply(http.StatusOK, r.render(sent)), nil
 }
 
 func (e *Engine) delete(r *request) (reply, error) {

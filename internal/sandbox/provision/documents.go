@@ -146,7 +146,7 @@ func (v view) deployment() Document {
 	}
 	document := Document{
 		Ref: Ref{"MachineDeployment", v.Spec.Deployment}, Spec: spec,
-		Labels: map[string]string{"cattle.io/os": "linux"},
+		Labels: map[string]string{"cattle.io/os": "linux", "cluster.x-k8s.io/cluster-name": v.Spec.Cluster},
 	}
 	if v.changedAt.IsZero() {
 		document.Status = v.deploymentStatus()

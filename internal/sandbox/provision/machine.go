@@ -78,6 +78,7 @@ func (m machine) advance(values Object, w World) machine {
 	case m.stage == running && ripe:
 		m.health, m.healthSince, m.fate = Sick, w.Now, Rule{}
 	case m.stage == removing && ripe:
+		// A machine whose creation failed goes whatever becomes of its VM.
 		if m.stuck = w.verdict(values, FailDeletion).Message; m.stuck != "" && m.fate.Outcome != Refuse {
 			return m.at(undeletable, w.Now)
 		}

@@ -286,7 +286,9 @@ func (p Pool) WithHealth(name string, health Health, now time.Time) (Pool, bool)
 	if m == nil || !m.joined() {
 		return p, false
 	}
-	m.health, m.healthSince, m.fate = health, now, Rule{}
+	if m.fate = (Rule{}); m.health != health {
+		m.health, m.healthSince = health, now
+	}
 	return p, true
 }
 

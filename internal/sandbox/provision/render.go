@@ -9,6 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/paddock/paddock/internal/fastjson"
 )
 
 // Object is a JSON object.
@@ -55,8 +57,8 @@ type ConfigRef struct {
 
 // Config is a machine config as it was read.
 type Config struct {
-	Metadata metav1.ObjectMeta
-	Values   Object
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Values   Object            `json:"-"`
 }
 
 // Template is the values from which machines are made. It never changes.
@@ -164,7 +166,7 @@ func newTemplate(deployment string, entry Entry, config Object) (*Template, erro
 	var schema struct {
 		Fields map[string]struct{} `json:"resourceFields"`
 	}
-	if err := json.Unmarshal([]byte(entry.Schema), &schema); err != nil {
+	if err := fastjson.Unmarshal([]byte(entry.Schema), &schema); err != nil {
 		return nil, fmt.Errorf("the dynamicSchemaSpec of machinePool [%s]: %w", entry.Name, err)
 	}
 	values, hashed := Object{}, Object{}

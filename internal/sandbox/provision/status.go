@@ -106,14 +106,15 @@ func (v view) jobs(s set, m machine) (createJob, ready condition) {
 	}
 }
 
+// These are the values of Cluster API's constants CreateMachineError and DeleteMachineError.
 const (
-	createError = "CreateMachineError"
-	deleteError = "DeleteMachineError"
+	createError = "CreateError"
+	deleteError = "DeleteError"
 )
 
-func addFailure(status Object, ready condition) Object {
+func (m machine) addFailure(status Object, ready condition) Object {
 	if ready.reason != "" {
-		status["failureReason"], status["failureMessage"] = ready.reason, ready.message
+		status["failureReason"], status["failureMessage"] = ready.reason, cmp.Or(m.stuck, m.fate.Message)
 	}
 	return status
 }
@@ -128,7 +129,7 @@ func (v view) driverStatus(s set, m machine) Object {
 		all = append(all, ready.named("DeleteJob"))
 	default:
 	}
-	return addFailure(Object{"ready": createJob.status == "True", "conditions": conditions(updateTime, m.since, all...)}, ready)
+	return m.addFailure(Object{"ready": createJob.status == "True", "conditions": conditions(updateTime, m.since, all...)}, ready)
 }
 
 func (m machine) nodeHealthy() condition {
@@ -166,7 +167,7 @@ func (v view) machineStatus(s set, m machine) Object {
 		}
 		// Ready ignores the node here.
 		status["infrastructureReady"], all = createJob.status == "True", append(all, ready)
-		addFailure(status, ready)
+		m.addFailure(status, ready)
 	}
 	status["conditions"] = append(conditions(transitionTime, m.since, all...), node.object(transitionTime, cmp.Or(m.healthSince, m.since)))
 	return status

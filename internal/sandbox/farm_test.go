@@ -60,26 +60,24 @@ func (f farm) await(condition func(sandbox.Truth) bool) sandbox.Truth {
 	return sandboxtest.AwaitPool(f.t, f.Rancher, "team-a", "prod", "workers", condition)
 }
 
-func TestABadRollIsUndoneAndAGoodOneReplacesEveryMachine(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, f farm) {
-		f.SetCloud(sandbox.CloudRule{Field: "serverType", Value: "bad", Outcome: sandbox.Refuse})
-		f.resize("bad")
-		equal(t, "settled after the write", must(f.Truth("team-a", "prod", "workers"))(t).Settled, false)
-		f.await(func(truth sandbox.Truth) bool { return truth.Failed >= 2 })
-		f.resize("small")
-		undone := f.await(sandboxtest.Settled)
-		equal(t, "the originals run", slices.Equal(undone.Running, f.originals), true)
+func checkUndoAndRoll(t *testing.T, f farm) {
+	f.SetCloud(sandbox.CloudRule{Field: "serverType", Value: "bad", Outcome: sandbox.Refuse})
+	f.resize("bad")
+	equal(t, "settled after the write", must(f.Truth("team-a", "prod", "workers"))(t).Settled, false)
+	f.await(func(truth sandbox.Truth) bool { return truth.Failed >= 2 })
+	f.resize("small")
+	undone := f.await(sandboxtest.Settled)
+	equal(t, "the originals run", slices.Equal(undone.Running, f.originals), true)
 
-		f.resize("large")
-		rolled := f.await(sandboxtest.Settled)
-		equal(t, "replaced", rolled.Replaced, 3)
-		equal(t, "rolls", rolled.Rolls, 3)
-		equal(t, "created", rolled.Created, undone.Created+3)
-		equal(t, "Machines", len(f.items("machines")), 3)
-		equal(t, "driver machines", len(f.items("examplecloudmachines")), 3)
-		equal(t, "templates", len(f.items("examplecloudmachinetemplates")), 3)
-		equal(t, "sets", len(f.items("machinesets")), map[sandbox.ClusterAPI]int{sandbox.V1Beta2: 1, sandbox.V1Beta1: 2}[f.version])
-	})
+	f.resize("large")
+	rolled := f.await(sandboxtest.Settled)
+	equal(t, "replaced", rolled.Replaced, 3)
+	equal(t, "rolls", rolled.Rolls, 3)
+	equal(t, "created", rolled.Created, undone.Created+3)
+	equal(t, "Machines", len(f.items("machines")), 3)
+	equal(t, "driver machines", len(f.items("examplecloudmachines")), 3)
+	equal(t, "templates", len(f.items("examplecloudmachinetemplates")), 3)
+	equal(t, "sets", len(f.items("machinesets")), map[sandbox.ClusterAPI]int{sandbox.V1Beta2: 1, sandbox.V1Beta1: 2}[f.version])
 }
 
 func (f farm) collection(resource string) string {
