@@ -57,6 +57,9 @@ func classifyReply(about call, resp *http.Response, body []byte) *Error {
 	}
 	status.Code = int32(resp.StatusCode)
 
+	if about.isWrite() && overLimit(resp.StatusCode, body) {
+		return tooLarge()
+	}
 	switch resp.StatusCode {
 	case http.StatusNotFound:
 		if hasType(resp, "text/html") {
@@ -107,8 +110,6 @@ func classifyStatus(about call, status metav1.Status) *Error {
 		return failure(AlreadyExists, "Rancher already has the %s %s/%s. Adopt it, or use another name.", about.kind, about.namespace, about.name)
 	case code == http.StatusConflict, hasCause(status, func(c metav1.StatusCause) bool { return c.Field == "metadata.uid" }):
 		return conflict(about)
-	case code == http.StatusRequestEntityTooLarge:
-		return failure(Refused, "The machine config is too large for Rancher or a proxy in front of it. Shorten its user data or annotations.")
 	case code == http.StatusBadRequest, code == http.StatusUnprocessableEntity:
 		return refusal(about, status)
 	default:

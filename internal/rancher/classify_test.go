@@ -40,6 +40,10 @@ func TestEachReplyHasItsReasonAndIsSentOnce(t *testing.T) {
 		"invalid":                 {refuse(422, "Invalid", "", cause("FieldValueInvalid", "region")), Refused},
 		"bad request":             {refuse(400, "BadRequest", "", nil), Refused},
 		"too large":               {page(413, "text/html", "<h1>Too large</h1>"), Refused},
+		"over Rancher's limit":    {page(500, "text/plain", "http: request body too large"), Refused},
+		"the same, wrapped":       {page(500, "text/plain", "error trying to reach service: readfrom tcp 10.0.0.2:1->10.0.0.1:443: http: request body too large"), Refused},
+		"over etcd's limit":       {refuse(500, "", "etcdserver: request is too large", nil), Refused},
+		"another plain 500":       {page(500, "text/plain", "error trying to reach service: connection refused"), Unreachable},
 		"too many":                {page(429, "text/plain", ""), Throttled},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,6 +2,7 @@ package rancher
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,6 +59,19 @@ func refusal(about call, status metav1.Status) *Error {
 		why = scrub(quoted.ReplaceAllString(status.Message, " "+hidden+" "), about.secrets)
 	}
 	return failure(Refused, "Rancher refused the machine config%s. Correct the config.", detail(why))
+}
+
+// sizeFault matches what Rancher's proxy, and etcd behind it, say of a write that is too large.
+var sizeFault = regexp.MustCompile(`http: request body too large|etcdserver: request is too large|trying to send message larger than max`)
+
+// overLimit has only words to go by where the status is 500, which would otherwise pass for an
+// outage and be tried for ever. Only an ingress, or Kubernetes at its own higher limit, answers 413.
+func overLimit(code int, body []byte) bool {
+	return code == http.StatusRequestEntityTooLarge || code == http.StatusInternalServerError && sizeFault.Match(body)
+}
+
+func tooLarge() *Error {
+	return failure(Refused, "The machine config is too large for Rancher or a proxy in front of it. Shorten its user data or annotations, or raise the limit: Rancher's is its setting public-api-body-limit.")
 }
 
 func detail(text string) string {

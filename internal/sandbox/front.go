@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -14,8 +13,8 @@ import (
 )
 
 const (
-	localCluster = "/k8s/clusters/local"
-	bodyLimit    = 1 << 20
+	localCluster     = "/k8s/clusters/local"
+	defaultBodyLimit = 1 << 20
 )
 
 // Stats count what has reached the front, whether or not it was then refused.
@@ -41,6 +40,9 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // Intercept sets the interceptor for new requests. Nil removes it.
 func (r *Rancher) Intercept(interceptor Interceptor) { store(r, &r.interceptor, interceptor) }
+
+// SetBodyLimit is Rancher's setting public-api-body-limit, which is 1 MiB at first.
+func (r *Rancher) SetBodyLimit(bytes int64) { store(r, &r.bodyLimit, bytes) }
 
 func (r *Rancher) front() http.Handler {
 	kubernetes := r.authenticate(r.authorize(http.HandlerFunc(r.proxy)))
@@ -71,12 +73,10 @@ func (r *Rancher) receive(next http.Handler) http.Handler {
 		interceptor := r.interceptor
 		r.mu.Unlock()
 
-		body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, bodyLimit))
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			http.Error(w, "request body too large", http.StatusRequestEntityTooLarge)
-			return
-		} else if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
+		body, err := io.ReadAll(http.MaxBytesReader(w, req.Body, locked(r, &r.bodyLimit)))
+		if err != nil {
+			// Rancher's proxy answers so for whatever stops it, a body over the limit too.
+			upstreamFailure(err).writeTo(w)
 			return
 		}
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }

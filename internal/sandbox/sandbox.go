@@ -70,6 +70,7 @@ type Rancher struct {
 	interceptor  Interceptor
 	forbidden    []Access
 	pageSize     int
+	bodyLimit    int64
 	drivers      []driver
 	workspaces   []string
 	stats        Stats
@@ -90,6 +91,7 @@ func Start(ctx context.Context, options Options) (*Rancher, error) {
 		token:        "token-sandbox:" + strings.ToLower(rand.Text()),
 		faultChanged: make(chan struct{}),
 		pageSize:     defaultPageSize,
+		bodyLimit:    defaultBodyLimit,
 		watches:      watches{open: map[context.Context]context.CancelCauseFunc{}},
 		drivers:      standardDrivers(),
 	}
