@@ -9,9 +9,9 @@ import (
 )
 
 type demoCommand struct {
-	Listen string `placeholder:"ADDRESS" help:"The address to serve on. The default is 127.0.0.1:8080, or a free port if that is taken."`
+	demo.Settings `embed:""`
 }
 
 func (c *demoCommand) Run(ctx context.Context, log *slog.Logger) error {
-	return demo.Run(ctx, c.Listen, os.Stdout, log)
+	return demo.Run(ctx, c.Settings, os.Stdout, log)
 }

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/examples"
@@ -23,53 +26,59 @@ var admin = core.Caller{
 	Grants: []wire.Grant{{Role: wire.RoleAdmin, FleetNamespace: wire.AllNamespaces}},
 }
 
-// seed makes a config for each cloud, two clusters that use some, a drifted one and an unmanaged one.
-func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) error {
-	byDriver, err := createExamples(ctx, server.Configs)
+var waiting = machineconfig.Options{Wait: wire.MaxWait}
+
+// tour names the configs with which a newcomer is invited to start.
+type tour struct{ Drifting, Failing configID }
+
+// seed makes the fleet with one drifted config and one unmanaged, a config for each other cloud,
+// a preset, a policy, and an image that the cloud refuses.
+func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) (tour, error) {
+	if err := createExamples(ctx, server.Configs); err != nil {
+		return tour{}, err
+	}
+	f, err := createFleet(ctx, server.Configs, rancher)
 	if err != nil {
-		return err
+		return tour{}, err
 	}
-	const namespace = wire.DefaultNamespace
-	ec2, vsphere := byDriver["amazonec2"], byDriver["vsphere"]
-	_, err = rancher.Create(ec2.Kind, namespace, "legacy-control", sandbox.Object{
-		"region": "eu-west-1", "instanceType": "m5.large",
-		"metadata": sandbox.Object{"annotations": sandbox.Object{"meta.helm.sh/release-name": "ledger"}},
-	})
-	if err := errors.Join(err,
-		rancher.PutCluster(namespace, "ledger",
-			sandbox.Pool{Name: "workers", Kind: ec2.Kind, ConfigName: ec2.Name, Machines: 12},
-			sandbox.Pool{Name: "control", Kind: ec2.Kind, ConfigName: "legacy-control", Machines: 3}),
-		rancher.PutCluster(namespace, "billing", sandbox.Pool{Name: "control", Kind: vsphere.Kind, ConfigName: vsphere.Name, Machines: 3}),
-	); err != nil {
-		return err
+	if err := errors.Join(rancher.AddClusters(f.clusters...), saveRules(ctx, server.Rules)); err != nil {
+		return tour{}, err
 	}
-	if _, err := rancher.Patch(vsphere.Kind, namespace, vsphere.Name, sandbox.Object{"cpuCount": "8"}); err != nil {
-		return err
+	for _, config := range f.configs {
+		if err := awaitUse(ctx, server.Configs, config, wire.StateReady); err != nil {
+			return tour{}, err
+		}
 	}
-	if err := saveRules(ctx, server.Rules); err != nil {
-		return err
+	// Paddock would repair a config that it did not know to be in use.
+	if err := drift(ctx, server.Configs, rancher, f.configs["billing-staging-workers"]); err != nil {
+		return tour{}, err
 	}
-	return errors.Join(awaitUse(ctx, server.Configs, ec2, wire.StateReady), awaitUse(ctx, server.Configs, vsphere, wire.StateDrifted))
+	rancher.SetCloud(breakage(image{"ami", brokenImage}, sandbox.Refuse))
+	id := func(name string) configID {
+		return configID{f.configs[name].Kind, f.configs[name].FleetNamespace, f.configs[name].Name}
+	}
+	return tour{Drifting: id("search-staging-workers"), Failing: id("ledger-staging-workers")}, nil
 }
 
-func createExamples(ctx context.Context, configs *machineconfig.Service) (map[string]*wire.MachineConfig, error) {
+// createExamples makes a config for each cloud on which no team runs.
+func createExamples(ctx context.Context, configs *machineconfig.Service) error {
 	files, err := fs.Glob(examples.Requests, "*.yaml")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	byDriver := map[string]*wire.MachineConfig{}
 	for _, file := range files {
+		if slices.ContainsFunc(teams, func(t team) bool { return t.driver+".yaml" == file }) {
+			continue
+		}
 		request, err := readExample(examples.Requests, file)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			_, err = configs.Create(ctx, admin, request, waiting)
 		}
-		config, err := configs.Create(ctx, admin, request, machineconfig.Options{Wait: wire.MaxWait})
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return fmt.Errorf("%s: %w", file, err)
 		}
-		byDriver[config.Driver] = config
 	}
-	return byDriver, nil
+	return nil
 }
 
 func readExample(files fs.FS, name string) (*document.Node, error) {
@@ -101,15 +110,33 @@ func saveRules(ctx context.Context, rules *policy.Book) error {
 	return errors.Join(presetErr, policyErr)
 }
 
+// drift edits a config in Rancher and hurries the roll through, so that the demo starts at rest.
+func drift(ctx context.Context, configs *machineconfig.Service, rancher *sandbox.Rancher, config *wire.MachineConfig) error {
+	rancher.SetTimes(sandbox.Times{Render: time.Millisecond, Boot: time.Millisecond})
+	if _, err := rancher.Patch(config.Kind, config.FleetNamespace, config.Name, sandbox.Object{"cpuCount": "8"}); err != nil {
+		return err
+	}
+	if err := awaitUse(ctx, configs, config, wire.StateDrifted); err != nil {
+		return err
+	}
+	return await(ctx, "the machines to settle", func() (bool, error) {
+		pools, err := rancher.Truths()
+		return !slices.ContainsFunc(pools, func(pool sandbox.Truth) bool { return !pool.Settled }), err
+	})
+}
+
 // awaitUse returns once the watches have shown what the simulator was given.
 func awaitUse(ctx context.Context, configs *machineconfig.Service, config *wire.MachineConfig, state wire.State) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for {
+	return await(ctx, config.Name+" to be in use and "+string(state), func() (bool, error) {
 		now, err := configs.Get(ctx, admin, config.ConfigID())
-		if err != nil || len(now.Status.UsedBy) > 0 && now.Status.State == state {
-			return err
-		}
-		time.Sleep(10 * time.Millisecond)
+		return err == nil && len(now.Status.UsedBy) > 0 && now.Status.State == state, err
+	})
+}
+
+func await(ctx context.Context, what string, condition func() (bool, error)) error {
+	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return condition() })
+	if err != nil {
+		return fmt.Errorf("wait for %s: %w", what, err)
 	}
+	return nil
 }

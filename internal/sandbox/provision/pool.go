@@ -265,6 +265,8 @@ type Machine struct {
 	// Health is empty until it has joined.
 	Health   Health
 	UpToDate bool
+	// Hung is set on one that exists and will never join.
+	Hung bool
 	// Values are what its VM was made from. Readers share them and must not change them.
 	Values Object
 }
@@ -273,7 +275,10 @@ type Machine struct {
 func (p Pool) Machines(version Version) (all []Machine) {
 	for _, s := range p.sets {
 		for _, m := range s.machines {
-			all = append(all, Machine{m.name, m.phase(version), m.health, s.template.same(p.Spec.Template), s.template.Values})
+			all = append(all, Machine{
+				Name: m.name, Phase: m.phase(version), Health: m.health, Hung: m.fate.Outcome == Hang,
+				UpToDate: s.template.same(p.Spec.Template), Values: s.template.Values,
+			})
 		}
 	}
 	return all
