@@ -12,8 +12,8 @@
 // decimals compare with each other.
 //
 // An expression has at most [MaxLength] characters. Compiling refuses one that would be too costly
-// even for inputs of an everyday size, such as four nested loops. Running stops at a fixed cost,
-// or when the context ends.
+// even for inputs of an everyday size, and CheckNesting one with four nested loops. Running stops
+// at a fixed cost, or when the context ends.
 //
 // Every error is a clause that may be shown to a caller. It says where in the expression the
 // trouble is, and never quotes an input, which may hold a secret.
@@ -140,7 +140,7 @@ func compile(source string, variables []string) (*program, error) {
 		return nil, fmt.Errorf("its cost cannot be estimated: %w", err)
 	}
 	if estimate.Max > maxCost {
-		return nil, errors.New("it could take too long to run: nest fewer loops (all, exists, map, filter), or loop over less")
+		return nil, errTooCostly
 	}
 	runnable, err := env.Program(ast, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(interruptEvery), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {

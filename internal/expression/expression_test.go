@@ -152,3 +152,22 @@ func TestAMappingPassesValuesThroughUnchanged(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyLoopsWithinLoopsCountAsNested(t *testing.T) {
+	for source, refused := range map[string]bool{
+		"l.all(a, l.all(b, l.all(c, true)))":                                             false,
+		"l.all(a, l.all(b, l.all(c, l.all(d, true))))":                                   true,
+		"[1].exists(a, [1].map(b, [1].filter(c, [1].all(i, d, true))) == [])":            true,
+		"[1].all(a, [1].all(b, cel.bind(x, 1, [1].all(c, [1].exists_one(d, true)))))":    true,
+		"[1].map(a, a).map(b, b).filter(c, true).map(d, d).all(e, true)":                 false,
+		"cel.bind(a, 1, cel.bind(b, 2, cel.bind(c, 3, cel.bind(d, 4, l.all(e, true)))))": false,
+	} {
+		condition, err := expression.NewCondition(source, "l")
+		if err == nil {
+			err = condition.CheckNesting()
+		}
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "three loops") {
+			t.Errorf("%s gives %v", source, err)
+		}
+	}
+}
