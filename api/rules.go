@@ -31,7 +31,10 @@ func policyRoutes(s *server, book *policy.Book) {
 		RequestBody: bodyOf(schemaRef("PolicyBody")),
 	}
 	try.RequestBody.Required = false
-	route(s, try, func(ctx context.Context, x *exchange, in *NamePath) (*reply[*policy.Trial], error) {
+	route(s, try, func(ctx context.Context, x *exchange, in *struct {
+		NamePath
+		Limit int `query:"limit" minimum:"0" doc:"The most violations to list. The default is all."`
+	}) (*reply[*policy.Trial], error) {
 		if err := policy.MayTry(x.caller); err != nil {
 			return nil, err
 		}
@@ -39,7 +42,11 @@ func policyRoutes(s *server, book *policy.Book) {
 		if err != nil {
 			return nil, err
 		}
-		return replyWith(book.Try(ctx, x.caller, tried))
+		trial, err := book.Try(ctx, x.caller, tried)
+		if err == nil {
+			trial.Cut(in.Limit)
+		}
+		return replyWith(trial, err)
 	})
 }
 

@@ -14,10 +14,15 @@ func presetRoutes(s *server, presets *policy.Presets) {
 
 	type filter struct {
 		FleetNamespace string `query:"fleetNamespace" doc:"Only the presets that may be used there."`
+		Usable         bool   `query:"usable" doc:"Only the presets that you can create a config from, each with the namespaces in which you can."`
 	}
 	list := collectionOperation(http.MethodGet, "/presets", "listPresets", "List the presets", tag, "PresetList")
 	route(s, list, func(ctx context.Context, x *exchange, in *filter) (*reply[any], error) {
-		entries, err := presets.In(ctx, x.caller, in.FleetNamespace)
+		find := presets.In
+		if in.Usable {
+			find = presets.Usable
+		}
+		entries, err := find(ctx, x.caller, in.FleetNamespace)
 		return replyWith[any](map[string]any{"items": entries}, err)
 	})
 

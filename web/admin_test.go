@@ -122,9 +122,7 @@ func TestSavingAPresetDoesNotDropAValueThatRancherHasLost(t *testing.T) {
 
 	v, path := signedInVisitor(t, w.Server, apptest.AdminToken), "/admin/presets/small/edit"
 	form := url.Values{"csrf": {v.csrf}, "state": {hidden(v.want(http.StatusOK, "GET", path, nil), "state")}}
-	if !strings.Contains(v.want(http.StatusUnprocessableEntity, "POST", path, form), "tags does not exist in this Rancher") {
-		t.Error("the form does not say which value is in the way")
-	}
+	v.want(http.StatusSeeOther, "POST", path, form)
 	w.wantStored("/presets/small", `"tags":"kept"`)
 
 	form.Set("config.digitaloceanConfig.tags", "") // with no rows

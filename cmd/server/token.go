@@ -23,7 +23,7 @@ func (c *adminTokenCommand) Run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer db.Close()
-	token, err := access.NewTokens(db).NewAdmin(ctx)
+	token, err := access.NewTokens(db, nil).NewAdmin(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package access says who is calling and with which grants: tokens, OIDC, browser sessions and
-// rate limits. What a grant allows is decided in machineconfig.
+// rate limits. What a grant allows is decided by each service.
 //
 // The API calls [Service.Authenticate] for each request. An entrance that has its own proof, such
 // as a webhook's signature, calls [Service.Limit] with the caller it has made.
@@ -32,7 +32,6 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/store"
 )
 
 const pruneInterval = 10 * time.Minute
@@ -47,9 +46,11 @@ type Options struct {
 	PublicURL       string
 	SessionLifetime time.Duration
 	// RateLimit is requests a second for each caller, and FailureLimit is failed sign-ins a minute
-	// for each client address. 0 is no limit.
+	// for each client address and each receiver. 0 is no limit.
 	RateLimit, FailureLimit int
-	Log                     *slog.Logger
+	// Lacking judges the namespaces in grants.
+	Lacking registry.Lacking
+	Log     *slog.Logger
 }
 
 // Service authenticates callers.
@@ -58,22 +59,24 @@ type Service struct {
 	Rules    *registry.Collection[BindingRule]
 	Sessions *Sessions
 
-	store *store.Store
+	store Store
 	log   *slog.Logger
 	// adminHash is nil when no admin token is set.
-	adminHash         []byte
-	issuers           issuers
-	selectors         selectors
-	callers, failures *limiter
+	adminHash                   []byte
+	issuers                     issuers
+	selectors                   selectors
+	callers, failures, badCalls *limiter
 }
 
 // New makes a Service. It contacts no issuer.
-func New(db *store.Store, options Options) *Service {
+func New(db Store, options Options) *Service {
 	s := &Service{
-		Tokens: NewTokens(db), Rules: newRules(db),
-		store: db, log: options.Log, issuers: newIssuers(options.Issuers, options.Log),
+		Tokens: NewTokens(db, options.Lacking),
+		store:  db, log: options.Log, issuers: newIssuers(options.Issuers, options.Log),
 		callers: newLimiter(options.RateLimit, time.Second), failures: newLimiter(options.FailureLimit, time.Minute),
+		badCalls: newLimiter(options.FailureLimit, time.Minute),
 	}
+	s.Rules = newRules(db, s.issuers, options.Lacking)
 	if options.AdminToken != "" {
 		s.adminHash = hash(options.AdminToken)
 	}

@@ -84,7 +84,7 @@ func TestEveryAdministrativeActionIsAuditedForAdminsAlone(t *testing.T) {
 	}
 	a.call("token.deleted", "DELETE", "/tokens/"+id, nil)
 
-	const secret = "whsec_cGxhbnRlZC1wbGFudGVkLXBsYW50ZWQtcGxhbnRlZA=="
+	const secret = "whsec_cGxhbnRlZC1mb3ItdGhlLWF1ZGl0LWxvZw=="
 	for _, c := range []struct {
 		kind         wire.EventType
 		path         string

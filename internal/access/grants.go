@@ -8,6 +8,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/registry"
 )
 
 const maxGrants = 1000
@@ -15,14 +16,18 @@ const maxGrants = 1000
 // CheckGrants gives what is wrong with the member "grants" of a body.
 func CheckGrants(grants []wire.Grant) (faults []wire.Fault) {
 	if len(grants) == 0 || len(grants) > maxGrants {
+		code := wire.CodeRequired
+		if len(grants) > 0 {
+			code = wire.CodeTooLarge
+		}
 		return []wire.Fault{{
-			Pointer: "/grants",
-			Detail:  fmt.Sprintf(`grants must list 1 to %d grants, such as {"role": "editor", "fleetNamespace": "fleet-default"}.`, maxGrants),
+			Pointer: "/grants", Code: code,
+			Detail: fmt.Sprintf(`grants must list 1 to %d grants, such as {"role": "editor", "fleetNamespace": "fleet-default"}.`, maxGrants),
 		}}
 	}
 	for i, grant := range grants {
 		refuse := func(member, detail string) {
-			faults = append(faults, wire.Fault{Pointer: core.Pointer("grants", strconv.Itoa(i), member), Detail: detail})
+			faults = append(faults, wire.Fault{Pointer: core.Pointer("grants", strconv.Itoa(i), member), Code: wire.CodeInvalidValue, Detail: detail})
 		}
 		if !slices.Contains(wire.Roles(), grant.Role) {
 			refuse("role", "role must be viewer, editor, operator or admin.")
@@ -36,6 +41,15 @@ func CheckGrants(grants []wire.Grant) (faults []wire.Fault) {
 		}
 	}
 	return faults
+}
+
+// GrantedNamespaces gives the namespaces in the member "grants" of a body.
+func GrantedNamespaces(grants []wire.Grant) []registry.Mention {
+	mentions := make([]registry.Mention, min(len(grants), maxGrants))
+	for i := range mentions {
+		mentions[i] = registry.Mention{Pointer: core.Pointer("grants", strconv.Itoa(i), "fleetNamespace"), Namespace: grants[i].FleetNamespace}
+	}
+	return mentions
 }
 
 // DescribeGrants words grants for the audit log.

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"unicode"
 
+	"k8s.io/apimachinery/pkg/util/cache"
+
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
@@ -35,6 +37,8 @@ type Issuer struct {
 	Scopes []string `json:"scopes"`
 	// NameClaim names a user in the audit log. The default is a verified email, or else sub.
 	NameClaim string `json:"nameClaim"`
+	// Main is set for the one whose users a binding rule is for by default.
+	Main bool `json:"-"`
 }
 
 // Check gives the member that is wrong, given the issuers listed before this one, and what to write.
@@ -100,7 +104,7 @@ type issuers []*provider
 
 func newIssuers(list []Issuer, log *slog.Logger) (all issuers) {
 	for _, issuer := range list {
-		all = append(all, &provider{Issuer: issuer, log: log})
+		all = append(all, &provider{Issuer: issuer, log: log, userInfos: cache.NewLRUExpireCache(maxUserInfos)})
 	}
 	return all
 }
@@ -129,5 +133,9 @@ func (all issuers) verifyBearer(ctx context.Context, jwt string) (claims, error)
 	if issuer == nil {
 		return nil, unauthorized("This JWT's issuer is not one that Paddock trusts.")
 	}
-	return issuer.verify(ctx, jwt, cmp.Or(issuer.Audience, issuer.ClientID))
+	verified, err := issuer.verify(ctx, jwt, cmp.Or(issuer.Audience, issuer.ClientID))
+	if err != nil {
+		return nil, err
+	}
+	return issuer.completeBearer(ctx, jwt, verified), nil
 }

@@ -64,11 +64,20 @@ func (s *Service) Limit(caller core.Caller) error {
 // countFailure passes an error on, but turns Unauthorized into RateLimited once the client's address
 // has failed too often. A valid credential is never held back, since many people may share a proxy.
 func (s *Service) countFailure(r *http.Request, err error) error {
+	return s.failures.throttle(clientNetwork(r.RemoteAddr), "sign-ins from your address", err)
+}
+
+// CountBadCall does the same for the calls to one receiver, whether or not it exists.
+func (s *Service) CountBadCall(receiver string, err error) error {
+	return s.badCalls.throttle(string(hash(receiver)), "calls to this receiver", err)
+}
+
+func (l *limiter) throttle(key, what string, err error) error {
 	if err == nil || core.AsError(err).Code != wire.CodeUnauthorized {
 		return err
 	}
-	if wait := s.failures.take(clientNetwork(r.RemoteAddr), time.Now()); wait > 0 {
-		refusal := core.Errorf(wire.CodeRateLimited, "Too many sign-ins from your address have failed, and so has this one. %s", core.AsError(err).Detail)
+	if wait := l.take(key, time.Now()); wait > 0 {
+		refusal := core.Errorf(wire.CodeRateLimited, "Too many %s have failed, and so has this one. %s", what, core.AsError(err).Detail)
 		refusal.RetryAfter = wait
 		return refusal
 	}

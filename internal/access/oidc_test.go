@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/oidctest"
@@ -125,8 +126,8 @@ func TestSeveralIssuersKeepTheirUsersApart(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "issuers.yaml")
 	check(t, os.WriteFile(file, fmt.Appendf(nil, "\uFEFF- name: ci\r\n  url: %s\r\n  audience: pipelines\r\n  nameClaim: repository\r\n", jobs.URL), 0o600))
 	s := start(t, trusting(staff), func(s *app.Settings) { s.OIDCIssuersFile = file })
-	putRule(s, "staff", fmt.Sprintf("claims.iss == %q", staff.URL), ledgerViewer)
-	putRule(s, "jobs", fmt.Sprintf("claims.iss == %q", jobs.URL), ledgerEditor)
+	putRule(s, "staff", "true", ledgerViewer)
+	s.Do("PUT", "/binding-rules/jobs", access.BindingRule{Issuers: []string{"ci"}, Selector: "true", Grants: []grant{ledgerEditor}}).Want(http.StatusOK)
 
 	person, job := selfOf(s, staff.JWT(nil)), selfOf(s, jobs.JWT(claims{"aud": "pipelines", "repository": "org/ledger"}))
 	same(t, person, self{"oidc:user-1", person.ID, []grant{ledgerViewer}})
@@ -162,6 +163,8 @@ func TestAWrongAccessSettingStopsTheStartAndIsNamed(t *testing.T) {
 		{"PADDOCK_FAILED_SIGN_IN_LIMIT", func(s *app.Settings) { s.FailedSignInLimit = -1 }},
 		{"PADDOCK_SESSION_LIFETIME", func(s *app.Settings) { s.SessionLifetime = 0 }},
 		{"PADDOCK_ADMIN_TOKEN has several lines", func(s *app.Settings) { s.AdminToken = "planted\nplanted" }},
+		{"PADDOCK_ADMIN_TOKEN has fewer than 20", func(s *app.Settings) { s.AdminToken = "planted" }},
+		{"PADDOCK_ADMIN_TOKEN is mostly repeats", func(s *app.Settings) { s.AdminToken = strings.Repeat("planted", 9) }},
 		{"PADDOCK_OIDC_ISSUER must be an https", func(s *app.Settings) { s.OIDCClientID = "paddock" }},
 		{"PADDOCK_OIDC_ISSUER must be an https", func(s *app.Settings) { s.OIDCIssuer = "http://issuer.invalid" }},
 		{"PADDOCK_OIDC_ISSUER must end before", func(s *app.Settings) { s.OIDCIssuer = issuer + "/.well-known/openid-configuration" }},

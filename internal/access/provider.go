@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
-	"golang.org/x/oauth2"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
@@ -35,6 +35,8 @@ var algorithms = []string{
 type provider struct {
 	Issuer
 	log *slog.Logger
+	// userInfos holds claims by the hash of a bearer.
+	userInfos *cache.LRUExpireCache
 
 	mu      sync.Mutex
 	known   *discovery
@@ -45,9 +47,9 @@ type provider struct {
 }
 
 type discovery struct {
-	endpoint oauth2.Endpoint
-	keys     oidc.KeySet
-	at       time.Time
+	oidc *oidc.Provider
+	keys oidc.KeySet
+	at   time.Time
 }
 
 // discover waits only while nothing is known. What is old is renewed in the background, and serves
@@ -105,7 +107,7 @@ func fetchDiscovery(issuerURL string) (*discovery, error) {
 	}
 	// The key set is fetched again for each JWT that its keys do not verify, which is how rotation works.
 	paced := withClient(context.Background(), rate.NewLimiter(rate.Every(askInterval), 5))
-	return &discovery{found.Endpoint(), oidc.NewRemoteKeySet(paced, document.Keys), time.Now()}, nil
+	return &discovery{found, oidc.NewRemoteKeySet(paced, document.Keys), time.Now()}, nil
 }
 
 func (p *provider) unavailable(cause error) error {

@@ -1,9 +1,11 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/paddock/paddock/client/wire"
@@ -12,28 +14,39 @@ import (
 	"github.com/paddock/paddock/internal/registry"
 )
 
+const ruleKind = "binding-rule"
+
 // BindingRule gives grants to whoever has signed in by OIDC with matching claims.
 type BindingRule struct {
-	Selector string       `json:"selector" doc:"CEL over claims. With several issuers, test claims.iss too."`
+	Issuers  []string     `json:"issuers" required:"false" doc:"Whose users it is for, each by URL, by name or as main. The default is the main issuer."`
+	Selector string       `json:"selector" doc:"CEL over claims."`
 	Grants   []wire.Grant `json:"grants"`
 }
 
-func newRules(store core.Store) *registry.Collection[BindingRule] {
+func newRules(store core.Store, all issuers, lacking registry.Lacking) *registry.Collection[BindingRule] {
 	return registry.New(store, registry.Kind[BindingRule]{
-		Name: "binding-rule",
-		Check: func(_ context.Context, _ string, rule, _ *BindingRule) error {
-			var faults []wire.Fault
-			if _, err := rule.compile(); err != nil {
-				faults = append(faults, wire.Fault{
-					Pointer: "/selector", Detail: fmt.Sprintf(`selector must be CEL such as "ops" in claims.groups: %v.`, err),
-				})
-			}
-			return registry.Refusal(append(faults, CheckGrants(rule.Grants)...))
-		},
-		Describe: func(rule BindingRule) string {
-			return fmt.Sprintf("%s Selector: %.500s", DescribeGrants(rule.Grants), rule.Selector)
-		},
+		Name: ruleKind, Check: all.checkRule, Describe: BindingRule.describe,
+		Lacking: lacking, Namespaces: func(rule BindingRule) []registry.Mention { return GrantedNamespaces(rule.Grants) },
 	})
+}
+
+func (all issuers) checkRule(_ context.Context, _ string, rule, old *BindingRule) error {
+	old = cmp.Or(old, &BindingRule{})
+	faults := all.settle(rule, *old)
+	condition, err := rule.compile()
+	if err == nil && rule.Selector != old.Selector {
+		err = condition.CheckNesting()
+	}
+	if err != nil {
+		faults = append(faults, wire.Fault{
+			Pointer: "/selector", Code: wire.CodeInvalidValue, Detail: fmt.Sprintf(`selector must be CEL such as "ops" in claims.groups: %v.`, err),
+		})
+	}
+	return registry.Refusal(append(faults, CheckGrants(rule.Grants)...))
+}
+
+func (r BindingRule) describe() string {
+	return fmt.Sprintf("%s Issuers: %s. Selector: %.500s", DescribeGrants(r.Grants), cmp.Or(strings.Join(r.Issuers, ", "), "none"), r.Selector)
 }
 
 func (r BindingRule) compile() (*expression.Condition, error) {
@@ -90,7 +103,7 @@ func (s *Service) bind(ctx context.Context, claims claims) (core.Caller, error) 
 	}
 	conditions := s.compiled(resources, rules)
 	for _, rule := range rules {
-		if !matches(ctx, conditions[rule.Value.Selector], claims) {
+		if !rule.Value.appliesTo(issuer.Issuer) || !matches(ctx, conditions[rule.Value.Selector], claims) {
 			continue
 		}
 		for _, grant := range rule.Value.Grants {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
-	"github.com/paddock/paddock/store"
 )
 
 // CodeLifetime is how long a sign-in code lasts.
@@ -159,7 +158,7 @@ func (s *Sessions) SignInWithCode(w http.ResponseWriter, r *http.Request, code s
 func codeID(code string) string { return "code:" + hex.EncodeToString(hash(code)) }
 
 // sessionStore is an scs.CtxStore. scs calls only the methods that take a context.
-type sessionStore struct{ db *store.Store }
+type sessionStore struct{ db Store }
 
 func (s sessionStore) FindCtx(ctx context.Context, id string) ([]byte, bool, error) {
 	body, err := s.db.Session(ctx, id)

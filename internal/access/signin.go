@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -110,7 +111,7 @@ func (s *Sessions) client(r *http.Request, issuer *provider) (*oauth2.Config, er
 	if !slices.Contains(scopes, oidc.ScopeOpenID) {
 		scopes = append([]string{oidc.ScopeOpenID}, scopes...)
 	}
-	client := &oauth2.Config{ClientID: issuer.ClientID, ClientSecret: issuer.ClientSecret, Endpoint: known.endpoint, RedirectURL: s.callbackURL, Scopes: scopes}
+	client := &oauth2.Config{ClientID: issuer.ClientID, ClientSecret: issuer.ClientSecret, Endpoint: known.oidc.Endpoint(), RedirectURL: s.callbackURL, Scopes: scopes}
 	if issuer.ClientSecret == "" {
 		client.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
@@ -127,9 +128,9 @@ func (s *Sessions) FinishOIDC(w http.ResponseWriter, r *http.Request) (next stri
 			strings.TrimSuffix(s.callbackURL, CallbackPath)))
 	}
 	http.SetCookie(w, s.flowCookie("", -1))
-	verified, err := s.exchange(r, issuer, f)
+	verified, accessToken, err := s.exchange(r, issuer, f)
 	if err == nil {
-		_, err = s.service.bind(r.Context(), verified)
+		verified, err = s.admit(r.Context(), issuer, verified, accessToken)
 	}
 	if err != nil {
 		return "", s.service.countFailure(r, err)
@@ -141,39 +142,51 @@ func (s *Sessions) FinishOIDC(w http.ResponseWriter, r *http.Request) (next stri
 	return f.next, s.start(w, r, stored)
 }
 
-// exchange trades the callback's code for the claims of an ID token, and keeps none of the tokens.
-func (s *Sessions) exchange(r *http.Request, issuer *provider, f flow) (claims, error) {
+// admit completes an ID token's claims, and refuses whom no rule matches. Some issuers keep UserInfo
+// from their own access tokens, so its absence stops only someone who has no access without it.
+func (s *Sessions) admit(ctx context.Context, issuer *provider, verified claims, accessToken string) (claims, error) {
+	info, failure := issuer.userInfo(ctx, accessToken, verified.text("sub"))
+	verified = verified.over(info)
+	_, err := s.service.bind(ctx, verified)
+	if err != nil && failure != nil && core.AsError(err).Code == wire.CodeForbidden {
+		err = core.Errorf(wire.CodeForbidden, "%s The identity provider gave no UserInfo, so a claim such as groups may be missing.", core.AsError(err).Detail)
+	}
+	return verified, err
+}
+
+// exchange trades the callback's code for the claims of an ID token, and an access token.
+func (s *Sessions) exchange(r *http.Request, issuer *provider, f flow) (_ claims, accessToken string, _ error) {
 	query := r.URL.Query()
 	switch {
 	case query.Has("iss") && query.Get("iss") != issuer.URL:
-		return nil, unauthorized("Another identity provider answered than the one that was asked. Sign in again.")
+		return nil, "", unauthorized("Another identity provider answered than the one that was asked. Sign in again.")
 	case query.Has("error"):
-		return nil, unauthorized("The identity provider did not sign you in: %.60q.", query.Get("error"))
+		return nil, "", unauthorized("The identity provider did not sign you in: %.60q.", query.Get("error"))
 	}
 	client, err := s.client(r, issuer)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	tokens, err := client.Exchange(withClient(r.Context(), nil), query.Get("code"), oauth2.VerifierOption(f.derive("verifier")))
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The rest of its answer may quote the request, with the client secret.
 		if refusal.Response.StatusCode < http.StatusInternalServerError {
-			return nil, unauthorized("The identity provider refused to finish the sign-in: %.60q. If it does so again, an admin should check Paddock's client id and secret.", refusal.ErrorCode)
+			return nil, "", unauthorized("The identity provider refused to finish the sign-in: %.60q. If it does so again, an admin should check Paddock's client id and secret.", refusal.ErrorCode)
 		}
 		err = fmt.Errorf("its token endpoint answered %d", refusal.Response.StatusCode)
 	}
 	if err != nil {
-		return nil, issuer.unavailable(err)
+		return nil, "", issuer.unavailable(err)
 	}
 	idToken, _ := tokens.Extra("id_token").(string)
 	verified, err := issuer.verify(r.Context(), idToken, issuer.ClientID)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if !equal([]byte(verified.text("nonce")), []byte(f.derive("nonce"))) || cmp.Or(verified.text("azp"), issuer.ClientID) != issuer.ClientID {
-		return nil, unauthorized("The identity provider's answer belongs to another sign-in. Sign in again.")
+		return nil, "", unauthorized("The identity provider's answer belongs to another sign-in. Sign in again.")
 	}
-	return verified, nil
+	return verified, tokens.AccessToken, nil
 }
 
 // LocalPath gives next if a redirect to it stays on this site, and otherwise "/".

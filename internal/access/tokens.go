@@ -12,7 +12,6 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
-	"github.com/paddock/paddock/store"
 )
 
 const (
@@ -71,15 +70,16 @@ func (t storedToken) view(id string, created, now time.Time) Token {
 
 // Tokens makes, lists and revokes tokens. Each method that has a caller takes an admin.
 type Tokens struct {
-	store *store.Store
+	store   Store
+	lacking registry.Lacking
 	// stored only decodes. Tokens are not put by name, so they are written here.
 	stored *registry.Collection[storedToken]
 	uses   *uses
 }
 
-// NewTokens serves a command that needs no other part of a Service.
-func NewTokens(db *store.Store) *Tokens {
-	return &Tokens{store: db, stored: registry.New(db, registry.Kind[storedToken]{Name: tokenKind}), uses: newUses()}
+// NewTokens serves a command that needs no other part of a Service. Only Create calls lacking.
+func NewTokens(db Store, lacking registry.Lacking) *Tokens {
+	return &Tokens{store: db, lacking: lacking, stored: registry.New(db, registry.Kind[storedToken]{Name: tokenKind}), uses: newUses()}
 }
 
 // MayManage refuses anyone but an admin. A handler may ask before it reads a body.
@@ -92,8 +92,9 @@ func (t *Tokens) Create(ctx context.Context, caller core.Caller, request TokenRe
 	if err := t.MayManage(caller); err != nil {
 		return Token{}, err
 	}
-	ttl, err := request.check()
-	if err != nil {
+	ttl, faults := request.check()
+	lacked, err := t.lacking.Faults(ctx, GrantedNamespaces(request.Grants), nil)
+	if err = cmp.Or(err, registry.Refusal(append(faults, lacked...))); err != nil {
 		return Token{}, err
 	}
 	token, records := mint(caller.Actor, request.Name, request.Grants, ttl, t.store.Now())
@@ -111,13 +112,13 @@ func (t *Tokens) commit(ctx context.Context, token Token, records []any) (Token,
 	return token, nil
 }
 
-func (r TokenRequest) check() (ttl time.Duration, _ error) {
-	var faults []wire.Fault
+func (r TokenRequest) check() (ttl time.Duration, faults []wire.Fault) {
 	if err := registry.CheckName(r.Name); err != nil {
 		faults = core.AsError(err).Faults
 	} else if slices.Contains(reservedNames, strings.ToLower(r.Name)) {
 		faults = append(faults, wire.Fault{
-			Pointer: "/name", Detail: fmt.Sprintf("The name %s is Paddock's own in the audit log. Name the token after its holder.", r.Name),
+			Pointer: "/name", Code: wire.CodeReserved,
+			Detail: fmt.Sprintf("The name %s is Paddock's own in the audit log. Name the token after its holder.", r.Name),
 		})
 	}
 	faults = append(faults, CheckGrants(r.Grants)...)
@@ -125,11 +126,12 @@ func (r TokenRequest) check() (ttl time.Duration, _ error) {
 		var err error
 		if ttl, err = time.ParseDuration(strings.TrimSpace(r.TTL)); err != nil || ttl <= 0 {
 			faults = append(faults, wire.Fault{
-				Pointer: "/ttl", Detail: "ttl must be a time in hours, minutes or seconds, such as 720h for 30 days. Leave it out for a token that never expires.",
+				Pointer: "/ttl", Code: wire.CodeInvalidValue,
+				Detail: "ttl must be a time in hours, minutes or seconds, such as 720h for 30 days. Leave it out for a token that never expires.",
 			})
 		}
 	}
-	return ttl, registry.Refusal(faults)
+	return ttl, faults
 }
 
 // mint gives a new token and the records that store it. A ttl of 0 never expires.

@@ -198,13 +198,10 @@ func TestAnAdminTokenIsGeneratedAtTheVeryFirstStartOnly(t *testing.T) {
 	whoami(s, apptest.AdminToken).Want(http.StatusUnauthorized)
 }
 
-func TestAShortAdminTokenInAFileWorksWithAWarning(t *testing.T) {
+func TestAnAdminTokenMayComeFromAFileAndLookLikeAJWT(t *testing.T) {
+	const token = "k3Vq9xLm.Zr7Tb2Wc.Hy5Nd8Fs"
 	file := filepath.Join(t.TempDir(), "token")
-	check(t, os.WriteFile(file, []byte("\uFEFFa.b.c\r\n"), 0o600))
+	check(t, os.WriteFile(file, []byte("\uFEFF"+token+"\r\n"), 0o600))
 	s := start(t, func(s *app.Settings) { s.AdminToken, s.AdminTokenFile = "", file })
-	same(t, selfOf(s, "a.b.c"), self{"admin", "admin", []grant{everything}})
-	const warning = "PADDOCK_ADMIN_TOKEN is short"
-	if !strings.Contains(s.Log.String(), warning) || strings.Contains(start(t).Log.String(), warning) {
-		t.Error("a short token, and only a short one, should earn a warning")
-	}
+	same(t, selfOf(s, token), self{"admin", "admin", []grant{everything}})
 }

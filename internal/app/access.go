@@ -14,20 +14,18 @@ import (
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
 )
-
-// soundTokenLength is the least length of an admin token that earns no warning.
-const soundTokenLength = 20
 
 // AccessSettings say who may call.
 type AccessSettings struct {
-	AdminToken        string        `placeholder:"TOKEN" help:"A token with every right. Without it, the first start makes one and shows it that one time."`
+	AdminToken        string        `placeholder:"TOKEN" help:"A random token of 20 or more characters, with every right. Without it, the first start makes one and shows it that one time."`
 	AdminTokenFile    string        `placeholder:"FILE" help:"A file that holds the admin token."`
 	RateLimit         int           `default:"1000" help:"Requests a second for each caller. 0 turns the limit off."`
-	FailedSignInLimit int           `default:"30" help:"Failed sign-ins a minute for each client address. 0 turns the limit off."`
+	FailedSignInLimit int           `default:"30" help:"Failed sign-ins a minute for each client address, and bad signatures for each receiver. 0 turns the limit off."`
 	SessionLifetime   time.Duration `default:"12h" help:"How long a browser stays signed in."`
 
-	OIDCIssuer           string `name:"oidc-issuer" placeholder:"URL" help:"An OIDC issuer to trust, exactly as in its tokens' iss claim."`
+	OIDCIssuer           string `name:"oidc-issuer" placeholder:"URL" help:"The main OIDC issuer, exactly as in its tokens' iss claim."`
 	OIDCAudience         string `name:"oidc-audience" placeholder:"TEXT" help:"The audience that its JWT bearers must have. The default is the client id."`
 	OIDCClientID         string `name:"oidc-client-id" placeholder:"ID" help:"Paddock's client id there, which lets browsers sign in."`
 	OIDCClientSecret     string `name:"oidc-client-secret" placeholder:"SECRET" help:"Paddock's client secret there, unless it is a public client."`
@@ -50,16 +48,15 @@ func (a *App) wireAccess(context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case strings.ContainsAny(adminToken, "\r\n"):
-		return errors.New("PADDOCK_ADMIN_TOKEN has several lines, and so could never be sent: keep only the token")
 	case s.RateLimit < 0:
 		return errors.New("PADDOCK_RATE_LIMIT must be a number of requests a second, or 0 for no limit")
 	case s.FailedSignInLimit < 0:
 		return errors.New("PADDOCK_FAILED_SIGN_IN_LIMIT must be a number of failures a minute, or 0 for no limit")
 	case s.SessionLifetime <= 0:
 		return errors.New("PADDOCK_SESSION_LIFETIME must be a time such as 12h")
-	case adminToken != "" && len(adminToken) < soundTokenLength:
-		a.log.Warn("PADDOCK_ADMIN_TOKEN is short enough to be guessed: make one with `openssl rand -hex 24`")
+	}
+	if err := access.CheckAdminToken(adminToken); adminToken != "" && err != nil {
+		return fmt.Errorf("PADDOCK_ADMIN_TOKEN %w", err)
 	}
 	issuers, err := s.issuers()
 	if err != nil {
@@ -67,14 +64,30 @@ func (a *App) wireAccess(context.Context) error {
 	}
 	a.Access = access.New(a.Store, access.Options{
 		AdminToken: adminToken, Issuers: issuers, PublicURL: a.publicURL(), SessionLifetime: s.SessionLifetime,
-		RateLimit: s.RateLimit, FailureLimit: s.FailedSignInLimit, Log: a.log,
+		RateLimit: s.RateLimit, FailureLimit: s.FailedSignInLimit, Lacking: a.lackingNamespaces, Log: a.log,
 	})
 	a.routes = append(a.routes, api.AccessRoutes(a.Access))
 	a.tasks = append(a.tasks, a.Access.Run)
 	return nil
 }
 
+// lackingNamespaces is the registry.Lacking of every administrative resource.
+func (a *App) lackingNamespaces(ctx context.Context, namespaces []string) (map[string]string, error) {
+	known, err := a.Surveyor.Confirm(ctx, namespaces...)
+	details := map[string]string{}
+	for _, namespace := range namespaces {
+		if known.Lacks(namespace) {
+			details[namespace] = machineconfig.NoWorkspace(namespace)
+		}
+	}
+	return details, err
+}
+
+// ensureAdminToken comes when no setting can stop the start, so a start that fails pins no rule either.
 func (a *App) ensureAdminToken(ctx context.Context) (err error) {
+	if err := a.Access.PinRules(ctx); err != nil {
+		return err
+	}
 	a.NewAdminToken, err = a.Access.Bootstrap(ctx)
 	return err
 }
@@ -108,7 +121,8 @@ func (s AccessSettings) mainIssuer() ([]access.Issuer, error) {
 		return nil, err
 	}
 	issuer := access.Issuer{
-		URL: strings.TrimSpace(s.OIDCIssuer), Audience: strings.TrimSpace(s.OIDCAudience), NameClaim: strings.TrimSpace(s.OIDCNameClaim),
+		Main: true,
+		URL:  strings.TrimSpace(s.OIDCIssuer), Audience: strings.TrimSpace(s.OIDCAudience), NameClaim: strings.TrimSpace(s.OIDCNameClaim),
 		ClientID: strings.TrimSpace(s.OIDCClientID), ClientSecret: secret, Scopes: strings.Fields(strings.ReplaceAll(s.OIDCScopes, ",", " ")),
 	}
 	if member, err := issuer.Check(nil); err != nil {

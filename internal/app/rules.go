@@ -14,7 +14,7 @@ type ruleParts struct {
 }
 
 func (a *App) rulebook() machineconfig.Rulebook {
-	a.Rules = policy.NewBook(a.Store, func() *machineconfig.Service { return a.Configs })
+	a.Rules = policy.NewBook(a.Store, a.lackingNamespaces, func() *machineconfig.Service { return a.Configs })
 	return a.Rules.InForce
 }
 

@@ -22,7 +22,10 @@ func (a *App) wireWebhooks(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("PADDOCK_WEBHOOK_ALLOWED_NETWORKS: %w", err)
 	}
-	a.Webhooks, err = webhook.New(webhook.Options{Store: a.Store, Configs: a.Configs, Allowed: allowed, Limit: a.Access.Limit, Log: a.log})
+	a.Webhooks, err = webhook.New(webhook.Options{
+		Store: a.Store, Configs: a.Configs, Allowed: allowed, Log: a.log,
+		Limit: a.Access.Limit, CountBadCall: a.Access.CountBadCall, Lacking: a.lackingNamespaces,
+	})
 	if err != nil {
 		return fmt.Errorf("set up webhooks: %w", err)
 	}

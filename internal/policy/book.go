@@ -24,10 +24,15 @@ type Book struct {
 }
 
 // NewBook makes a Book. The Service is made from the Book's InForce, so configs is not called yet.
-func NewBook(store core.Store, configs func() *machineconfig.Service) *Book {
-	b := &Book{configs: configs, Presets: newPresets(store, configs)}
-	b.Policies = registry.New(store, registry.Kind[Policy]{Name: "policy", Check: checkPolicy, Describe: Policy.describe})
-	b.Quotas = registry.New(store, registry.Kind[Quota]{Name: "quota", Check: b.checkQuota, Readable: mayReadQuota, Describe: Quota.describe})
+func NewBook(store core.Store, lacking registry.Lacking, configs func() *machineconfig.Service) *Book {
+	b := &Book{configs: configs, Presets: newPresets(store, lacking, configs)}
+	b.Policies = registry.New(store, registry.Kind[Policy]{
+		Name: "policy", Check: checkPolicy, Describe: Policy.describe,
+		Lacking: lacking, Namespaces: func(p Policy) []registry.Mention { return registry.Listed(p.FleetNamespaces) },
+	})
+	b.Quotas = registry.New(store, registry.Kind[Quota]{
+		Name: "quota", Check: b.checkQuota, Readable: mayReadQuota, Describe: Quota.describe, Lacking: lacking, Namespaces: Quota.namespaces,
+	})
 	return b
 }
 

@@ -27,7 +27,7 @@ func (n Namespaces) faults() []wire.Fault {
 }
 
 func invalidNamespace(pointer, name string) wire.Fault {
-	return fault(pointer, "%.80q cannot be a fleet namespace. Use up to 63 lower-case letters, digits and dashes.", name)
+	return fault(pointer, wire.CodeInvalidValue, "%.80q cannot be a fleet namespace. Use up to 63 lower-case letters, digits and dashes.", name)
 }
 
 // knownTo leaves out other teams' namespaces. ok is false if the caller may read none of them.
@@ -38,6 +38,15 @@ func (n Namespaces) knownTo(caller core.Caller) (known Namespaces, ok bool) {
 	return known, len(caller.Grants) > 0 && (len(n) == 0 || len(known) > 0)
 }
 
+// within gives those of the namespaces that are in the scope too. ok is false if there are none.
+func (n Namespaces) within(scope core.Scope) (both Namespaces, ok bool) {
+	if scope.All {
+		return n, true
+	}
+	both = slices.DeleteFunc(append(Namespaces{}, scope.Namespaces...), func(namespace string) bool { return !n.scope().Has(namespace) })
+	return both, len(both) > 0
+}
+
 func (n Namespaces) describe() string {
 	if n.scope().All {
 		return "every namespace"
@@ -45,6 +54,6 @@ func (n Namespaces) describe() string {
 	return strings.Join(n, ", ")
 }
 
-func fault(pointer, format string, args ...any) wire.Fault {
-	return wire.Fault{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}
+func fault(pointer string, code wire.Code, format string, args ...any) wire.Fault {
+	return wire.Fault{Pointer: pointer, Code: code, Detail: fmt.Sprintf(format, args...)}
 }

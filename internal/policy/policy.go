@@ -25,18 +25,22 @@ type Policy struct {
 	FleetNamespaces Namespaces                `json:"fleetNamespaces" required:"false" doc:"Where it applies. Empty means everywhere."`
 }
 
-func checkPolicy(_ context.Context, _ string, next, _ *Policy) error {
+func checkPolicy(_ context.Context, _ string, next, old *Policy) error {
 	next.Enforcement = cmp.Or(next.Enforcement, machineconfig.Hard)
 	next.FleetNamespaces = append(Namespaces{}, next.FleetNamespaces...)
 	var faults []wire.Fault
-	if err := compile(next.Expression).broken; err != nil {
-		faults = append(faults, fault("/expression", "expression cannot be used: %s.", err))
+	test := compile(next.Expression)
+	if test.broken == nil && (old == nil || old.Expression != next.Expression) {
+		test.broken = test.condition.CheckNesting()
+	}
+	if test.broken != nil {
+		faults = append(faults, fault("/expression", wire.CodeInvalidValue, "expression cannot be used: %s.", test.broken))
 	}
 	if utf8.RuneCountInString(next.Message) > maxMessageLength {
-		faults = append(faults, fault("/message", "message may have up to %d characters. Shorten it.", maxMessageLength))
+		faults = append(faults, fault("/message", wire.CodeTooLarge, "message may have up to %d characters. Shorten it.", maxMessageLength))
 	}
 	if !slices.Contains([]machineconfig.Enforcement{machineconfig.Advisory, machineconfig.Soft, machineconfig.Hard}, next.Enforcement) {
-		faults = append(faults, fault("/enforcement", "enforcement must be advisory, soft or hard."))
+		faults = append(faults, fault("/enforcement", wire.CodeInvalidValue, "enforcement must be advisory, soft or hard."))
 	}
 	return registry.Refusal(append(faults, next.FleetNamespaces.faults()...))
 }
@@ -78,6 +82,14 @@ type Trial struct {
 	Checked    int         `json:"checked" doc:"How many configs the policy applies to."`
 	Broken     int         `json:"broken" doc:"How many of them break it."`
 	Violations []Violation `json:"violations"`
+	Truncated  bool        `json:"truncated,omitempty" doc:"Violations lists only the first of those that break it."`
+}
+
+// Cut keeps the first violations, and notes if there were more. A limit of 0 keeps all.
+func (t *Trial) Cut(limit int) {
+	if limit > 0 && len(t.Violations) > limit {
+		t.Violations, t.Truncated = t.Violations[:limit], true
+	}
 }
 
 // Violation is a config that breaks a policy.

@@ -209,3 +209,19 @@ func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 	operator.Do("POST", "/policies/europe/try", stayInEurope("hard")).Refused(403, wire.CodeForbidden)
 	operator.Do("GET", "/policies", nil).Refused(403, wire.CodeForbidden)
 }
+
+func TestATrialSaysWhenItsListIsCut(t *testing.T) {
+	s := start(t, nil)
+	s.Do("POST", "/apply", droplets("team-a", "pool", 3)).Want(200)
+	for query, want := range map[string]string{"": "3 3 false", "?limit=3": "3 3 false", "?limit=2": "3 2 true"} {
+		trial := apptest.Decode[policy.Trial](s.Do("POST", "/policies/p/try"+query, `expression: "false"`).Want(200))
+		equal(t, "the trial"+query, fmt.Sprint(trial.Broken, len(trial.Violations), trial.Truncated), want)
+	}
+}
+
+func TestAPolicyWithFourNestedLoopsIsRefused(t *testing.T) {
+	s := start(t, nil)
+	const three = "config.labels.all(a, config.labels.all(b, config.labels.all(c, %s)))"
+	s.Do("PUT", "/policies/p", object{"expression": fmt.Sprintf(three, "true")}).Want(200)
+	s.Do("PUT", "/policies/p", object{"expression": fmt.Sprintf(three, "[1, 2].all(d, true)")}).Refused(422, wire.CodeInvalid, "/expression", "three loops")
+}

@@ -54,6 +54,27 @@ func (p storedPreset) describe() string {
 	return fmt.Sprintf("It is for %s in %s, and locks [%s].", p.Driver, p.FleetNamespaces.describe(), strings.Join(p.lockedNames(), ", "))
 }
 
+// changedValues names the fields, labels and annotations that a write sets, changes or removes.
+func changedValues(member string, old, next storedPreset) (names []string) {
+	if member != "config" {
+		return nil
+	}
+	either := machineconfig.Spec{}
+	maps.Copy(either, old.Spec)
+	maps.Copy(either, next.Spec)
+	for _, path := range slices.Sorted(maps.Keys(either)) {
+		switch before, after := old.Spec[path], next.Spec[path]; {
+		case !before.IsSet():
+			names = append(names, path.String()+" added")
+		case !after.IsSet():
+			names = append(names, path.String()+" removed")
+		case !before.Equal(after):
+			names = append(names, path.String())
+		}
+	}
+	return names
+}
+
 // Presets is the collection of presets. What it shows depends on the reader and on the live
 // drivers, which say what is secret.
 type Presets struct {
@@ -61,10 +82,11 @@ type Presets struct {
 	configs func() *machineconfig.Service
 }
 
-func newPresets(store core.Store, configs func() *machineconfig.Service) *Presets {
+func newPresets(store core.Store, lacking registry.Lacking, configs func() *machineconfig.Service) *Presets {
 	p := &Presets{configs: configs}
 	p.stored = registry.New(store, registry.Kind[storedPreset]{
-		Name: "preset", Check: p.check, Describe: storedPreset.describe,
+		Name: "preset", Check: p.check, Describe: storedPreset.describe, Changed: changedValues,
+		Lacking: lacking, Namespaces: func(p storedPreset) []registry.Mention { return registry.Listed(p.FleetNamespaces) },
 		Readable: func(caller core.Caller, preset storedPreset) bool {
 			_, readable := preset.FleetNamespaces.knownTo(caller)
 			return readable
@@ -74,16 +96,22 @@ func newPresets(store core.Store, configs func() *machineconfig.Service) *Preset
 }
 
 func (p *Presets) check(ctx context.Context, name string, next, old *storedPreset) error {
-	sent := next.Sent
-	faults := sent.FleetNamespaces.faults()
-	preset, err := p.configs().ReadPreset(ctx, name, sent.Config, sent.Locked, old.preset(name))
+	catalog, err := p.configs().Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	sent, was := *next.Sent, old.preset(name)
+	*next = storedPreset{FleetNamespaces: append(Namespaces{}, sent.FleetNamespaces...)}
+	faults, lost := sent.FleetNamespaces.faults(), setAside(catalog, &sent, was)
+	preset, err := p.configs().ReadPreset(ctx, name, sent.Config, sent.Locked, was)
 	if err != nil {
 		if refused := core.AsError(err); refused.Code == wire.CodeInvalid {
 			return registry.Refusal(append(refused.Faults, faults...))
 		}
 		return err
 	}
-	*next = storedPreset{Driver: preset.Driver, Spec: preset.Spec, Locked: preset.Locked, FleetNamespaces: append(Namespaces{}, sent.FleetNamespaces...)}
+	faults = append(faults, lost.restore(preset, was)...)
+	next.Driver, next.Spec, next.Locked = preset.Driver, preset.Spec, preset.Locked
 	return registry.Refusal(faults)
 }
 
@@ -127,6 +155,31 @@ func (p *Presets) In(ctx context.Context, caller core.Caller, namespace string) 
 		})
 	}
 	return p.show(ctx, caller, entries...)
+}
+
+// Usable is In, for the presets that the caller can create a config from as they stand. Each has
+// only the namespaces in which the caller can.
+func (p *Presets) Usable(ctx context.Context, caller core.Caller, namespace string) ([]registry.Entry[Preset], error) {
+	entries, err := p.In(ctx, caller, namespace)
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := p.configs().Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	usable := entries[:0]
+	for _, entry := range entries {
+		preset, role := &entry.Value, wire.RoleEditor
+		if preset.Spec.DriftPolicy() == wire.DriftEnforce {
+			role = wire.RoleOperator
+		}
+		namespaces, somewhere := preset.FleetNamespaces.within(caller.Scope(role).Narrow(namespace))
+		if preset.FleetNamespaces = namespaces; somewhere && !preset.locksLostValue(catalog.ByName(preset.Driver)) {
+			usable = append(usable, entry)
+		}
+	}
+	return usable, nil
 }
 
 func (p *Presets) showOne(ctx context.Context, caller core.Caller, entry registry.Entry[storedPreset]) (registry.Entry[Preset], error) {

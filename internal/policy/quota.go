@@ -26,6 +26,10 @@ func mayReadQuota(caller core.Caller, quota Quota) bool {
 	return caller.Can(wire.RoleViewer, quota.FleetNamespace)
 }
 
+func (q Quota) namespaces() []registry.Mention {
+	return []registry.Mention{{Pointer: "/fleetNamespace", Namespace: q.FleetNamespace}}
+}
+
 func (q Quota) describe() string {
 	limits, _ := json.Marshal(q) // a checked quota always encodes
 	return "It is now " + string(limits) + "."
@@ -40,11 +44,11 @@ func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) erro
 	if !core.ValidNamespace(name) {
 		faults = append(faults, invalidNamespace("/fleetNamespace", name))
 	} else if next.FleetNamespace != "" && next.FleetNamespace != name {
-		faults = append(faults, fault("/fleetNamespace", "fleetNamespace must be %s, as in the path. Leave it out.", name))
+		faults = append(faults, fault("/fleetNamespace", wire.CodeConflictingFields, "fleetNamespace must be %s, as in the path. Leave it out.", name))
 	}
 	next.FleetNamespace = name
 	if next.MaxConfigs != nil && *next.MaxConfigs < 0 {
-		faults = append(faults, fault("/maxConfigs", "maxConfigs must be 0 or more. Leave it out for no limit."))
+		faults = append(faults, fault("/maxConfigs", wire.CodeOutOfRange, "maxConfigs must be 0 or more. Leave it out for no limit."))
 	}
 	perDriver, more := readPerDriver(catalog, next.MaxConfigsPerDriver)
 	next.MaxConfigsPerDriver = perDriver
@@ -59,7 +63,7 @@ func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Nod
 	} else if sent.IsNull() {
 		return nil, nil
 	} else if sent.Kind != document.Map {
-		return nil, []wire.Fault{fault(at, `maxConfigsPerDriver must be a whole number of 0 or more, or such numbers by driver, as in {"amazonec2": 20}.`)}
+		return nil, []wire.Fault{fault(at, wire.CodeInvalidValue, `maxConfigsPerDriver must be a whole number of 0 or more, or such numbers by driver, as in {"amazonec2": 20}.`)}
 	}
 	var faults []wire.Fault
 	limits := document.NewMap()
@@ -67,12 +71,12 @@ func readPerDriver(catalog *drivers.Catalog, sent *document.Node) (*document.Nod
 		pointer, driver := at+core.Pointer(member.Key), catalog.ByName(member.Key)
 		switch limit, ok := limitOf(member.Value); {
 		case driver == nil:
-			faults = append(faults, fault(pointer, "%.80q is not a driver. Use a driver's name, such as amazonec2.", member.Key))
+			faults = append(faults, fault(pointer, wire.CodeUnknownDriver, "%.80q is not a driver. Use a driver's name, such as amazonec2.", member.Key))
 		case member.Value.IsNull():
 		case !ok:
-			faults = append(faults, fault(pointer, "The limit of %s must be a whole number of 0 or more.", driver.Name))
+			faults = append(faults, fault(pointer, wire.CodeInvalidValue, "The limit of %s must be a whole number of 0 or more.", driver.Name))
 		case limits.Get(driver.Name) != nil:
-			faults = append(faults, fault(pointer, "%s is given twice, under two names. Keep one.", driver.Name))
+			faults = append(faults, fault(pointer, wire.CodeDuplicate, "%s is given twice, under two names. Keep one.", driver.Name))
 		default:
 			limits = limits.With([]string{driver.Name}, numberNode(limit))
 		}

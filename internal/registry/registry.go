@@ -30,6 +30,11 @@ type Kind[T any] struct {
 	Readable func(core.Caller, T) bool
 	// Describe, unless nil, words a resource for the audit log. It must give no secret.
 	Describe func(T) string
+	// Changed, unless nil, names for the audit log what differs within a member. It gives no value.
+	Changed func(member string, old, next T) []string
+	// Namespaces, unless nil, gives those that a resource names, for Lacking to judge.
+	Namespaces func(T) []Mention
+	Lacking    Lacking
 }
 
 // Collection is all the resources of one kind.
@@ -57,7 +62,8 @@ func CheckName(name string) error {
 		return nil
 	}
 	return core.Refuse(wire.CodeInvalid, wire.Fault{
-		Pointer: "/name", Detail: "name must be 1 to 63 letters, digits, dashes, dots or underscores, and begin with a letter or digit.",
+		Pointer: "/name", Code: wire.CodeInvalidValue,
+		Detail: "name must be 1 to 63 letters, digits, dashes, dots or underscores, and begin with a letter or digit.",
 	})
 }
 
@@ -217,6 +223,10 @@ func (c *Collection[T]) tryPut(ctx context.Context, by wire.Actor, name string, 
 		return old, next, err
 	}
 	next, records, err := c.revise(by, name, old, value)
+	if dryRun && old.Body != nil {
+		// A new time would tell, with no event, whether a secret that was sent is the stored one.
+		next.UpdatedAt = old.UpdatedAt
+	}
 	if err != nil || dryRun || records == nil {
 		return old, next, err
 	}
@@ -230,18 +240,37 @@ func (c *Collection[T]) tryPut(ctx context.Context, by wire.Actor, name string, 
 	})
 }
 
-func (c *Collection[T]) check(ctx context.Context, name string, next *T, old core.Resource) error {
-	switch {
-	case c.kind.Check == nil:
-		return nil
-	case old.Body == nil:
-		return c.kind.Check(ctx, name, next, nil)
+// check gives the faults of the kind's own Check together with those of its namespaces.
+func (c *Collection[T]) check(ctx context.Context, name string, next *T, stored core.Resource) error {
+	var old *T
+	if stored.Body != nil {
+		entry, err := decode[T](stored)
+		if err != nil {
+			return err
+		}
+		old = &entry.Value
 	}
-	entry, err := decode[T](old)
+	var faults []wire.Fault
+	if c.kind.Check != nil {
+		if err := c.kind.Check(ctx, name, next, old); err != nil {
+			refusal := core.AsError(err)
+			if faults = refusal.Faults; refusal.Code != wire.CodeInvalid || len(faults) == 0 {
+				return err
+			}
+		}
+	}
+	lacked, err := c.kind.Lacking.Faults(ctx, c.mentions(next), c.mentions(old))
 	if err != nil {
 		return err
 	}
-	return c.kind.Check(ctx, name, next, &entry.Value)
+	return Refusal(append(faults, lacked...))
+}
+
+func (c *Collection[T]) mentions(value *T) []Mention {
+	if value == nil || c.kind.Namespaces == nil {
+		return nil
+	}
+	return c.kind.Namespaces(*value)
 }
 
 // revise gives the resource with a new value, and the records that store it: nil if nothing changes.
@@ -254,13 +283,29 @@ func (c *Collection[T]) revise(by wire.Actor, name string, old core.Resource, va
 	next := core.Resource{Kind: c.kind.Name, Name: name, Body: body, CreatedAt: now, UpdatedAt: now}
 	event := c.event("created", by, name)
 	if old.Body != nil {
+		was, err := decode[T](old)
+		if err != nil {
+			return old, nil, err
+		}
 		next.CreatedAt, event = old.CreatedAt, c.event("updated", by, name)
-		event.Message = fmt.Sprintf("Changed %s.", strings.Join(changedMembers(old.Body, body), ", "))
+		event.Message = c.describeChange(changedMembers(old.Body, body), was.Value, value)
 	}
 	if c.kind.Describe != nil {
 		event.Message = strings.TrimSpace(event.Message + " " + c.kind.Describe(value))
 	}
 	return next, []any{next, event}, nil
+}
+
+func (c *Collection[T]) describeChange(members []string, old, next T) string {
+	for i, member := range members {
+		if c.kind.Changed == nil {
+			break
+		}
+		if within := c.kind.Changed(member, old, next); len(within) > 0 {
+			members[i] += " (" + strings.Join(within, ", ") + ")"
+		}
+	}
+	return fmt.Sprintf("Changed %s.", strings.Join(members, ", "))
 }
 
 func (c *Collection[T]) event(verb string, by wire.Actor, name string) *wire.Event {

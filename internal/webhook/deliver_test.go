@@ -292,3 +292,18 @@ func BenchmarkDeliveries(b *testing.B) {
 	}
 	b.ReportMetric(float64(events*b.N)/b.Elapsed().Seconds(), "deliveries/s")
 }
+
+func TestADeliveryNamesItsConfig(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, s *apptest.Server) {
+		subscribe(s.Client, "portal", newEndpoint(t, 200).url, "events", []string{"machineconfig.created"})
+		first, second := store(s.Client, ec2("a")), store(s.Client, with(ec2("b"), "fleetNamespace", "team-a"))
+		s.Do("POST", "/subscriptions/portal/test", nil).Want(202)
+		log := deliveries(s.Client, "portal", "").Items
+		again := apptest.Decode[webhook.Delivery](s.Do("POST", "/subscriptions/portal/deliveries/"+log[2].ID+"/redeliver", nil).Want(202))
+		var named []string
+		for _, delivery := range append(log, again) {
+			named = append(named, delivery.FleetNamespace+"/"+delivery.Name)
+		}
+		equal(t, "the configs", named, []string{"/", second.ID, first.ID, first.ID})
+	})
+}

@@ -16,7 +16,11 @@ import (
 )
 
 // Delivery is one entry of a subscription's log.
-type Delivery = store.Delivery
+type Delivery struct {
+	store.Delivery
+	FleetNamespace string `json:"fleetNamespace,omitempty" doc:"That of the config."`
+	Name           string `json:"name,omitempty" doc:"The config that the event is about. A test has none."`
+}
 
 const (
 	testEvent        wire.EventType = "subscription.test"
@@ -91,14 +95,38 @@ func (s *Service) Deliveries(ctx context.Context, caller core.Caller, name strin
 		return nil, core.Refuse(wire.CodeUnreadable, wire.Fault{Pointer: "/cursor", Detail: "cursor must be the nextCursor of an earlier page."})
 	}
 	limit := min(cmp.Or(max(page.Limit, 0), wire.DefaultLimit), wire.MaxLimit)
-	items, err := s.outbox.List(ctx, queueOf(entry), before, limit+1)
+	found, err := s.outbox.List(ctx, queueOf(entry), before, limit+1)
 	if err != nil {
 		return nil, err
 	}
-	if len(items) <= limit {
-		return &wire.List[*Delivery]{Items: items}, nil
+	list := &wire.List[*Delivery]{}
+	if len(found) > limit {
+		found, list.NextCursor = found[:limit], found[limit-1].ID
 	}
-	return &wire.List[*Delivery]{Items: items[:limit], NextCursor: items[limit-1].ID}, nil
+	list.Items, err = s.withConfigs(ctx, found...)
+	return list, err
+}
+
+// withConfigs names each delivery's config from the audit log, where its event was stored at the same moment.
+func (s *Service) withConfigs(ctx context.Context, found ...*store.Delivery) ([]*Delivery, error) {
+	const margin = time.Minute
+	deliveries, events := make([]*Delivery, len(found)), map[string]*wire.Event{}
+	for i, delivery := range found {
+		if events[delivery.EventID] == nil && delivery.EventType != testEvent {
+			near, err := s.options.Store.Events(ctx, core.EventQuery{
+				Scope: core.Scope{All: true}, Type: delivery.EventType, Since: delivery.CreatedAt.Add(-margin), Until: delivery.CreatedAt.Add(margin),
+			})
+			if err != nil {
+				return nil, err
+			}
+			for _, event := range near {
+				events[event.ID] = event
+			}
+		}
+		event := cmp.Or(events[delivery.EventID], &wire.Event{})
+		deliveries[i] = &Delivery{*delivery, event.FleetNamespace, event.Name}
+	}
+	return deliveries, nil
 }
 
 // Redeliver sends a delivery again now, whatever its state. It takes an admin.
@@ -117,7 +145,14 @@ func (s *Service) Redeliver(ctx context.Context, caller core.Caller, name, id st
 	if _, err := s.audit(ctx, caller, redeliveredEvent, name, fmt.Sprintf("Asked to send delivery %s, of %s, again.", delivery.ID, delivery.EventID)); err != nil {
 		return nil, err
 	}
-	return s.outbox.Retry(ctx, number)
+	if delivery, err = s.outbox.Retry(ctx, number); err != nil {
+		return nil, err
+	}
+	named, err := s.withConfigs(ctx, delivery)
+	if err != nil {
+		return nil, err
+	}
+	return named[0], nil
 }
 
 // SendTest queues a subscription.test event for one subscription, whatever its filters. It takes an admin.
@@ -134,13 +169,17 @@ func (s *Service) SendTest(ctx context.Context, caller core.Caller, name string)
 	if err != nil {
 		return nil, err
 	}
-	return s.outbox.Add(ctx, messageFor(entry, event, body))
+	delivery, err := s.outbox.Add(ctx, messageFor(entry, event, body))
+	if err != nil {
+		return nil, err
+	}
+	return &Delivery{Delivery: *delivery}, nil
 }
 
 func (s *Service) enabled(ctx context.Context, caller core.Caller, name string) (registry.Entry[Subscription], error) {
 	entry, err := s.Subscriptions.Get(ctx, caller, name)
 	if err == nil && entry.Value.Disabled {
-		err = core.Errorf(wire.CodeInvalid, "The subscription %s is disabled. Set disabled to false first.", name)
+		err = core.Errorf(wire.CodeInvalid, "The subscription %s is disabled. Enable it first.", name)
 	}
 	return entry, err
 }

@@ -43,11 +43,11 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 	}
 	if entry == nil {
 		mac(nil, call.Body) // takes about as long as checking a signature would
-		return nil, errUnverified
+		return nil, s.options.CountBadCall(call.Receiver, errUnverified)
 	}
 	scheme := schemes[entry.Value.Scheme]
 	if !scheme.accepts(entry.Value.Secrets, call.Header, call.Body, time.Now()) {
-		return nil, errUnverified
+		return nil, s.options.CountBadCall(call.Receiver, errUnverified)
 	}
 	receiver, name := &entry.Value, "receiver:"+entry.Name
 	caller := requests.Enter(ctx, core.Caller{Actor: wire.Actor{Name: name}, ID: name, Grants: receiver.Grants}, entrance)
@@ -63,13 +63,19 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 		return answer, err
 	}
 
-	answer, err = write{s.options.Configs, receiver, caller, machineconfig.Options{
-		Wait: call.Wait, StandingConsent: receiver.AllowRollout,
-		IdempotencyKey: scheme.deliveryKey(call.Header, call.Body), KeepKey: scheme.remember,
-	}}.do(ctx, request)
+	key := scheme.deliveryKey(call.Header, call.Body)
+	do := func() (*Answer, error) {
+		options := machineconfig.Options{Wait: call.Wait, StandingConsent: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
+		return write{s.options.Configs, receiver, caller, options}.do(ctx, request)
+	}
+	if scheme.timeHeader == "" {
+		answer, err = s.once(ctx, entry.Name, key, scheme.keepAnswer, do)
+	} else {
+		answer, err = do()
+	}
 	if err != nil && core.AsError(err).Code == wire.CodeKeyReused {
 		err = core.Errorf(wire.CodeKeyReused,
-			"This delivery has had its effect already, and now asks for another. Nothing was changed. A new delivery needs a new webhook-id or, in the other schemes, a body that differs.")
+			"This delivery has had its effect already, and now asks for another. Nothing was changed. A new delivery needs a new webhook-id, or else a body that differs.")
 	}
 	return answer, err
 }

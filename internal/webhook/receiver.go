@@ -49,20 +49,26 @@ func checkReceiver(_ context.Context, _ string, next, old *Receiver) error {
 	if scheme, known := schemes[next.Scheme]; known {
 		next.settle(old.Secrets, noneStored, scheme.form, &found)
 	} else {
-		found.add("scheme", "scheme must be standard, github, gitlab or port.")
+		found.add("scheme", wire.CodeInvalidValue, "scheme must be standard, github, gitlab or port.")
 	}
 	if !slices.Contains([]Action{Create, Apply, Patch, Delete}, next.Action) {
-		found.add("action", "action must be create, apply, patch or delete.")
+		found.add("action", wire.CodeInvalidValue, "action must be create, apply, patch or delete.")
 	}
 	next.checkGrants(&found)
 
 	switch next.LabelSelector = strings.TrimSpace(next.LabelSelector); {
 	case !machineconfig.ValidSelector(next.LabelSelector):
-		found.add("labelSelector", selectorAdvice)
+		found.add("labelSelector", wire.CodeInvalidValue, selectorAdvice)
 	case next.LabelSelector != "" && (next.Action == Create || next.Action == Apply):
-		found.add("labelSelector", "labelSelector limits only patch and delete. Remove it, and limit this receiver by its grants.")
+		found.add("labelSelector", wire.CodeConflictingFields, "labelSelector limits only patch and delete. Remove it, and limit this receiver by its grants.")
 	}
-	_, unusable := next.compile()
+	compiled, unusable := next.compile()
+	if compiled.filter != nil && next.Filter != old.Filter {
+		unusable.ofExpression("filter", compiled.filter.CheckNesting())
+	}
+	if compiled.mapping != nil && next.Mapping != old.Mapping {
+		unusable.ofExpression("mapping", compiled.mapping.CheckNesting())
+	}
 	return append(found, unusable...).err()
 }
 
@@ -78,9 +84,9 @@ func (r *Receiver) checkGrants(found *faults) {
 		return scope.All || len(scope.Namespaces) > 0
 	}
 	if !holds(wire.RoleEditor) {
-		found.add("grants", "A receiver writes, so grants must hold the editor or operator role somewhere.")
+		found.add("grants", wire.CodeInvalidValue, "A receiver writes, so grants must hold the editor or operator role somewhere.")
 	} else if r.AllowRollout && !holds(wire.RoleOperator) {
-		found.add("allowRollout", "allowRollout takes a grant with the operator role. Add one, or remove allowRollout.")
+		found.add("allowRollout", wire.CodeNeedsField, "allowRollout takes a grant with the operator role. Add one, or remove allowRollout.")
 	}
 }
 
@@ -93,16 +99,20 @@ type programs struct {
 func (r *Receiver) compile() (compiled programs, found faults) {
 	var err error
 	if r.Filter != "" {
-		if compiled.filter, err = expression.NewCondition(r.Filter, "body", "headers"); err != nil {
-			found.add("filter", "filter cannot be used: %v.", err)
-		}
+		compiled.filter, err = expression.NewCondition(r.Filter, "body", "headers")
+		found.ofExpression("filter", err)
 	}
 	if r.Mapping != "" {
-		if compiled.mapping, err = expression.NewMapping(r.Mapping, "body", "headers"); err != nil {
-			found.add("mapping", "mapping cannot be used: %v.", err)
-		}
+		compiled.mapping, err = expression.NewMapping(r.Mapping, "body", "headers")
+		found.ofExpression("mapping", err)
 	}
 	return compiled, found
+}
+
+func (f *faults) ofExpression(field string, err error) {
+	if err != nil {
+		f.add(field, wire.CodeInvalidValue, "%s cannot be used: %v.", field, err)
+	}
 }
 
 // programCache holds what has been compiled for one snapshot, by the receiver's name.

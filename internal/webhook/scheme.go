@@ -12,6 +12,8 @@ import (
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/paddock/paddock/internal/document"
 )
 
 // Scheme is how a sender proves that a call is its own.
@@ -36,18 +38,18 @@ type scheme struct {
 	verify func(key []byte, header http.Header, body []byte) bool
 	// timeHeader holds Unix seconds that the signature covers, if there is such a header.
 	timeHeader string
-	// idHeader holds a delivery id that the signature covers. Without one, the body alone tells a
-	// repeat: anyone could change an unsigned id, and a retry may be signed with a new time.
-	idHeader string
-	// remember is how long a repeat is known for one. Where no time is signed, a call verifies for ever.
-	remember time.Duration
+	// identify gives the signed part that tells one delivery from another, and what kind of part it is.
+	// Anyone could change a part that is not signed.
+	identify func(header http.Header, body []byte) (kind string, part []byte)
+	// keepAnswer is how long a repeat is given the first answer.
+	keepAnswer time.Duration
 }
 
 var schemes = map[Scheme]scheme{
-	Standard: {standardSecret, verifyStandard, standardwebhooks.HeaderWebhookTimestamp, standardwebhooks.HeaderWebhookID, 30 * day},
-	GitHub:   {plainSecret, verifyGitHub, "", "", 3650 * day},
-	GitLab:   {plainSecret, verifyGitLab, "", "", 3650 * day},
-	Port:     {plainSecret, verifyPort, portTimeHeader, "", day},
+	Standard: {standardSecret, verifyStandard, standardwebhooks.HeaderWebhookTimestamp, byID, 30 * day},
+	GitHub:   {plainSecret, verifyGitHub, "", byBody, 30 * day},
+	GitLab:   {plainSecret, verifyGitLab, "", byBody, 30 * day},
+	Port:     {plainSecret, verifyPort, portTimeHeader, byRunOrTime, day},
 }
 
 const portTimeHeader = "X-Port-Timestamp"
@@ -64,12 +66,26 @@ func (s scheme) accepts(secrets Secrets, header http.Header, body []byte, now ti
 
 // deliveryKey is the same for every repeat of a call. Receipts hold it, so it is a storage format.
 func (s scheme) deliveryKey(header http.Header, body []byte) string {
-	kind, material := "body:", body
-	if s.idHeader != "" {
-		kind, material = "id:", []byte(header.Get(s.idHeader))
+	kind, part := s.identify(header, body)
+	sum := sha256.Sum256(part)
+	return kind + ":" + hex.EncodeToString(sum[:])
+}
+
+func byID(header http.Header, _ []byte) (string, []byte) {
+	return "id", []byte(header.Get(standardwebhooks.HeaderWebhookID))
+}
+
+func byBody(_ http.Header, body []byte) (string, []byte) { return "body", body }
+
+// byRunOrTime takes a body that names its run for one delivery, though a retry is signed at a new time.
+func byRunOrTime(header http.Header, body []byte) (string, []byte) {
+	sent, _ := document.ReadOne(body) // what cannot be read as one document names no run
+	for _, node := range []*document.Node{sent.Get("runId"), sent.Get("context").Get("runId")} {
+		if run, _ := node.Scalar(); run != "" {
+			return byBody(header, body)
+		}
 	}
-	sum := sha256.Sum256(material)
-	return kind + hex.EncodeToString(sum[:])
+	return "time", slices.Concat([]byte(header.Get(portTimeHeader)+"."), body)
 }
 
 func verifyStandard(key []byte, header http.Header, body []byte) bool {

@@ -4,7 +4,9 @@ import (
 	"encoding/base64"
 	"strings"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/access"
 )
 
 const (
@@ -63,12 +65,14 @@ func (s *Secrets) settle(stored Secrets, unkept string, form secretForm, found *
 		// A secret that was read from a file tends to bring its line end along.
 		if *secret = strings.TrimSpace(*secret); *secret == drivers.Masked {
 			if *secret = kept; kept == "" {
-				found.add(field, "%s is %s, but %s. Send the secret itself.", field, drivers.Masked, unkept)
+				found.add(field, wire.CodeSecretNeeded, "%s is %s, but %s. Send the secret itself.", field, drivers.Masked, unkept)
 				return
 			}
 		}
 		if len(form.key(*secret)) < minKeyBytes || len(*secret) > maxSecretBytes {
-			found.add(field, "%s must be %s", field, form.advice)
+			found.add(field, wire.CodeInvalidValue, "%s must be %s", field, form.advice)
+		} else if *secret != kept && access.Patterned(form.key(*secret)) {
+			found.add(field, wire.CodeInvalidValue, "%s is mostly repeats or runs, and so could be guessed. It must be random, and %s", field, form.advice)
 		}
 	}
 	one("secret", &s.Secret, stored.Secret)

@@ -28,7 +28,11 @@ type Options struct {
 	Allowed Networks
 	// Limit refuses a verified caller that calls too often.
 	Limit func(core.Caller) error
-	Log   *slog.Logger
+	// CountBadCall passes a refusal on, or one that asks for a pause.
+	CountBadCall func(receiver string, refusal error) error
+	// Lacking judges the namespaces of receivers and subscriptions.
+	Lacking registry.Lacking
+	Log     *slog.Logger
 }
 
 // Service is both directions of webhooks. Its refusals are *core.Error values.
@@ -48,10 +52,12 @@ func New(options Options) (_ *Service, err error) {
 	s.Receivers = registry.New(options.Store, registry.Kind[Receiver]{
 		Name: "receiver", Check: checkReceiver, Show: Receiver.masked,
 		Describe: func(r Receiver) string { return access.DescribeGrants(r.Grants) },
+		Lacking:  options.Lacking, Namespaces: func(r Receiver) []registry.Mention { return access.GrantedNamespaces(r.Grants) },
 	})
 	s.Subscriptions = registry.New(options.Store, registry.Kind[Subscription]{
 		Name: "subscription", Check: options.Allowed.checkSubscription, Show: Subscription.masked,
 		Describe: func(s Subscription) string { return s.DisabledReason },
+		Lacking:  options.Lacking, Namespaces: func(s Subscription) []registry.Mention { return registry.Listed(s.FleetNamespaces) },
 	})
 	s.outbox, err = options.Store.NewOutbox(s.route, s.send)
 	return s, err
@@ -75,8 +81,8 @@ func find[T any](collection *registry.Collection[T], resources *core.Resources, 
 // faults gathers what is wrong with a body, to report all of it at once.
 type faults []wire.Fault
 
-func (f *faults) add(field, format string, args ...any) {
-	*f = append(*f, wire.Fault{Pointer: "/" + field, Detail: fmt.Sprintf(format, args...)})
+func (f *faults) add(field string, code wire.Code, format string, args ...any) {
+	*f = append(*f, wire.Fault{Pointer: "/" + field, Code: code, Detail: fmt.Sprintf(format, args...)})
 }
 
 func (f faults) err() error { return registry.Refusal(f) }

@@ -71,12 +71,12 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 
 	for i, kind := range next.Events {
 		if !slices.Contains(wire.EventTypes(), kind) && !slices.Contains(everyEvent, kind) {
-			found.add("events/"+strconv.Itoa(i), "%.80q is not a type of event. The types are machineconfig. followed by %s.", kind, eventNames())
+			found.add("events/"+strconv.Itoa(i), wire.CodeInvalidValue, "%.80q is not a type of event. The types are machineconfig. followed by %s.", kind, eventNames())
 		}
 	}
 	for i, namespace := range next.FleetNamespaces {
 		if namespace != wire.AllNamespaces && !core.ValidNamespace(namespace) {
-			found.add("fleetNamespaces/"+strconv.Itoa(i), "%.80q cannot be a namespace. Write one such as fleet-default, or * for all.", namespace)
+			found.add("fleetNamespaces/"+strconv.Itoa(i), wire.CodeInvalidValue, "%.80q cannot be a namespace. Write one such as fleet-default, or * for all.", namespace)
 		}
 	}
 	return found.err()
@@ -93,17 +93,17 @@ func eventNames() string {
 // checkURL quotes nothing of the URL, which may hold a secret. A host name is judged when it is dialled.
 func (n Networks) checkURL(address string, found *faults) {
 	if strings.Contains(address, drivers.Masked) {
-		found.add("url", "url holds %s, which keeps a stored URL only if nothing else in it changes. Send the whole URL.", drivers.Masked)
+		found.add("url", wire.CodeSecretNeeded, "url holds %s, which keeps a stored URL only if nothing else in it changes. Send the whole URL.", drivers.Masked)
 		return
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" || !validPort(parsed.Port()) ||
 		len(address) > maxURLBytes || strings.ContainsAny(address, " #") {
-		found.add("url", "url must read like https://portal.example.com/events, without spaces or #, in up to %d characters.", maxURLBytes)
+		found.add("url", wire.CodeInvalidValue, "url must read like https://portal.example.com/events, without spaces or #, in up to %d characters.", maxURLBytes)
 		return
 	}
 	if literal, err := netip.ParseAddr(parsed.Hostname()); err == nil && !n.permit(literal) {
-		found.add("url", "%v", forbiddenAddressError{literal})
+		found.add("url", wire.CodeInvalidValue, "%v", forbiddenAddressError{literal})
 	}
 }
 

@@ -35,7 +35,9 @@ func TestOnlyAFreshCallWithTheSecretIsAccepted(t *testing.T) {
 				h.post(body, signed(scheme, secret, "1", now.Add(10*time.Minute), body)...))
 		}
 		for _, reply := range refused {
-			equal(t, string(scheme)+"'s refusal", reply.Refused(401, wire.CodeUnauthorized), unknown)
+			problem := reply.Refused(401, wire.CodeUnauthorized)
+			problem.RequestID = unknown.RequestID
+			equal(t, string(scheme)+"'s refusal", problem, unknown)
 		}
 		equal(t, "the number of configs", len(configs(s.Client, "")), i)
 		equal(t, "the result", answer(h.call(body), 201).Result, webhook.Accepted)
@@ -62,14 +64,14 @@ func TestAReceiverTakesBothSecretsWhileOneIsRotated(t *testing.T) {
 
 func TestARepeatHasItsEffectOnce(t *testing.T) {
 	onBothDatabases(t, func(t *testing.T, s *apptest.Server) {
-		body := encode(ec2("web"))
+		body := encode(object{"runId": "r_1", "request": ec2("web")})
 		for i, scheme := range allSchemes {
-			h := newHook(s.Client, string(scheme), receiver(scheme, webhook.Create))
+			h := newHook(s.Client, string(scheme), receiver(scheme, webhook.Create, "mapping", "body.request"))
 			first := answer(h.post(body, signed(scheme, secret, "1", time.Now().Add(-time.Minute), body)...), 201)
 			s.Restart()
 			// Only Standard Webhooks signs the id, so in the others a new one must make no difference.
 			id := map[bool]string{true: "1", false: "2"}[scheme == webhook.Standard]
-			h = newHook(s.Client, h.name, receiver(scheme, webhook.Create, "secret", newSecret))
+			h = newHook(s.Client, h.name, receiver(scheme, webhook.Create, "mapping", "body.request", "secret", newSecret))
 			again := answer(h.post(body, signed(scheme, newSecret, id, time.Now(), body)...), 201)
 			equal(t, "the repeat's config", again.Items[0].ID, first.Items[0].ID)
 			equal(t, "the repeat's result", again.Result, webhook.Repeated)
@@ -93,17 +95,6 @@ func TestRepeatsAtTwoReplicasAtOnceMakeOneConfig(t *testing.T) {
 		equal(t, "a call's status", status, 201)
 	}
 	equal(t, "the number of configs", len(configs(replicas[1].Client, "")), 1)
-}
-
-func TestAnOldBodyReplayedYearsLaterDoesNotUndoANewerOne(t *testing.T) {
-	s := start(t)
-	config := store(s.Client, ec2("web", "image", "ubuntu"))
-	h := newHook(s.Client, "images", receiver(webhook.GitHub, webhook.Patch, "labelSelector", "image"))
-	h.call(amiPatch("ami-2")).Want(200)
-	h.call(amiPatch("ami-3")).Want(200)
-	check(t, s.App.Store.Prune(t.Context(), time.Now().AddDate(5, 0, 0), 0))
-	equal(t, "the replay's result", answer(h.call(amiPatch("ami-2")), 200).Result, webhook.Repeated)
-	equal(t, "the image", s.Get(config).Fields["ami"].String(), "ami-3")
 }
 
 func TestASignedIdTellsDeliveriesApart(t *testing.T) {

@@ -143,26 +143,27 @@ func targetOf(receiver *Receiver, body *document.Node) (target, *document.Node, 
 		text, _ := node.Scalar()
 		if text = strings.TrimSpace(text); node != nil && text == "" {
 			// Most likely a variable was not set, and passing over it would reach more configs.
-			found.add(key, "%s must be a string that is not empty. Give it a value, or leave it out.", key)
+			found.add(key, wire.CodeInvalidValue, "%s must be a string that is not empty. Give it a value, or leave it out.", key)
 		}
 		return text
 	}
 	at := target{take("fleetNamespace"), take("name"), take("labelSelector")}
 	// Each selector is valid alone, so joining them can only add conditions.
 	if !machineconfig.ValidSelector(at.selector) {
-		found.add("labelSelector", selectorAdvice)
+		found.add("labelSelector", wire.CodeInvalidValue, selectorAdvice)
 	}
 	at.selector = strings.Trim(receiver.LabelSelector+","+at.selector, ",")
 	if len(found) == 0 && at.name == "" && !requiresLabel(at.selector) {
-		found.add("labelSelector", "A %s needs a name, or a labelSelector that requires some label, as in team=ledger.", receiver.Action)
+		found.add("labelSelector", wire.CodeRequired, "A %s needs a name, or a labelSelector that requires some label, as in team=ledger.", receiver.Action)
 	}
 	if receiver.Action == Delete && len(body.Members) > 0 {
 		found = append(found, wire.Fault{
-			Pointer: core.Pointer(body.Members[0].Key), Detail: "A delete takes only fleetNamespace, name and labelSelector. Remove everything else.",
+			Pointer: core.Pointer(body.Members[0].Key), Code: wire.CodeUnknownMember,
+			Detail: "A delete takes only fleetNamespace, name and labelSelector. Remove everything else.",
 		})
 	}
 	if receiver.Action == Patch && len(body.Members) == 0 {
-		found = append(found, wire.Fault{Detail: "The patch changes nothing. Add a driver block, labels or annotations."})
+		found = append(found, wire.Fault{Code: wire.CodeRequired, Detail: "The patch changes nothing. Add a driver block, labels or annotations."})
 	}
 	return at, body, found.err()
 }

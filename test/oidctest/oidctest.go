@@ -44,6 +44,9 @@ type Provider struct {
 	keyID string
 	user  Claims
 	codes map[string]authorization
+	info  Claims
+	// accessTokens are those that it has issued.
+	accessTokens map[string]bool
 }
 
 type authorization struct {
@@ -53,13 +56,14 @@ type authorization struct {
 
 // Start runs a Provider until the test ends.
 func Start(t testing.TB) *Provider {
-	p := &Provider{t: t, codes: map[string]authorization{}}
+	p := &Provider{t: t, codes: map[string]authorization{}, accessTokens: map[string]bool{}}
 	p.RotateKey()
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /.well-known/openid-configuration", p.discovery)
 	routes.HandleFunc("GET /keys", p.keys)
 	routes.HandleFunc("GET /authorize", p.authorize)
 	routes.HandleFunc("POST /token", p.token)
+	routes.HandleFunc("GET /userinfo", p.userInfo)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.Requests.Add(1)
 		if p.Down.Load() {
@@ -93,11 +97,20 @@ func (p *Provider) SignInAs(user Claims) {
 	p.user = user
 }
 
+// SetUserInfo sets the claims that only UserInfo gives. With nil, it refuses every token.
+func (p *Provider) SetUserInfo(info Claims) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.info = info
+}
+
 // JWT signs claims. By default it is for ClientID and the subject "user-1", and lasts an hour.
 func (p *Provider) JWT(claims Claims) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.sign(claims)
+	jwt := p.sign(claims)
+	p.accessTokens[jwt] = true
+	return jwt
 }
 
 func (p *Provider) sign(claims Claims) string {
@@ -133,7 +146,7 @@ func answer(w http.ResponseWriter, status int, body Claims) {
 func (p *Provider) discovery(w http.ResponseWriter, _ *http.Request) {
 	answer(w, http.StatusOK, Claims{
 		"issuer": p.URL, "jwks_uri": p.URL + "/keys", "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
-		"id_token_signing_alg_values_supported": []string{"ES256"},
+		"userinfo_endpoint": p.URL + "/userinfo", "id_token_signing_alg_values_supported": []string{"ES256"},
 	})
 }
 
@@ -180,5 +193,17 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 		answer(w, http.StatusBadRequest, Claims{"error": "invalid_grant"})
 		return
 	}
-	answer(w, http.StatusOK, Claims{"access_token": rand.Text(), "token_type": "Bearer", "id_token": p.sign(granted.claims)})
+	accessToken := rand.Text()
+	p.accessTokens[accessToken] = true
+	answer(w, http.StatusOK, Claims{"access_token": accessToken, "token_type": "Bearer", "id_token": p.sign(granted.claims)})
+}
+
+func (p *Provider) userInfo(w http.ResponseWriter, r *http.Request) {
+	if p.info == nil || !p.accessTokens[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")] {
+		answer(w, http.StatusUnauthorized, Claims{"error": "invalid_token"})
+		return
+	}
+	info := Claims{"sub": "user-1"}
+	maps.Copy(info, p.info)
+	answer(w, http.StatusOK, info)
 }
