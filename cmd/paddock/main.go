@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/paddock/paddock/internal/cli"
+	"github.com/paddock/paddock/cmd/paddock/internal/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

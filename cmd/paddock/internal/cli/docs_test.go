@@ -20,7 +20,7 @@ var (
 
 func readPage(t *testing.T, name string) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join("../../docs", name))
+	page, err := os.ReadFile(filepath.Join("../../../../docs", name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/cli"
+	"github.com/paddock/paddock/cmd/paddock/internal/cli"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -66,7 +66,7 @@ func setUp(env *testscript.Env) error {
 	env.Values[worldKey{}] = w
 	env.Setenv("PADDOCK_TOKEN", apptest.AdminToken)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
-	examples, err := filepath.Abs("../../examples")
+	examples, err := filepath.Abs("../../../../examples")
 	env.Setenv("EXAMPLES", examples)
 	return err
 }
