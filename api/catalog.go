@@ -12,26 +12,6 @@ import (
 	"github.com/paddock/paddock/internal/core"
 )
 
-type driverSummary struct {
-	Name        string `json:"name"`
-	Title       string `json:"title"`
-	Block       string `json:"block" doc:"The key of its block in a request."`
-	Kind        string `json:"kind"`
-	RancherName string `json:"rancherName"`
-	Active      bool   `json:"active" doc:"False if Rancher was last seen without this node driver active."`
-}
-
-type driverList struct {
-	Items []driverSummary `json:"items"`
-}
-
-type rancherSummary struct {
-	Reachable       bool     `json:"reachable"`
-	Message         string   `json:"message" doc:"Why it is not reachable."`
-	Version         string   `json:"version"`
-	FleetNamespaces []string `json:"fleetNamespaces" doc:"The workspaces that the caller may read."`
-}
-
 // EventParams select events.
 type EventParams struct {
 	FleetNamespace string    `query:"fleetNamespace"`
@@ -62,14 +42,16 @@ func (s *server) catalogRoutes() {
 	})
 }
 
-func (s *server) listDrivers(ctx context.Context, _ *exchange, _ *struct{}) (*reply[driverList], error) {
+func (s *server) listDrivers(ctx context.Context, _ *exchange, _ *struct{}) (*reply[wire.DriverList], error) {
 	catalog, err := s.Configs.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var list driverList
+	var list wire.DriverList
 	for _, d := range catalog.All() {
-		list.Items = append(list.Items, driverSummary{d.Name, d.Title, d.Block, d.Kind, d.RancherName, !d.Inactive})
+		list.Items = append(list.Items, wire.DriverSummary{
+			Name: d.Name, Title: d.Title, Block: d.Block, Kind: d.Kind, RancherName: d.RancherName, Active: !d.Inactive,
+		})
 	}
 	return replyWith(list, nil)
 }
@@ -88,9 +70,11 @@ func (s *server) driverSchema(ctx context.Context, _ *exchange, in *struct {
 	return replyWith(driver.JSONSchema(), nil)
 }
 
-func (s *server) rancher(ctx context.Context, x *exchange, _ *struct{}) (*reply[rancherSummary], error) {
+func (s *server) rancher(ctx context.Context, x *exchange, _ *struct{}) (*reply[wire.RancherSummary], error) {
 	status, err := s.Surveyor.Known(ctx)
-	summary := rancherSummary{status.Trouble == "" && status.Described, status.Trouble, status.Version, []string{}}
+	summary := wire.RancherSummary{
+		Reachable: status.Trouble == "" && status.Described, Message: status.Trouble, Version: status.Version, FleetNamespaces: []string{},
+	}
 	for _, workspace := range status.Workspaces {
 		if x.caller.Can(wire.RoleViewer, workspace) {
 			summary.FleetNamespaces = append(summary.FleetNamespaces, workspace)

@@ -19,20 +19,6 @@ type applyInput struct {
 	KeepNames bool `query:"keepNames" doc:"Keep each document's name, and match by name alone. Takes an operator."`
 }
 
-type applyResult struct {
-	Items   []*wire.MachineConfig `json:"items" doc:"Each with its own plan."`
-	Skipped []document.Skipped    `json:"skipped" doc:"The documents of other kinds."`
-	Plan    *wire.Plan            `json:"plan" doc:"The sum of the items' plans."`
-}
-
-type adoptRequest struct {
-	Items []wire.Identity `json:"items"`
-}
-
-type adoptResult struct {
-	Items []*wire.MachineConfig `json:"items"`
-}
-
 type exportReply struct {
 	ContentType string `header:"Content-Type"`
 	Body        []byte
@@ -68,11 +54,11 @@ func (s *server) fileRoutes() {
 
 	route(s, huma.Operation{
 		Method: http.MethodPost, Path: "/adopt", OperationID: "adopt", Tags: tags,
-		Summary: "Take over objects without changing a field, all or none", RequestBody: bodyFor[adoptRequest](s),
+		Summary: "Take over objects without changing a field, all or none", RequestBody: bodyFor[wire.AdoptRequest](s),
 	}, s.adopt)
 }
 
-func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply[applyResult], error) {
+func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply[wire.ApplyResult], error) {
 	options, err := in.options()
 	if err != nil {
 		return nil, err
@@ -86,7 +72,7 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(applyResult{withAdvice(outcome.Items...), append([]document.Skipped{}, skipped...), outcome.Plan()}, nil)
+	return replyWith(wire.ApplyResult{Items: withAdvice(outcome.Items...), Skipped: append([]wire.Skipped{}, skipped...), Plan: outcome.Plan()}, nil)
 }
 
 func (s *server) readFile(ctx context.Context, x *exchange) (documents []document.Document, skipped []document.Skipped, err error) {
@@ -119,7 +105,7 @@ func (s *server) readLarge(ctx context.Context, x *exchange, read func([]byte) e
 	return read(data)
 }
 
-func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*reply[adoptResult], error) {
+func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*reply[wire.AdoptResult], error) {
 	options, err := in.options()
 	if err != nil {
 		return nil, err
@@ -150,5 +136,5 @@ func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*repl
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(adoptResult{outcome.Items}, nil)
+	return replyWith(wire.AdoptResult{Items: outcome.Items}, nil)
 }

@@ -3,6 +3,8 @@ package document
 import (
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // Document is one config of a file.
@@ -16,13 +18,7 @@ type Document struct {
 }
 
 // Skipped is an object of another kind, such as a Helm chart's Cluster.
-type Skipped struct {
-	Document   int    `json:"document"`
-	Line       int    `json:"line"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Name       string `json:"name"`
-}
+type Skipped = wire.Skipped
 
 // collector unwraps lists and sorts what they hold.
 type collector struct {
