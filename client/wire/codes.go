@@ -82,3 +82,6 @@ const (
 	CodeOtherOwner       Code = "other-owner"       // Helm, Fleet or another Paddock seems to own the object
 	CodeIncomplete       Code = "incomplete"        // a list or a check is not whole
 )
+
+// CodeOutcomeUnknown is a fault of the one refusal that may have stored its write: the database failed while committing.
+const CodeOutcomeUnknown Code = "outcome-unknown"

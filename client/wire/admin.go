@@ -1,0 +1,185 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// The server has types of its own for what this file holds. A test of the client holds each of
+// these to the schema of its name in /openapi.json.
+
+// Whoami is the caller.
+type Whoami struct {
+	Name string `json:"name"`
+	// ID is a token's id.
+	ID     string  `json:"id"`
+	Grants []Grant `json:"grants"`
+}
+
+// TokenRequest asks for an API token.
+type TokenRequest struct {
+	Name   string  `json:"name"`
+	Grants []Grant `json:"grants"`
+	// TTL is a duration such as 720h. Without one the token never expires.
+	TTL string `json:"ttl,omitempty"`
+}
+
+// Token is an API token.
+type Token struct {
+	ID string `json:"id"`
+	// Secret is given only when the token is made.
+	Secret     string     `json:"secret,omitempty"`
+	Name       string     `json:"name"`
+	Grants     []Grant    `json:"grants"`
+	CreatedAt  time.Time  `json:"createdAt"`
+	CreatedBy  string     `json:"createdBy"`
+	ExpiresAt  *time.Time `json:"expiresAt,omitempty"`
+	Expired    bool       `json:"expired"`
+	LastUsedAt *time.Time `json:"lastUsedAt,omitempty"`
+}
+
+// Entry is what the server adds to an administrative resource. A write passes over it.
+type Entry struct {
+	Name      string    `json:"name,omitempty"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+	UpdatedAt time.Time `json:"updatedAt,omitzero"`
+}
+
+// BindingRule turns the claims of an OIDC token into grants.
+type BindingRule struct {
+	Entry
+	// Selector is CEL over claims.
+	Selector string  `json:"selector"`
+	Grants   []Grant `json:"grants"`
+}
+
+// Policy is a rule that every write to a config must keep.
+type Policy struct {
+	Entry
+	// Expression is CEL that must be true.
+	Expression string `json:"expression"`
+	Message    string `json:"message,omitempty"`
+	// Enforcement is advisory, soft or hard, which is the default.
+	Enforcement string `json:"enforcement,omitempty"`
+	// FleetNamespaces is empty for all.
+	FleetNamespaces []string `json:"fleetNamespaces,omitempty"`
+}
+
+// Document gives the policy as a body, to try it.
+func (p Policy) Document() ([]byte, error) { return json.Marshal(p) }
+
+// Trial is how the stored configs fare under a policy.
+type Trial struct {
+	Checked    int         `json:"checked"`
+	Broken     int         `json:"broken"`
+	Violations []Violation `json:"violations"`
+}
+
+// Violation is a config that breaks a policy.
+type Violation struct {
+	ID             string `json:"id"`
+	FleetNamespace string `json:"fleetNamespace"`
+	Name           string `json:"name"`
+	// Error says why the expression could not be evaluated, if it could not.
+	Error string `json:"error,omitempty"`
+}
+
+// Quota bounds the configs of the fleet namespace that it is named after. 0 is a limit, and nil is none.
+type Quota struct {
+	Entry
+	FleetNamespace      string        `json:"fleetNamespace,omitempty"`
+	MaxConfigs          *int          `json:"maxConfigs,omitempty"`
+	MaxConfigsPerDriver *DriverLimits `json:"maxConfigsPerDriver,omitempty"`
+}
+
+// DriverLimits is a limit for each driver in ByDriver or, if that is nil, the limit Each for every driver.
+type DriverLimits struct {
+	Each     int
+	ByDriver map[string]int
+}
+
+// MarshalJSON writes a number or an object.
+func (l DriverLimits) MarshalJSON() ([]byte, error) {
+	if l.ByDriver != nil {
+		return json.Marshal(l.ByDriver)
+	}
+	return json.Marshal(l.Each)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (l *DriverLimits) UnmarshalJSON(data []byte) error {
+	if *l = (DriverLimits{}); json.Unmarshal(data, &l.Each) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &l.ByDriver)
+}
+
+// Preset is part of a request, which a config may start from.
+type Preset struct {
+	Entry
+	// Driver is set by the server.
+	Driver string `json:"driver,omitempty"`
+	// Config is part of a request, with one driver block. A ConfigRequest encodes as one.
+	Config json.RawMessage `json:"config"`
+	// Locked is what no request may change: fields, labels.<key>, annotations.<key> and driftPolicy.
+	Locked []string `json:"locked,omitempty"`
+	// FleetNamespaces is empty for all.
+	FleetNamespaces []string `json:"fleetNamespaces,omitempty"`
+}
+
+// Receiver takes signed webhooks in.
+type Receiver struct {
+	Entry
+	// Scheme is standard, github, gitlab or port.
+	Scheme string `json:"scheme"`
+	// Secret and PreviousSecret read as Masked. Sending that back keeps them.
+	Secret         string  `json:"secret"`
+	PreviousSecret string  `json:"previousSecret,omitempty"`
+	Grants         []Grant `json:"grants"`
+	// Action is create, apply, patch or delete.
+	Action        string `json:"action"`
+	LabelSelector string `json:"labelSelector,omitempty"`
+	// Filter and Mapping are CEL over body and headers.
+	Filter       string `json:"filter,omitempty"`
+	Mapping      string `json:"mapping,omitempty"`
+	AllowRollout bool   `json:"allowRollout,omitempty"`
+}
+
+// Subscription sends events out.
+type Subscription struct {
+	Entry
+	URL string `json:"url"`
+	// Secret and PreviousSecret read as Masked. Sending that back keeps them.
+	Secret         string `json:"secret"`
+	PreviousSecret string `json:"previousSecret,omitempty"`
+	// Events and FleetNamespaces are empty for all.
+	Events          []EventType `json:"events,omitempty"`
+	FleetNamespaces []string    `json:"fleetNamespaces,omitempty"`
+	Disabled        bool        `json:"disabled,omitempty"`
+	// DisabledReason is set by the server.
+	DisabledReason string `json:"disabledReason,omitempty"`
+}
+
+// DeliveryState is how far a delivery has come.
+type DeliveryState string
+
+// The states of a delivery.
+const (
+	DeliveryPending   DeliveryState = "pending"
+	DeliveryDelivered DeliveryState = "delivered"
+	DeliveryFailed    DeliveryState = "failed"
+)
+
+// Delivery is one event on its way to one subscription.
+type Delivery struct {
+	ID            string        `json:"id"`
+	EventID       string        `json:"eventId"`
+	EventType     EventType     `json:"eventType"`
+	State         DeliveryState `json:"state"`
+	CreatedAt     time.Time     `json:"createdAt"`
+	Attempts      int           `json:"attempts"`
+	LastAttemptAt *time.Time    `json:"lastAttemptAt"`
+	LastStatus    int           `json:"lastStatus"`
+	LastError     string        `json:"lastError"`
+	NextAttemptAt *time.Time    `json:"nextAttemptAt"`
+}
