@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/paddock/paddock/client/wire"
@@ -25,7 +27,7 @@ func (f unmanagedFlags) list(s *session, namespace string) (wire.UnmanagedList, 
 	if err != nil {
 		return wire.UnmanagedList{}, err
 	}
-	list, err := fetch[wire.UnmanagedList](s, get("/unmanaged", nil).with("fleetNamespace", namespace).with("driver", f.Driver))
+	list, err := s.api.Unmanaged(s.ctx, namespace, f.Driver)
 	list.Items = slices.DeleteFunc(list.Items, func(item wire.Unmanaged) bool {
 		inCluster := slices.ContainsFunc(item.UsedBy, func(pool wire.PoolUse) bool { return pool.Cluster == f.Cluster })
 		return !selector.Matches(labels.Set(item.Labels)) || f.Cluster != "" && !inCluster
@@ -92,7 +94,14 @@ func (c *adoptCommand) Run(s *session) error {
 		items[i] = wire.Identity{FleetNamespace: item.Namespace, Kind: item.Kind, Name: item.Name}
 		addresses[item.Namespace+"/"+item.Name] = item.Address
 	}
-	adoption := change{request: post("/adopt").withJSON(map[string][]wire.Identity{"items": items}), locate: func(fault wire.Fault) note {
+	send := func(options client.WriteOptions) (*written, error) {
+		result, err := s.api.Adopt(s.ctx, items, options)
+		if err != nil {
+			return nil, err
+		}
+		return &written{configs: result.Items}, nil
+	}
+	adoption := change{send: send, locate: func(fault wire.Fault) note {
 		i := fault.Document - 1
 		if i < 0 {
 			_, _ = fmt.Sscanf(fault.Pointer, "/items/%d", &i) // without a match there is no item to name
@@ -147,7 +156,7 @@ func (c *adoptCommand) named(s *session) (found []document.Identity, err error) 
 		}
 		if len(kinds) == 0 {
 			managed, err := s.config(id)
-			if refusedWith(err, wire.CodeNotFound) {
+			if client.HasCode(err, wire.CodeNotFound) {
 				return failf(exitNotFound, "Rancher has no machine config %s. paddock unmanaged lists what can be adopted.", id)
 			} else if err != nil {
 				return err

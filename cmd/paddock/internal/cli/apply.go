@@ -3,20 +3,27 @@ package cli
 import (
 	"slices"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-type applyCommand struct {
+// applyFlags are what apply and diff share.
+type applyFlags struct {
 	fileFlags
-	consentFlags
+	Force bool `help:"Take over fields that another manager has set by an apply patch."`
 	authorFlags
+}
+
+type applyCommand struct {
+	applyFlags
+	consentFlags
 	writeFlags
 }
 
 func (c *applyCommand) Run(s *session) error {
-	apply, err := c.prepare(s, c.authorFlags)
+	apply, err := c.prepare(s)
 	if err != nil {
 		return err
 	}
@@ -28,7 +35,7 @@ func (c *applyCommand) Run(s *session) error {
 }
 
 // prepare reads the files into one apply.
-func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
+func (f *applyFlags) prepare(s *session) (change, error) {
 	b, err := f.load(s)
 	if err != nil {
 		return change{}, err
@@ -42,8 +49,15 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 		return change{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
 			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
-	apply := change{request: author.on(post("/apply")).withFlag("keepNames", f.KeepNames).withBody(yamlType, body), locate: b.locate}
-	apply.planFirst = slices.ContainsFunc(b.sources, (*source).hasSettings)
+	apply := change{options: f.options(), locate: b.locate, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
+	apply.options.Force, apply.options.KeepNames = f.Force, f.KeepNames
+	apply.send = func(options client.WriteOptions) (*written, error) {
+		result, err := s.api.Apply(s.ctx, body, options)
+		if err != nil {
+			return nil, err
+		}
+		return &written{configs: result.Items, digest: result.Plan.Digest}, nil
+	}
 	if f.KeepNames {
 		apply.keptNames = b.names()
 	}
@@ -53,7 +67,7 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 	// The files that could be read are checked too, so that one run shows every fault.
 	faults := b.faults
 	if len(b.sources) > 0 {
-		if _, err := s.plan(apply.request); err != nil {
+		if _, err := apply.plan(apply.options); err != nil {
 			faults = append(faults, asFailure(err, b.locate).notes...)
 		}
 	}
@@ -61,13 +75,12 @@ func (f *fileFlags) prepare(s *session, author authorFlags) (change, error) {
 }
 
 type diffCommand struct {
-	fileFlags
-	authorFlags
+	applyFlags
 	outputFlags
 }
 
 func (c *diffCommand) Run(s *session) error {
-	apply, err := c.prepare(s, c.authorFlags)
+	apply, err := c.prepare(s)
 	if err != nil {
 		return err
 	}
@@ -125,7 +138,7 @@ type exportCommand struct {
 }
 
 func (c *exportCommand) Run(s *session) error {
-	manifests, err := s.send(get("/export", c.query(s)))
+	manifests, err := s.api.Export(s.ctx, c.filter(s))
 	if err == nil {
 		_, err = s.out.Write(manifests)
 	}

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
+	"strings"
+
+	"github.com/paddock/paddock/client"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -142,17 +144,17 @@ func (b *bundle) documents() []document.Document {
 	return documents
 }
 
-func (b *bundle) names() map[string]bool {
-	names := map[string]bool{}
+func (b *bundle) names() map[wire.ID]bool {
+	names := map[wire.ID]bool{}
 	for _, doc := range b.sources {
-		name, _ := doc.metadata().Get("name").Scalar()
-		names[name] = true
+		id := doc.identity()
+		names[wire.ID{Namespace: id.namespace, Name: id.name}] = true
 	}
 	return names
 }
 
 // encode writes YAML, since JSON cannot say that a yes stood without quotes.
-func encode(sources ...*source) ([]byte, error) {
+func encode(sources ...*source) (client.Raw, error) {
 	nodes := make([]*document.Node, len(sources))
 	for i, doc := range sources {
 		nodes[i] = doc.Node
@@ -164,17 +166,44 @@ func encode(sources ...*source) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-var otherDocument = regexp.MustCompile(`and document (\d+) both`)
-
 func (b *bundle) locate(fault wire.Fault) note {
-	if match := otherDocument.FindStringSubmatchIndex(fault.Detail); match != nil {
-		index, _ := strconv.Atoi(fault.Detail[match[2]:match[3]])
-		if other := b.locate(wire.Fault{Document: index}); other.File != "" {
-			fault.Detail = fault.Detail[:match[0]] + "and the one at " + other.place() + " both" + fault.Detail[match[1]:]
-		}
-	}
 	if fault.Document < 1 || fault.Document > len(b.sources) {
 		return nowhere(fault)
 	}
-	return b.sources[fault.Document-1].locate(fault)
+	doc := b.sources[fault.Document-1]
+	if fault.Code == wire.CodeDuplicate {
+		// The server numbers the documents of all the files together, which the user does not.
+		if twin := slices.IndexFunc(b.sources[:fault.Document-1], doc.isTwinOf); twin >= 0 {
+			fault.Detail += fmt.Sprintf(" Document %d is at %s.", twin+1, b.sources[twin].locate(wire.Fault{}).place())
+		}
+	}
+	return doc.locate(fault)
+}
+
+// isTwinOf reports whether two documents seem to stand for one config.
+func (d *source) isTwinOf(other *source) bool {
+	own, its := d.identity(), other.identity()
+	if own.name != "" && its.name != "" {
+		return own.namespace == its.namespace && own.name == its.name
+	}
+	return own.namespace == its.namespace && own.generateName == its.generateName
+}
+
+type identity struct{ namespace, name, generateName string }
+
+func (d *source) identity() identity {
+	text := func(spellings ...string) string {
+		for _, key := range keysOf(d.metadata()) {
+			if slices.ContainsFunc(spellings, func(spelling string) bool { return sameSpelling(key, spelling) }) {
+				value, _ := d.metadata().Get(key).Scalar()
+				return value
+			}
+		}
+		return ""
+	}
+	id := identity{cmp.Or(text("fleetNamespace", "namespace"), wire.DefaultNamespace), text("name"), strings.TrimSuffix(text("generateName"), "-")}
+	if d.Manifest {
+		id.generateName = strings.TrimPrefix(id.generateName, "nc-")
+	}
+	return id
 }

@@ -1,4 +1,4 @@
-// Package cli is the paddock command. It reaches a server only over HTTP.
+// Package cli is the paddock command. It holds what concerns a terminal, and reaches a server through package client.
 package cli
 
 import (
@@ -57,7 +57,9 @@ func newParser(line *commandLine, stdout, stderr io.Writer) *kong.Kong {
 // Main runs one command on the process's standard streams, and gives its exit code.
 func Main(args []string) int {
 	var line commandLine
-	s := &session{ctx: context.Background(), connection: &line.Connection, out: &screen{w: os.Stdout}, log: &screen{w: os.Stderr}}
+	s := &session{ctx: context.Background(), connection: &line.Connection, out: &screen{w: os.Stdout}, log: &screen{w: os.Stderr}, hinted: map[string]bool{}}
+	s.out.beside = s.log
+	defer s.log.status("")
 	parser := newParser(&line, s.out, s.log)
 	switch {
 	case len(args) == 0:
@@ -78,15 +80,28 @@ func Main(args []string) int {
 		// Passing over it would let a policy or a token seem narrower than it is.
 		return int(s.report(failf(exitUsage, "-n has no effect on paddock %s. Leave it out.", commandPath(command.Selected()))))
 	}
+	if _, ok := command.Selected().Target.Addr().Interface().(offline); !ok {
+		if err := s.connect(); err != nil {
+			return int(s.report(err))
+		}
+	}
 	if err = command.Run(s, kind); err == nil && s.out.err != nil {
 		err = failf(exitTrouble, "The output could not be written: %v.", s.out.err)
 	}
 	return int(s.report(err))
 }
 
+// offline is a command that can run without a server and a token. If it needs them, it connects by itself.
+type offline interface{ offline() }
+
+func (*versionCommand) offline()    {}
+func (*completionCommand) offline() {}
+func (*validateCommand) offline()   {}
+func (*explainCommand) offline()    {}
+
 type versionCommand struct{}
 
-func (versionCommand) Run(s *session) error {
+func (*versionCommand) Run(s *session) error {
 	s.out.line("%s", version.String())
 	return nil
 }

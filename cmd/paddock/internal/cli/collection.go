@@ -2,16 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"errors"
-	"net/http"
 	"path/filepath"
 	"strings"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 )
-
-type entryList = wire.List[*document.Node]
 
 // readCommands and collectionCommands serve every resource of the table.
 type readCommands struct {
@@ -28,11 +25,11 @@ type collectionCommands struct {
 type listEntries struct{ outputFlags }
 
 func (c *listEntries) Run(s *session, r *resource) error {
-	list, err := fetch[entryList](s, get("/"+r.name, nil).with("fleetNamespace", s.namespace))
+	entries, err := r.entries(s).ListIn(s.ctx, s.namespace)
 	if err != nil {
 		return err
 	}
-	return newPrinter(s, c.outputFlags, layoutOf(r.columns)).list(list)
+	return newPrinter(s, c.outputFlags, layoutOf(r.columns)).list(wire.List[*document.Node]{Items: entries})
 }
 
 type someEntries struct {
@@ -47,21 +44,13 @@ type getEntries struct {
 func (c *getEntries) Run(s *session, r *resource) error {
 	var entries []*document.Node
 	missing := forEach(s, c.Names, func(name string) error {
-		entry, err := r.read(s, name)
+		entry, err := r.entries(s).Get(s.ctx, name)
 		if err == nil {
 			entries = append(entries, entry)
 		}
 		return err
 	})
 	return cmp.Or(newPrinter(s, c.outputFlags, layoutOf(r.columns)).named(entries, len(c.Names)), missing)
-}
-
-func (r *resource) read(s *session, segments ...string) (*document.Node, error) {
-	path, err := r.path(segments...)
-	if err != nil {
-		return nil, err
-	}
-	return fetch[*document.Node](s, get(path, nil))
 }
 
 // entryFile names an entry and the file that holds it.
@@ -104,13 +93,13 @@ func (c *putEntry) Run(s *session, r *resource) error {
 			return err
 		}
 	}
-	path, err := r.path(name)
+	data, err := encode(body)
 	if err != nil {
 		return err
 	}
-	entry, err := submit[*document.Node](s, request{method: http.MethodPut, path: path}.withFlag("dryRun", c.DryRun), body)
+	entry, err := r.entries(s).PutDocument(s.ctx, name, data, client.AdminOptions{DryRun: c.DryRun})
 	if err != nil {
-		return err
+		return asFailure(err, body.locate)
 	}
 	defer c.say(s)
 	return newPrinter(s, c.outputFlags, layoutOf(r.columns)).stream(entry)
@@ -131,18 +120,6 @@ func (c *putEntry) addSecret(s *session, body *source) error {
 	return nil
 }
 
-// submit sends a user's document, and finds the server's faults in it.
-func submit[T any](s *session, r request, body *source) (reply T, err error) {
-	data, err := encode(body)
-	if err != nil {
-		return reply, err
-	}
-	if reply, err = fetch[T](s, r.withBody(yamlType, data)); err != nil {
-		return reply, asFailure(err, body.locate)
-	}
-	return reply, nil
-}
-
 type deleteEntries struct {
 	someEntries
 	dryRunFlag
@@ -151,14 +128,7 @@ type deleteEntries struct {
 func (c *deleteEntries) Run(s *session, r *resource) error {
 	defer c.say(s)
 	return forEach(s, c.Names, func(name string) error {
-		path, err := r.path(name)
-		if err != nil {
-			return err
-		}
-		_, err = s.send(request{method: http.MethodDelete, path: path}.withFlag("dryRun", c.DryRun))
-		if refusal, ok := errors.AsType[*problem](err); ok && refusal.Code == wire.CodeNotFound && refusal.afterLostReply {
-			err = nil
-		}
+		err := r.entries(s).Delete(s.ctx, name, client.AdminOptions{DryRun: c.DryRun})
 		if err == nil && !c.DryRun {
 			s.out.line("%s %s is gone.", r.singular, name)
 		}

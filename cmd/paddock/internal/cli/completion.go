@@ -149,27 +149,46 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 		for _, field := range driver.Fields {
 			words = append(words, name+"."+field.Name)
 		}
-	case "namespace":
-		rancher, _ := fetch[struct{ FleetNamespaces []string }](s, get("/rancher", nil))
-		return rancher.FleetNamespaces
-	case "entry":
-		r := resourceOf(command)
-		list, _ := fetch[entryList](s, get("/"+r.name, nil))
-		for _, entry := range list.Items {
-			words = append(words, layoutOf(r.columns).name(entry))
+	case "":
+	default:
+		if s.connect() == nil {
+			return s.storedNames(command, value.Tag.Get("complete"), typed)
 		}
-	case "config":
-		return s.namesAt(get(configsPath, nil).with("q", typed).with("limit", "500"), typed)
-	case "unmanaged":
-		return s.namesAt(get("/unmanaged", nil), typed)
 	}
 	return words
 }
 
-// namesAt gives each config of a list by the shortest name that would find it.
-func (s *session) namesAt(r request, typed string) (names []string) {
-	list, _ := fetch[wire.List[wire.Identity]](s, r.with("fleetNamespace", s.namespace))
-	for _, item := range list.Items {
+// storedNames gives the candidates that only a server knows. An error only means that there are none.
+func (s *session) storedNames(command *kong.Node, kind, typed string) (words []string) {
+	var configs []wire.Identity
+	switch kind {
+	case "namespace":
+		rancher, _ := s.api.Rancher(s.ctx)
+		return rancher.FleetNamespaces
+	case "entry":
+		r := resourceOf(command)
+		entries, _ := r.entries(s).List(s.ctx)
+		for _, entry := range entries {
+			words = append(words, layoutOf(r.columns).name(entry))
+		}
+		return words
+	case "config":
+		list, _ := s.api.Configs(wire.Filter{FleetNamespace: s.namespace, Search: typed}).Take(s.ctx, "", 500)
+		for _, config := range list.Items {
+			configs = append(configs, wire.Identity{FleetNamespace: config.FleetNamespace, Name: config.Name})
+		}
+	case "unmanaged":
+		list, _ := s.api.Unmanaged(s.ctx, s.namespace, "")
+		for _, item := range list.Items {
+			configs = append(configs, item.Identity)
+		}
+	}
+	return s.shortestNames(configs, typed)
+}
+
+// shortestNames gives each config by the shortest name that would find it.
+func (s *session) shortestNames(configs []wire.Identity, typed string) (names []string) {
+	for _, item := range configs {
 		if id, _ := s.configID(item.Name); id.Namespace == item.FleetNamespace && !strings.Contains(typed, "/") {
 			names = append(names, item.Name)
 		} else {

@@ -3,13 +3,15 @@ package cli
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"time"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/version"
 )
 
 // connection has no flag for the token itself, which would show in the list of processes.
@@ -21,31 +23,45 @@ type connection struct {
 	RequestTimeout time.Duration `env:"PADDOCK_REQUEST_TIMEOUT" default:"2m" help:"How long one try may take; 0 is no limit."`
 }
 
-func (c *connection) baseURL() (string, error) {
-	address, err := url.Parse(strings.TrimSpace(c.URL))
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" ||
-		address.User != nil || address.RawQuery != "" || address.Fragment != "" {
-		return "", failf(exitUsage, "PADDOCK_URL (--url) must read like https://paddock.example.com, with no user or query.")
+// connect sets the session's api. It sends nothing.
+func (s *session) connect() error {
+	if s.api != nil {
+		return nil
 	}
-	return strings.TrimSuffix(strings.TrimRight(address.String(), "/"), apiPrefix), nil
-}
-
-func (c *connection) token() (string, error) {
+	c := s.connection
 	token, setting := os.Getenv("PADDOCK_TOKEN"), "PADDOCK_TOKEN"
+	var err error
 	if c.TokenFile != "" {
 		setting = "PADDOCK_TOKEN_FILE (--token-file)"
-		var err error
 		if token, err = readSetting(setting, c.TokenFile); err != nil {
-			return "", err
+			return err
 		}
 	}
-	switch token = strings.TrimSpace(token); {
-	case token == "":
-		return "", failf(exitDenied, "There is no token. Set PADDOCK_TOKEN, or PADDOCK_TOKEN_FILE to a file that holds one.")
-	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return "", failf(exitUsage, "%s must hold the token alone: one word of ASCII.", setting)
+	transport, err := c.transport()
+	if err != nil {
+		return err
 	}
-	return token, nil
+	s.api, err = client.New(c.URL, token, client.WithTransport(transport), client.WithRetries(c.Retries), client.WithTimeout(c.RequestTimeout),
+		client.WithUserAgent("paddock/"+version.String()), client.WithRetryHook(s.showRetry))
+	switch {
+	case errors.Is(err, client.ErrInvalidURL):
+		return failf(exitUsage, "PADDOCK_URL (--url) must read like https://paddock.example.com, with no user or query.")
+	case err != nil && strings.TrimSpace(token) == "":
+		return failf(exitDenied, "There is no token. Set PADDOCK_TOKEN, or PADDOCK_TOKEN_FILE to a file that holds one.")
+	case err != nil:
+		return failf(exitUsage, "%s must hold the token alone: one word of ASCII.", setting)
+	}
+	return nil
+}
+
+func (s *session) showRetry(retry client.Retry) {
+	const worthAWarning = 3
+	switch {
+	case !retry.Stream:
+		s.log.status("Trying again: " + inWords(retry.Err))
+	case retry.Failures == worthAWarning:
+		s.log.line("warning: %s Still trying.", inWords(retry.Err))
+	}
 }
 
 func (c *connection) transport() (*http.Transport, error) {

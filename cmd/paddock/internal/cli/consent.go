@@ -2,7 +2,7 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,78 +10,87 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/paddock/paddock/client"
+
 	"golang.org/x/term"
 
 	"github.com/paddock/paddock/client/wire"
 )
 
-// noPools limits a consent to nothing. An empty consentPools would not limit it at all.
-const noPools = "/"
-
-// writeWithConsent shows what a write replaces, gets consent, and binds it to what was shown.
-func (s *session) writeWithConsent(r request, flags consentFlags) ([]*wire.MachineConfig, error) {
-	shown, err := s.plan(r)
-	if err != nil {
-		return nil, err
+// writeWithConsent stores a change, and asks first if it replaces machines. The server binds the
+// answer to what was shown, by the plan's digest.
+func (s *session) writeWithConsent(c change, options client.WriteOptions, consent consentFlags) (*written, error) {
+	if consent.AllowRollout {
+		// Nobody sees a plan beforehand, so there is none to hold the write to.
+		options.AllowRollout = true
+		stored, err := c.send(options)
+		if err == nil {
+			printPlans(s.log, replacing(stored.configs))
+		}
+		return stored, err
 	}
-	rolling := replacing(shown)
-	var pools []string
-	for _, config := range rolling {
-		for _, pool := range config.Plan.Replaces {
-			pool.FleetNamespace = config.FleetNamespace
-			pools = append(pools, pool.Key())
+	if !c.reviewFirst {
+		// A dry run of every write would double its cost, and record each new secret as a guess at the old.
+		if stored, err := c.send(options); !client.HasCode(err, wire.CodeRolloutRequired) {
+			return stored, err
 		}
 	}
-	slices.Sort(pools)
-	r = r.with("consentPools", cmp.Or(strings.Join(slices.Compact(pools), ","), noPools)).withFlag("allowRollout", len(rolling) > 0)
-	if len(rolling) == 0 {
-		return s.sendChange(r)
-	}
-	if len(shown) == 1 && shown[0].Plan.Action != wire.ActionCreate && r.header.Get("If-Match") == "" {
-		stored, err := s.config(shown[0].ConfigID())
+	const mostTries = 5
+	for try := 1; ; try++ {
+		planned, err := c.plan(options)
 		if err != nil {
 			return nil, err
 		}
-		r = r.ifGeneration(stored.Generation)
+		asks := len(replacing(planned.configs)) > 0
+		if asks {
+			s.review(c, planned.configs)
+			if err := s.confirm(); err != nil {
+				return nil, err
+			}
+		}
+		bound := options
+		bound.PlanDigest = planned.digest
+		stored, err := c.send(bound)
+		refusal, refused := errors.AsType[*client.Error](err)
+		switch {
+		case !refused || refusal.Code != wire.CodePlanChanged:
+			if stored != nil && asks {
+				stored.reviewed = planned.configs
+			}
+			return stored, err
+		case asks || try == mostTries:
+			return nil, s.planChanged(refusal.Plan)
+		}
 	}
+}
 
+// review shows what a question is about.
+func (s *session) review(c change, configs []*wire.MachineConfig) {
+	rolling := replacing(configs)
 	printPlans(s.log, rolling)
-	if others := len(shown) - len(rolling); others > 0 {
+	if others := len(configs) - len(rolling); others > 0 {
 		s.log.line("The same write holds %s that will replace no machine.", count(others, "other config"))
 	}
-	if !flags.AllowRollout {
-		if err := s.confirm(); err != nil {
-			return nil, err
-		}
-		// Pools and generations do not say everything: other values may have come due meanwhile.
-		now, err := s.plan(r)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.EqualFunc(rolling, replacing(now), samePlan) {
-			return nil, failf(exitConflict, "The plan has changed since it was shown. Nothing was stored. Run the command again to see the new one.")
-		}
+	s.printNotes(slices.DeleteFunc(c.warnings(configs), func(n note) bool { return n.Code == wire.CodeConsentNeeded }))
+}
+
+func (s *session) planChanged(plan *wire.Plan) error {
+	if plan != nil {
+		s.log.line("The plan is now:")
+		printPlan(s.log, plan)
+		s.log.line("It replaces %s in %s.", count(plan.Machines, "machine"), count(len(plan.Replaces), "pool"))
 	}
-	return s.sendChange(r)
+	return failf(exitConflict, "The plan has changed since it was shown. Nothing was stored. Run the command again to consent to the new one.")
 }
 
 // hasSettings reports whether a document names driftPolicy or suspended. The server refuses no change
-// to these, though one may replace machines.
+// to these, though one may let through what has consent.
 func (d *source) hasSettings() bool {
 	return slices.ContainsFunc(keysOf(d.Node), func(key string) bool { return sameSpelling(key, "driftPolicy") || sameSpelling(key, "suspended") })
 }
 
 func replacing(configs []*wire.MachineConfig) []*wire.MachineConfig {
 	return slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return len(config.Plan.Replaces) == 0 })
-}
-
-// samePlan lets a pool's size differ, since an autoscaler may change it at any time.
-func samePlan(a, b *wire.MachineConfig) bool {
-	return a.ID == b.ID &&
-		slices.EqualFunc(a.Plan.Replaces, b.Plan.Replaces, func(a, b wire.PoolUse) bool { return a.Key() == b.Key() }) &&
-		slices.EqualFunc(a.Plan.Changes, b.Plan.Changes, func(a, b wire.Change) bool {
-			return a.Field == b.Field && a.From.Equal(b.From) && a.To.Equal(b.To)
-		})
 }
 
 func (s *session) confirm() error {

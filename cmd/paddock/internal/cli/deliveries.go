@@ -2,10 +2,10 @@ package cli
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/document"
 )
 
 type subscriptionCommands struct {
@@ -15,10 +15,13 @@ type subscriptionCommands struct {
 	Test       testSubscription `cmd:"" help:"Send a test event, and show how the first attempt went."`
 }
 
-var deliveryLayout = layoutOf([]column{
-	{"ID", "id", cell}, {"EVENT", "eventType", cell}, {"STATE", "state", cell}, {"ATTEMPTS", "attempts", cell},
-	{"STATUS", "lastStatus", cell}, ageColumn, {"ERROR", "lastError", cell},
-})
+var deliveryLayout = layout[wire.Delivery]{
+	[]string{"ID", "EVENT", "STATE", "ATTEMPTS", "STATUS", "AGE", "ERROR"},
+	func(d wire.Delivery) []string {
+		return []string{d.ID, string(d.EventType), string(d.State), strconv.Itoa(d.Attempts), strconv.Itoa(d.LastStatus), age(d.CreatedAt), textCell(d.LastError)}
+	},
+	func(d wire.Delivery) string { return d.ID },
+}
 
 type listDeliveries struct {
 	oneEntry
@@ -27,27 +30,12 @@ type listDeliveries struct {
 	outputFlags
 }
 
-func (c *listDeliveries) Run(s *session, r *resource) error {
-	path, err := r.path(c.Name, "deliveries")
-	if err != nil {
-		return err
-	}
-	list, err := fetchList[*document.Node](s, get(path, nil).with("cursor", c.Cursor), c.Limit)
+func (c *listDeliveries) Run(s *session) error {
+	list, err := s.api.Deliveries(c.Name).Take(s.ctx, c.Cursor, c.Limit)
 	if err != nil {
 		return err
 	}
 	return newPrinter(s, c.outputFlags, deliveryLayout).list(list)
-}
-
-// enqueue has the server queue a delivery. A repeat would send the event once more.
-func (r *resource) enqueue(s *session, segments ...string) (*document.Node, error) {
-	path, err := r.path(segments...)
-	if err != nil {
-		return nil, err
-	}
-	queue := post(path)
-	queue.once = true
-	return fetch[*document.Node](s, queue)
 }
 
 type redeliver struct {
@@ -56,8 +44,8 @@ type redeliver struct {
 	outputFlags
 }
 
-func (c *redeliver) Run(s *session, r *resource) error {
-	delivery, err := r.enqueue(s, c.Name, "deliveries", c.ID, "redeliver")
+func (c *redeliver) Run(s *session) error {
+	delivery, err := s.api.Redeliver(s.ctx, c.Name, c.ID)
 	if err != nil {
 		return err
 	}
@@ -71,14 +59,14 @@ type testSubscription struct {
 	outputFlags
 }
 
-func (c *testSubscription) Run(s *session, r *resource) error {
-	delivery, err := r.enqueue(s, c.Name, "test")
+func (c *testSubscription) Run(s *session) error {
+	delivery, err := s.api.TestSubscription(s.ctx, c.Name)
 	if err != nil {
 		return err
 	}
 	var outcome error
 	if c.Wait {
-		delivery, outcome = c.await(s, r, delivery)
+		delivery, outcome = c.await(s, delivery)
 	}
 	if err := newPrinter(s, c.outputFlags, deliveryLayout).stream(delivery); err != nil {
 		return err
@@ -87,23 +75,24 @@ func (c *testSubscription) Run(s *session, r *resource) error {
 }
 
 // await gives the delivery as it last stood, also with an error.
-func (c *testSubscription) await(s *session, r *resource, delivery *document.Node) (*document.Node, error) {
-	path, err := r.path(c.Name, "deliveries")
-	for start, id := time.Now(), cell(delivery.Get("id")); err == nil; {
-		reason, _ := delivery.Get("lastError").Scalar()
-		switch state := cell(delivery.Get("state")); {
-		case state == "delivered":
+func (c *testSubscription) await(s *session, delivery wire.Delivery) (wire.Delivery, error) {
+	const pollPause = 500 * time.Millisecond
+	for start := time.Now(); ; {
+		switch {
+		case delivery.State == wire.DeliveryDelivered:
 			return delivery, nil
-		case state == "failed" || reason != "":
-			return delivery, failf(exitStuck, "The test event was not delivered. %s", reason)
-		case c.Timeout > 0 && time.Since(start) > c.Timeout || !s.sleep(pollPause):
+		case delivery.State == wire.DeliveryFailed || delivery.LastError != "":
+			return delivery, failf(exitStuck, "The test event was not delivered. %s", delivery.LastError)
+		case c.Timeout > 0 && time.Since(start) > c.Timeout:
 			return delivery, failf(exitTimeout, "The test event is queued, but no attempt had ended after %s.", c.Timeout)
 		}
-		var newest entryList
-		newest, err = fetchList[*document.Node](s, get(path, nil), wire.MaxLimit)
-		if at := slices.IndexFunc(newest.Items, func(other *document.Node) bool { return cell(other.Get("id")) == id }); at >= 0 {
+		time.Sleep(pollPause)
+		newest, err := s.api.Deliveries(c.Name).Take(s.ctx, "", wire.MaxLimit)
+		if err != nil {
+			return delivery, err
+		}
+		if at := slices.IndexFunc(newest.Items, func(other wire.Delivery) bool { return other.ID == delivery.ID }); at >= 0 {
 			delivery = newest.Items[at]
 		}
 	}
-	return delivery, err
 }

@@ -24,8 +24,7 @@ func (c *describeCommand) Run(s *session) error {
 	}
 	configs, missing := s.configs(ids)
 	for i, config := range configs {
-		r := get(eventsPath, nil).with("fleetNamespace", config.FleetNamespace).with("name", config.Name)
-		events, err := fetchList[*wire.Event](s, r, describedEvents)
+		events, err := s.api.Events(wire.EventFilter{FleetNamespace: config.FleetNamespace, Name: config.Name}).Take(s.ctx, "", describedEvents)
 		if err != nil {
 			return err
 		}
@@ -69,7 +68,7 @@ func describe(out *screen, config *wire.MachineConfig, events []*wire.Event) {
 	status := config.Status
 	facts(out,
 		"Name", config.Name, "Namespace", config.FleetNamespace, "Generate name", config.GenerateName,
-		"Driver", config.Driver, "Kind", config.Kind, "State", string(status.State), "Message", inClientTerms(status.Message),
+		"Driver", config.Driver, "Kind", config.Kind, "State", string(status.State), "Message", status.Message, "Hint", adviceByReason[status.Reason],
 		"Generation", fmt.Sprintf("%d (Rancher has %d)", config.Generation, status.ObservedGeneration),
 		"Drift policy", string(config.DriftPolicy), "Preset", config.Preset, "Locked", strings.Join(config.LockedFields, ", "),
 		"Created", timestamp(config.CreatedAt), "Updated", timestamp(config.UpdatedAt))
@@ -85,7 +84,7 @@ func describe(out *screen, config *wire.MachineConfig, events []*wire.Event) {
 	section(out, "Drift", []string{"FIELD", "DESIRED", "IN RANCHER"}, status.Drift, func(drift wire.Drift) []string {
 		return []string{drift.Field, shownValue(drift.Desired), shownValue(drift.Actual)}
 	})
-	section(out, "Warnings", nil, config.Warnings, func(warning wire.Fault) []string { return []string{inClientTerms(warning.Detail)} })
+	section(out, "Warnings", nil, config.Warnings, func(warning wire.Fault) []string { return []string{warning.Detail} })
 	section(out, "Conditions", []string{"TYPE", "STATUS", "REASON", "AGE"}, status.Conditions, func(c wire.Condition) []string {
 		return []string{c.Type, c.Status, c.Reason, age(c.LastTransitionTime)}
 	})

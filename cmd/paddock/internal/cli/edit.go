@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"net/http"
-	"strconv"
+	"context"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
-)
-
-const (
-	mergePatchType = "application/merge-patch+json"
-	applyPatchType = "application/apply-patch+yaml"
 )
 
 type oneConfig struct {
@@ -43,13 +38,20 @@ func (c *patchCommand) Run(s *session) error {
 			return change{}, err
 		}
 		body, err := encode(patch)
-		contentType := mergePatchType
+		write := s.api.MergePatch
 		if c.Type == "apply" {
-			contentType = applyPatchType
+			write = s.api.ApplyPatch
 		}
-		r := request{method: http.MethodPatch, path: configPath(id)}.withBody(contentType, body).withFlag("force", c.Force)
-		// An apply patch also unsets the settings that it has stopped listing.
-		return change{request: c.on(r), locate: patch.locate, planFirst: c.Type == "apply" || patch.hasSettings()}, err
+		options := c.options()
+		options.Force = c.Force
+		return change{
+			send: func(options client.WriteOptions) (*written, error) {
+				return oneWritten(write(s.ctx, id, body, options))
+			},
+			options: options, locate: patch.locate,
+			// An apply patch also unsets the settings that it has stopped listing.
+			reviewFirst: c.Type == "apply" || patch.hasSettings(),
+		}, err
 	})
 }
 
@@ -84,29 +86,36 @@ func (c *patchCommand) read(s *session, id wire.ID) (*source, error) {
 	return patch, changes.checkUsed([]*source{patch})
 }
 
+// action is a write that takes nothing but a config's id.
+type action func(context.Context, wire.ID, client.WriteOptions) (*wire.MachineConfig, error)
+
+// each makes the action a change like the model, for any config.
+func (s *session) each(do action, model change) func(wire.ID) (change, error) {
+	return func(id wire.ID) (change, error) {
+		model.send = func(options client.WriteOptions) (*written, error) { return oneWritten(do(s.ctx, id, options)) }
+		return model, nil
+	}
+}
+
 type rollbackCommand struct {
 	oneConfig
-	To *int64 `aliases:"to-revision" placeholder:"GENERATION" help:"The generation to go back to. The default is the one before the latest."`
+	To *int64 `aliases:"to-revision" placeholder:"GENERATION" help:"The generation to go back to. The default is the last whose values differ."`
 	consentFlags
 	authorFlags
 	writeFlags
 }
 
 func (c *rollbackCommand) Run(s *session) error {
-	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
-		r, to := c.on(post(configPath(id)+"/rollback")), c.To
-		if to == nil {
-			config, err := s.config(id)
-			if err != nil {
-				return change{}, err
-			}
-			if config.Generation == 1 {
-				return change{}, failf(exitInvalid, "%s has only one revision.", id)
-			}
-			r, to = r.ifGeneration(config.Generation), new(config.Generation-1)
+	var generation int64
+	if c.To != nil {
+		if generation = *c.To; generation < 1 {
+			return failf(exitInvalid, "--to takes a generation, from 1. paddock history lists them.")
 		}
-		return change{request: r.withJSON(map[string]int64{"generation": *to})}, nil
-	})
+	}
+	rollback := func(ctx context.Context, id wire.ID, options client.WriteOptions) (*wire.MachineConfig, error) {
+		return s.api.Rollback(ctx, id, generation, options)
+	}
+	return s.writeEach([]string{c.Name}, c.writeFlags, c.consentFlags, s.each(rollback, change{options: c.options()}))
 }
 
 type rolloutCommand struct {
@@ -116,9 +125,7 @@ type rolloutCommand struct {
 }
 
 func (c *rolloutCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
-		return change{request: post(configPath(id) + "/rollout"), planFirst: true}, nil
-	})
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, s.each(s.api.Rollout, change{reviewFirst: true}))
 }
 
 type acceptDriftCommand struct {
@@ -129,36 +136,8 @@ type acceptDriftCommand struct {
 }
 
 func (c *acceptDriftCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
-		return change{request: c.on(post(configPath(id) + "/accept-drift"))}, nil
-	})
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, s.each(s.api.AcceptDrift, change{options: c.options()}))
 }
-
-// plainWrite is a command that never replaces a machine.
-type plainWrite struct {
-	someConfigs
-	writeFlags
-}
-
-func (c *plainWrite) send(s *session, r request) error {
-	return s.writeEach(c.Names, c.writeFlags, consentFlags{}, func(id wire.ID) (change, error) {
-		one := r
-		one.path = configPath(id) + r.path
-		return change{request: one}, nil
-	})
-}
-
-type syncCommand struct{ plainWrite }
-
-func (c *syncCommand) Run(s *session) error { return c.send(s, post("/sync")) }
-
-func suspension(suspended bool) request {
-	return request{method: http.MethodPatch}.withBody(mergePatchType, []byte(`{"suspended":`+strconv.FormatBool(suspended)+`}`))
-}
-
-type suspendCommand struct{ plainWrite }
-
-func (c *suspendCommand) Run(s *session) error { return c.send(s, suspension(true)) }
 
 type resumeCommand struct {
 	someConfigs
@@ -167,12 +146,26 @@ type resumeCommand struct {
 }
 
 func (c *resumeCommand) Run(s *session) error {
-	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, func(id wire.ID) (change, error) {
-		r := suspension(false)
-		r.path = configPath(id)
-		return change{request: r, planFirst: true}, nil
-	})
+	return s.writeEach(c.Names, c.writeFlags, c.consentFlags, s.each(s.api.Resume, change{reviewFirst: true}))
 }
+
+// plainWrite is a command that never replaces a machine.
+type plainWrite struct {
+	someConfigs
+	writeFlags
+}
+
+func (c *plainWrite) run(s *session, do action) error {
+	return s.writeEach(c.Names, c.writeFlags, consentFlags{}, s.each(do, change{}))
+}
+
+type syncCommand struct{ plainWrite }
+
+func (c *syncCommand) Run(s *session) error { return c.run(s, s.api.Sync) }
+
+type suspendCommand struct{ plainWrite }
+
+func (c *suspendCommand) Run(s *session) error { return c.run(s, s.api.Suspend) }
 
 type deleteCommand struct {
 	Orphan bool `help:"Let go of the config and leave it in Rancher, in use or not. Takes an operator."`
@@ -180,5 +173,8 @@ type deleteCommand struct {
 }
 
 func (c *deleteCommand) Run(s *session) error {
-	return c.send(s, request{method: http.MethodDelete}.withFlag("orphan", c.Orphan))
+	if c.Orphan {
+		return c.run(s, s.api.ReleaseConfig)
+	}
+	return c.run(s, s.api.DeleteConfig)
 }

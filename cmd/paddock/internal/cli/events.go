@@ -9,14 +9,13 @@ import (
 	"github.com/paddock/paddock/client/wire"
 )
 
-const eventsPath = "/events"
-
 type eventsCommand struct {
 	Name      string `arg:"" optional:"" complete:"config" help:"Only the events of this config or administrative resource."`
 	Type      string `complete:"event" help:"An event type, such as machineconfig.ready, or just ready."`
 	Actor     string `help:"Who did it."`
 	Entrance  string `help:"api, web, webhook, command or reconciler."`
 	RequestID string `placeholder:"ID" help:"The request that caused it."`
+	Consented bool   `help:"Only the events that record a consent, whatever their type."`
 	Since     moment `placeholder:"TIME" help:"A time such as 2026-01-31T09:00:00Z, a day, or an age such as 2h or 7d."`
 	Until     moment `placeholder:"TIME" xor:"until" help:"Written as --since is."`
 	Limit     uint   `default:"100" help:"Show the newest so many; 0 is all."`
@@ -25,8 +24,8 @@ type eventsCommand struct {
 	outputFlags
 }
 
-// moment is a time in the API's spelling.
-type moment string
+// moment is a time, as people write one.
+type moment struct{ at time.Time }
 
 func (m *moment) UnmarshalText(text []byte) error {
 	at, err := time.Parse(time.RFC3339, string(text))
@@ -39,7 +38,7 @@ func (m *moment) UnmarshalText(text []byte) error {
 	if err != nil {
 		return fmt.Errorf("write a time such as 2026-01-31T09:00:00Z, a day such as 2026-01-31, or an age such as 2h or 7d")
 	}
-	*m = moment(at.UTC().Format(time.RFC3339Nano))
+	m.at = at
 	return nil
 }
 
@@ -65,17 +64,19 @@ func (c *eventsCommand) Run(s *session) error {
 	if kind != "" && !strings.Contains(kind, ".") {
 		kind = "machineconfig." + kind
 	}
-	r := get(eventsPath, nil).with("fleetNamespace", id.Namespace).with("name", id.Name).with("type", kind).
-		with("actor", c.Actor).with("entrance", c.Entrance).with("requestId", c.RequestID).with("since", string(c.Since)).with("until", string(c.Until))
+	filter := wire.EventFilter{
+		FleetNamespace: id.Namespace, Name: id.Name, Type: kind, Actor: c.Actor, Entrance: c.Entrance, RequestID: c.RequestID,
+		Since: c.Since.at, Until: c.Until.at, Consented: c.Consented,
+	}
 
 	var position int64
 	if c.Watch {
 		var err error
-		if position, err = s.latestEvent(); err != nil {
+		if position, err = s.api.LastSequence(s.ctx); err != nil {
 			return err
 		}
 	}
-	list, err := fetchList[*wire.Event](s, r.with("cursor", c.Cursor), c.Limit)
+	list, err := s.api.Events(filter).Take(s.ctx, c.Cursor, c.Limit)
 	if err != nil {
 		return err
 	}
@@ -90,8 +91,7 @@ func (c *eventsCommand) Run(s *session) error {
 	for _, event := range list.Items {
 		position = max(position, event.Sequence)
 	}
-	r.path = streamPath
-	return s.follow(r, position, func(event *wire.Event) error { return out.stream(event) })
+	return s.follow(filter, position, func(event *wire.Event) error { return out.stream(event) })
 }
 
 var eventLayout = layout[*wire.Event]{
@@ -107,7 +107,7 @@ func eventDetail(event *wire.Event) string {
 	parts := []string{changedFields(event.Changes)}
 	// That a write was waiting at the time is no news.
 	if parts[0] == "" && event.State != wire.StatePending {
-		parts[0] = inClientTerms(event.Message)
+		parts[0] = event.Message
 	}
 	if len(event.Consented) > 0 {
 		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))

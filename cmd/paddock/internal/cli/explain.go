@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -92,7 +92,7 @@ func (c *explainCommand) schema(s *session, name string) (*drivers.JSONSchema, e
 	case !isSegment(name):
 		return nil, failf(exitUsage, "Write DRIVER or DRIVER.FIELD, as in amazonec2.zone.")
 	}
-	schema, err := fetch[*drivers.JSONSchema](s, get("/drivers/"+url.PathEscape(name)+"/schema", nil))
+	schema, err := s.liveSchema(name)
 	if err != nil && driver == nil {
 		f := asFailure(err, nowhere)
 		return nil, failf(f.code, "%q is no built-in driver, so the server was needed. %s%s", name, f.message, suggestion(name, driverNames()))
@@ -100,10 +100,32 @@ func (c *explainCommand) schema(s *session, name string) (*drivers.JSONSchema, e
 	return schema, err
 }
 
+func (s *session) liveSchema(driver string) (schema *drivers.JSONSchema, err error) {
+	if err := s.connect(); err != nil {
+		return nil, err
+	}
+	text, err := s.api.DriverSchema(s.ctx, driver)
+	if err == nil {
+		err = json.Unmarshal(text, &schema)
+	}
+	return schema, err
+}
+
+func (s *session) liveDrivers() (summaries []driverSummary, err error) {
+	if err := s.connect(); err != nil {
+		return nil, err
+	}
+	live, err := s.api.Drivers(s.ctx)
+	for _, driver := range live {
+		summaries = append(summaries, driverSummary{driver.Name, driver.Title, driver.Block, driver.Kind, &driver.Active})
+	}
+	return summaries, err
+}
+
 func (c *explainCommand) listDrivers(s *session) (err error) {
 	var list wire.List[driverSummary]
 	if c.Live {
-		if list, err = fetch[wire.List[driverSummary]](s, get("/drivers", nil)); err != nil {
+		if list.Items, err = s.liveDrivers(); err != nil {
 			return err
 		}
 	} else {

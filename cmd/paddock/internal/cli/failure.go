@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
+	"net"
 	"net/http"
-	"regexp"
-	"strings"
+	"net/url"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 )
 
@@ -34,6 +37,7 @@ type failure struct {
 	code    exitCode
 	message string
 	notes   []note
+	hints   []string
 }
 
 func (f *failure) Error() string { return f.message }
@@ -42,35 +46,17 @@ func failf(code exitCode, format string, args ...any) *failure {
 	return &failure{code: code, message: fmt.Sprintf(format, args...)}
 }
 
-// problem is the server's refusal.
-type problem struct {
-	Status    int          `json:"-"`
-	Code      wire.Code    `json:"code"`
-	Detail    string       `json:"detail"`
-	RequestID string       `json:"requestId"`
-	Faults    []wire.Fault `json:"errors"`
-	// afterLostReply means that an earlier try may have had the effect that this one is refused for.
-	afterLostReply bool
-}
-
-func (p *problem) Error() string { return p.Detail }
-
-func refusedWith(err error, code wire.Code) bool {
-	refusal, ok := errors.AsType[*problem](err)
-	return ok && refusal.Code == code
-}
-
-func (p *problem) exitCode() exitCode {
-	switch {
-	case p.Code == wire.CodeRolloutRequired:
+func exitCodeOf(refusal *client.Error) exitCode {
+	switch status := refusal.Status; {
+	case refusal.Code == wire.CodeRolloutRequired:
 		return exitNoConsent
-	case p.Status == http.StatusUnauthorized, p.Status == http.StatusForbidden:
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return exitDenied
-	case p.Status == http.StatusNotFound:
+	case status == http.StatusNotFound:
 		return exitNotFound
-	case p.Status == http.StatusConflict, p.Status == http.StatusPreconditionFailed:
+	case status == http.StatusConflict, status == http.StatusPreconditionFailed:
 		return exitConflict
-	case p.Status == http.StatusTooManyRequests, p.Status >= http.StatusInternalServerError:
+	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
 		return exitTrouble
 	default:
 		return exitInvalid
@@ -87,11 +73,17 @@ func asFailure(err error, locate locator) *failure {
 	if known, ok := errors.AsType[*failure](err); ok {
 		return known
 	}
-	refusal, ok := errors.AsType[*problem](err)
-	if !ok {
-		return failf(exitTrouble, "%v", err)
+	if unknown, ok := errors.AsType[*client.UnknownOutcomeError](err); ok {
+		return failf(exitTrouble, "%s The change may have been stored: look before you repeat it.", inWords(unknown.Err))
 	}
-	f := &failure{code: refusal.exitCode(), message: inClientTerms(refusal.Detail), notes: notesOf(severityError, refusal.Faults, locate)}
+	if name, ok := errors.AsType[*client.NameError](err); ok {
+		return failf(exitUsage, "%v.", name)
+	}
+	refusal, ok := errors.AsType[*client.Error](err)
+	if !ok {
+		return failf(exitTrouble, "%s", inWords(err))
+	}
+	f := &failure{code: exitCodeOf(refusal), message: refusal.Detail, notes: notesOf(severityError, refusal.Faults, locate), hints: []string{adviceByCode[refusal.Code]}}
 	if len(refusal.Faults) == 1 && refusal.Faults[0].Detail == refusal.Detail {
 		f.message = ""
 	}
@@ -101,16 +93,46 @@ func asFailure(err error, locate locator) *failure {
 	return f
 }
 
+// inWords gives an error as sentences, with the setting to check where the server was not reached.
+func inWords(err error) string {
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		return refusal.Detail
+	}
+	if foreign, ok := errors.AsType[*client.ReplyError](err); ok {
+		if foreign.Location != "" {
+			return foreign.Error() + ". Set PADDOCK_URL to Paddock's own address."
+		}
+		return foreign.Error() + ". Check PADDOCK_URL and any proxy in between."
+	}
+	silence, ok := errors.AsType[*client.ConnectionError](err)
+	if !ok {
+		return err.Error()
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Sprintf("%s is not trusted: %v. Set PADDOCK_CA_FILE to the certificate of its CA.", silence.Server, silence.Err)
+	}
+	if errors.Is(err, http.ErrSchemeMismatch) {
+		return silence.Server + " does not speak HTTPS. Check PADDOCK_URL."
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		return "There is no host " + lookup.Name + ". Check PADDOCK_URL."
+	}
+	return silence.Error() + "."
+}
+
 // report prints an error, if there is one, and gives its exit code.
 func (s *session) report(err error) exitCode {
 	if err == nil {
 		return exitOK
 	}
 	f := asFailure(err, nowhere)
-	s.printNotes(f.notes)
+	for _, n := range f.notes {
+		s.log.line("%s", n)
+	}
 	if f.message != "" {
 		s.log.line("error: %s", f.message)
 	}
+	s.hint(append(adviceOn(f.notes), f.hints...)...)
 	return f.code
 }
 
@@ -132,17 +154,13 @@ func forEach[T any](s *session, items []T, do func(T) error) error {
 	return &failure{code: first}
 }
 
-var (
-	schemaRoute = regexp.MustCompile(`/api/v1/drivers/(\w+)/schema`)
-	clientTerms = strings.NewReplacer(
-		"Send allowRollout=true", "Use --allow-rollout", "allowRollout=true", "--allow-rollout",
-		"send force=true", "use --force", "send override=true", "use --override",
-		"keepNames=true", "--keep-names", "orphan=true", "paddock delete --orphan",
-		"/api/v1/unmanaged", "paddock unmanaged", "/api/v1/drivers", "paddock explain --live", "/api/v1/presets", "paddock presets list",
-	)
-)
-
-// inClientTerms turns the server's advice about parameters and routes into flags and commands.
-func inClientTerms(advice string) string {
-	return clientTerms.Replace(schemaRoute.ReplaceAllString(advice, "paddock explain $1"))
+// bareCause drops the URL or path that an error repeats.
+func bareCause(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	return err
 }

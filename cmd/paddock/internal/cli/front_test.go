@@ -111,6 +111,8 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusTooManyRequests, "rate-limited", "Slow down.")
 	case "busy":
 		refuse(http.StatusServiceUnavailable, "unavailable", "Busy.")
+	case "changed":
+		refuse(http.StatusConflict, "plan-changed", "Review it again.")
 	case "escapes":
 		refuse(http.StatusConflict, "in-use", `red \u001b[31m\u009b2J\r\nerror: forged`)
 	case "redirect":

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -21,15 +20,12 @@ type filterFlags struct {
 	Search        string   `short:"q" placeholder:"TEXT" group:"Filters:" help:"Text to find in names, labels and values."`
 }
 
-func (f *filterFlags) query(s *session) url.Values {
-	r := request{query: url.Values{}}
-	if len(f.Fields) > 0 {
-		r.query["field"] = f.Fields
-	}
+func (f *filterFlags) filter(s *session) wire.Filter {
+	filter := wire.Filter{LabelSelector: f.Selector, Driver: f.Driver, State: f.State, Fields: f.Fields, Search: f.Search}
 	if !f.AllNamespaces {
-		r = r.with("fleetNamespace", s.namespace)
+		filter.FleetNamespace = s.namespace
 	}
-	return r.with("labelSelector", f.Selector).with("driver", f.Driver).with("state", f.State).with("q", f.Search).query
+	return filter
 }
 
 type getCommand struct {
@@ -55,7 +51,7 @@ func (c *getCommand) Run(s *session) error {
 		return c.watch(s, ids, out)
 	}
 	if len(ids) == 0 {
-		list, err := fetchList[*wire.MachineConfig](s, get(configsPath, c.query(s)).with("cursor", c.Cursor), c.Limit)
+		list, err := s.api.Configs(c.filter(s)).Take(s.ctx, c.Cursor, c.Limit)
 		if err != nil {
 			return err
 		}

@@ -20,14 +20,14 @@ func (c *historyCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	list, err := fetchList[wire.Revision](s, get(configPath(id)+"/revisions", nil), c.Limit)
+	list, err := s.api.Revisions(id).Take(s.ctx, "", c.Limit)
 	if err != nil {
 		return err
 	}
 	if c.Changes && c.Output == formatTable {
 		for _, revision := range list.Items {
 			s.out.line("Generation %d: %s by %s at %s", revision.Generation, revision.Cause, revision.Name, timestamp(revision.Time))
-			printChanges(s.out, "    ", revision.Changes)
+			printChanges(s.out, revision.Changes)
 		}
 		return nil
 	}

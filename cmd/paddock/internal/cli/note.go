@@ -26,8 +26,9 @@ type note struct {
 	Document int    `json:"document,omitempty"`
 	Pointer  string `json:"pointer,omitempty"`
 	// Flag is the flag that made the value at fault.
-	Flag   string `json:"flag,omitempty"`
-	Detail string `json:"detail"`
+	Flag   string    `json:"flag,omitempty"`
+	Code   wire.Code `json:"code,omitempty"`
+	Detail string    `json:"detail"`
 }
 
 // String follows compilers, so that editors and CI systems can link to the line.
@@ -61,7 +62,7 @@ func notesOf(severity string, faults []wire.Fault, locate locator) []note {
 	notes := make([]note, len(faults))
 	for i, fault := range faults {
 		notes[i] = locate(fault)
-		notes[i].Severity, notes[i].Detail = severity, inClientTerms(notes[i].Detail)
+		notes[i].Severity, notes[i].Code = severity, fault.Code
 	}
 	return notes
 }
@@ -84,6 +85,7 @@ func (s *session) printNotes(notes []note) {
 	for _, n := range notes {
 		s.log.line("%s", n)
 	}
+	s.hint(adviceOn(notes)...)
 }
 
 // source is one document of the user's, as it is sent.

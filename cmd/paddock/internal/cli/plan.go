@@ -16,7 +16,7 @@ var actionMarks = map[wire.Action]string{
 
 // printPlans shows the plans that change a value or replace a machine, and reports whether any did.
 func printPlans(to *screen, configs []*wire.MachineConfig) (printed bool) {
-	machines, pools := 0, 0
+	var now, later []wire.PoolUse
 	for _, config := range configs {
 		plan := config.Plan
 		if len(plan.Changes) == 0 && len(plan.Replaces) == 0 {
@@ -24,38 +24,66 @@ func printPlans(to *screen, configs []*wire.MachineConfig) (printed bool) {
 		}
 		printed = true
 		to.line("%s %s %s", cmp.Or(actionMarks[plan.Action], "~"), plan.Action, config.ID)
-		printChanges(to, "    ", plan.Changes)
-		for _, pool := range plan.Replaces {
-			to.line("    ! replaces %s of pool %s in cluster %s", count(pool.Machines, "machine"), pool.Pool, pool.Cluster)
+		printPlan(to, plan)
+		if config.Suspended {
+			later = append(later, plan.Replaces...)
+		} else {
+			now = append(now, plan.Replaces...)
 		}
-		machines, pools = machines+plan.Machines, pools+len(plan.Replaces)
 	}
-	if pools > 0 {
-		to.line("Rancher will replace %s in %s.", count(machines, "machine"), count(pools, "pool"))
+	if len(now) > 0 {
+		to.line("Rancher will replace %s.", machinesInPools(now))
+	}
+	if len(later) > 0 {
+		to.line("Nothing is written while a config is suspended. A resume will replace %s.", machinesInPools(later))
 	}
 	return printed
 }
 
-func printChanges(to *screen, indent string, changes []wire.Change) {
+func machinesInPools(pools []wire.PoolUse) string {
+	return count(machinesIn(pools), "machine") + " in " + count(len(pools), "pool")
+}
+
+const planIndent = "    "
+
+func printPlan(to *screen, plan *wire.Plan) {
+	if plan.Creates {
+		to.line("%s! Rancher lacks the object that the pools refer to, and gets it with these values", planIndent)
+	}
+	printChanges(to, plan.Changes)
+	for _, drift := range plan.Drift {
+		to.line("%s= %s: %s (changed in Rancher from %s; new machines inherit it)",
+			planIndent, fieldOf(drift.Config, drift.Field), shownValue(drift.Actual), shownValue(drift.Desired))
+	}
+	for _, pool := range plan.Replaces {
+		to.line("%s! replaces %s of pool %s in cluster %s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster)
+	}
+}
+
+// fieldOf names the config too, where a plan is for several.
+func fieldOf(config, field string) string { return strings.TrimSpace(config + " " + field) }
+
+func printChanges(to *screen, changes []wire.Change) {
 	for _, change := range changes {
+		field, remark := fieldOf(change.Config, change.Field), ""
+		if change.Waiting {
+			remark = " (was waiting)"
+		}
 		switch {
 		case !change.From.IsSet():
-			to.line("%s+ %s: %s", indent, change.Field, shownValue(change.To))
+			to.line("%s+ %s: %s%s", planIndent, field, shownValue(change.To), remark)
 		case !change.To.IsSet():
-			to.line("%s- %s: %s", indent, change.Field, shownValue(change.From))
+			to.line("%s- %s: %s%s", planIndent, field, shownValue(change.From), remark)
 		default:
-			to.line("%s~ %s: %s -> %s", indent, change.Field, shownValue(change.From), shownValue(change.To))
+			to.line("%s~ %s: %s -> %s%s", planIndent, field, shownValue(change.From), shownValue(change.To), remark)
 		}
 	}
 }
 
 // hideDrawnName takes the random end off a name that a dry run made up: the real write draws another.
 func hideDrawnName(config *wire.MachineConfig) {
-	drawn, pattern := config.Name, machineconfig.NamePrefix(config.GenerateName)+"*"
+	pattern := machineconfig.NamePrefix(config.GenerateName) + "*"
 	config.Name, config.MachineConfigRef.Name, config.ID = pattern, pattern, config.FleetNamespace+"/"+pattern
-	for i := range config.Warnings {
-		config.Warnings[i].Detail = strings.ReplaceAll(config.Warnings[i].Detail, drawn, pattern)
-	}
 }
 
 // shownValue uses quotes only where two values would otherwise look alike.

@@ -1,9 +1,13 @@
 package cli
 
 import (
-	"net/url"
+	"cmp"
+	"encoding/json"
 	"strings"
 	"time"
+
+	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/client/wire"
 
 	"github.com/alecthomas/kong"
 
@@ -81,16 +85,8 @@ func resourceOf(command *kong.Node) *resource {
 	return nil
 }
 
-// path joins names that the user gave, and fixed words, into a route.
-func (r *resource) path(segments ...string) (string, error) {
-	path := "/" + r.name
-	for _, segment := range segments {
-		if !isSegment(segment) {
-			return "", failf(exitUsage, "%q cannot be a name or an id.", segment)
-		}
-		path += "/" + url.PathEscape(segment)
-	}
-	return path, nil
+func (r *resource) entries(s *session) client.Collection[*document.Node] {
+	return client.CollectionOf[*document.Node](s.api, r.name)
 }
 
 func layoutOf(columns []column) layout[*document.Node] {
@@ -105,6 +101,11 @@ func layoutOf(columns []column) layout[*document.Node] {
 		return row
 	}
 	return shape
+}
+
+// textCell fits free text into a table.
+func textCell(text string) string {
+	return cmp.Or(clip(strings.Join(strings.Fields(text), " "), 100), "-")
 }
 
 func cell(value *document.Node) string { return cellOr("-")(value) }
@@ -131,16 +132,12 @@ func cellOr(none string) func(*document.Node) string {
 	}
 }
 
-// grantsCell spells grants as --grant takes them.
-func grantsCell(grants *document.Node) string {
-	if grants.IsNull() || len(grants.Items) == 0 {
-		return "-"
+func grantsCell(value *document.Node) string {
+	var grants []wire.Grant
+	if text, err := json.Marshal(value); err != nil || json.Unmarshal(text, &grants) != nil {
+		return cell(value)
 	}
-	var parts []string
-	for _, grant := range grants.Items {
-		parts = append(parts, cell(grant.Get("role"))+":"+cell(grant.Get("fleetNamespace")))
-	}
-	return strings.Join(parts, ",")
+	return shownGrants(grants)
 }
 
 func timeCell(value *document.Node) string { return showTime(value, timestamp) }

@@ -3,7 +3,7 @@ package cli
 import (
 	"cmp"
 
-	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/client/wire"
 )
 
 type policyCommands struct {
@@ -16,21 +16,21 @@ type tryPolicy struct {
 	outputFlags
 }
 
-type trial struct {
-	Checked    int              `json:"checked"`
-	Broken     int              `json:"broken"`
-	Violations []*document.Node `json:"violations"`
+var violationLayout = layout[wire.Violation]{
+	[]string{"NAME", "ERROR"},
+	func(v wire.Violation) []string { return []string{v.ID, textCell(v.Error)} },
+	func(v wire.Violation) string { return v.ID },
 }
 
-func (c *tryPolicy) Run(s *session, r *resource) error {
-	result, err := c.try(s, r)
+func (c *tryPolicy) Run(s *session) error {
+	result, err := c.try(s)
 	if err != nil {
 		return err
 	}
 	if isData(c.Output) {
 		err = s.printData(c.Output, result)
 	} else {
-		err = newPrinter(s, c.outputFlags, layoutOf([]column{{"NAME", "id", cell}, {"ERROR", "error", cell}})).stream(result.Violations...)
+		err = newPrinter(s, c.outputFlags, violationLayout).stream(result.Violations...)
 		s.log.line("Checked %s, of which %d would be in breach.", count(result.Checked, "config"), result.Broken)
 	}
 	if err == nil && result.Broken > 0 {
@@ -39,22 +39,26 @@ func (c *tryPolicy) Run(s *session, r *resource) error {
 	return err
 }
 
-func (c *tryPolicy) try(s *session, r *resource) (trial, error) {
+func (c *tryPolicy) try(s *session) (wire.Trial, error) {
 	if c.Name+c.File == "" {
-		return trial{}, failf(exitUsage, "Name a stored policy, or a file with -f.")
-	}
-	path, err := r.path(cmp.Or(c.Name, "trial"), "try")
-	if err != nil {
-		return trial{}, err
+		return wire.Trial{}, failf(exitUsage, "Name a stored policy, or a file with -f.")
 	}
 	if c.File == "" {
-		return fetch[trial](s, post(path))
+		return s.api.TryPolicy(s.ctx, c.Name, nil)
 	}
 	body, err := s.readOne(c.File)
 	if err != nil {
-		return trial{}, err
+		return wire.Trial{}, err
 	}
-	return submit[trial](s, post(path), body)
+	data, err := encode(body)
+	if err != nil {
+		return wire.Trial{}, err
+	}
+	result, err := s.api.TryPolicy(s.ctx, cmp.Or(c.Name, "trial"), data)
+	if err != nil {
+		return result, asFailure(err, body.locate)
+	}
+	return result, nil
 }
 
 type presetCommands struct {
@@ -71,8 +75,8 @@ type presetSchema struct {
 	Output string `short:"o" enum:"json,yaml" default:"json" help:"json or yaml."`
 }
 
-func (c *presetSchema) Run(s *session, r *resource) error {
-	schema, err := r.read(s, c.Name, "schema")
+func (c *presetSchema) Run(s *session) error {
+	schema, err := s.api.PresetSchema(s.ctx, c.Name)
 	if err != nil {
 		return err
 	}

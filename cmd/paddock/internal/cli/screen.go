@@ -19,10 +19,14 @@ type screen struct {
 	err error
 	// statusWidth is the width of the passing line that is being shown.
 	statusWidth int
+	// beside is the other screen of the terminal, whose passing line a write ends too.
+	beside *screen
 }
 
 func (s *screen) Write(text []byte) (int, error) {
-	s.status("")
+	if s.status(""); s.beside != nil {
+		s.beside.status("")
+	}
 	s.raw(escape(string(text), "\n\t"))
 	return len(text), nil
 }

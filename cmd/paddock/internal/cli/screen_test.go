@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
 	"pgregory.net/rapid"
 
-	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -34,28 +31,6 @@ func TestOutputHoldsNoControlsAndKeepsItsMeaning(t *testing.T) {
 			} else if node, err := document.ReadOne([]byte(shown.String())); err != nil || node.Get("text").Text != text {
 				t.Fatalf("%q does not read back: %v", shown.String(), err)
 			}
-		}
-	})
-}
-
-func FuzzAStreamThatIsCutGivesOnlyWholeEvents(f *testing.F) {
-	f.Add("one\n\ntwo", uint16(0))
-	f.Add("data: x", uint16(150))
-	f.Add("", uint16(999))
-	f.Fuzz(func(t *testing.T, message string, cut uint16) {
-		data, _ := json.Marshal(wire.Event{Sequence: 7, Message: message})
-		stream := ": connected\nid: 6\n\nid: 7\r\nevent: x\r\ndata: " + string(data) + "\r\n\r\n"
-		want := []int64{7}
-		if int(cut) < len(stream) {
-			stream, want = stream[:cut], nil
-		}
-		var got []int64
-		err := readEvents(strings.NewReader(stream), func(event *wire.Event) error {
-			got = append(got, event.Sequence)
-			return nil
-		})
-		if err != nil || !slices.Equal(got, want) {
-			t.Errorf("got %v and %v, want %v", got, err, want)
 		}
 	})
 }

@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/text/encoding/unicode"
@@ -34,6 +37,8 @@ type world struct {
 	server   *apptest.Server
 	front    *front
 	terminal *terminal
+	// ahead is how far the server's clock is ahead of the system's.
+	ahead atomic.Int64
 }
 
 type worldKey struct{}
@@ -42,7 +47,7 @@ func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, []string){
 		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "utf16": (*world).utf16, "needs": (*world).needs,
-		"use": (*world).use, "await": (*world).await, "rancher": (*world).inRancher,
+		"use": (*world).use, "pools": (*world).manyPools, "later": (*world).later, "await": (*world).await, "rancher": (*world).inRancher,
 		"front": (*world).setFront, "requests": (*world).requests,
 		"terminal": (*world).startTerminal, "expect": (*world).expect, "type": (*world).typeText, "ends": (*world).ends,
 	} {
@@ -61,6 +66,7 @@ func setUp(env *testscript.Env) error {
 	w := &world{t: t, rancher: sandboxtest.Memory(t)}
 	settings := apptest.Settings(t, "", w.rancher)
 	settings.WebhookAllowedNetworks = "127.0.0.0/8"
+	settings.Clock = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
 	w.server = apptest.Start(t, settings)
 	w.front = startFront(t, env, w.server.URL)
 	env.Values[worldKey{}] = w
@@ -137,7 +143,28 @@ func (w *world) config(id string) *wire.MachineConfig {
 
 // use ID CLUSTER MACHINES gives a config to the pool "workers" of a cluster.
 func (w *world) use(ts *testscript.TestScript, args []string) {
-	w.server.Use(w.rancher, w.config(args[0]), args[1], number(ts, args[2]))
+	config, machines := w.config(args[0]), number(ts, args[2])
+	w.server.Use(w.rancher, config, args[1], machines)
+	w.server.Await(config, "to show the pool's size", func(now *wire.MachineConfig) bool {
+		return slices.ContainsFunc(now.Status.UsedBy, func(pool wire.PoolUse) bool { return pool.Cluster == args[1] && pool.Machines == machines })
+	})
+}
+
+// pools ID COUNT gives a config to so many pools of one machine, in one cluster.
+func (w *world) manyPools(ts *testscript.TestScript, args []string) {
+	config, pools := w.config(args[0]), make([]sandbox.Pool, number(ts, args[1]))
+	for i := range pools {
+		pools[i] = sandbox.Pool{Name: fmt.Sprint("workers-", i), Kind: config.Kind, ConfigName: config.Name, Machines: 1}
+	}
+	ts.Check(w.rancher.PutCluster(config.FleetNamespace, "large", pools...))
+	w.server.Await(config, "to be used by all", func(now *wire.MachineConfig) bool { return len(now.Status.UsedBy) == len(pools) })
+}
+
+// later DURATION moves the server's clock on.
+func (w *world) later(ts *testscript.TestScript, args []string) {
+	span, err := time.ParseDuration(args[0])
+	ts.Check(err)
+	w.ahead.Add(int64(span))
 }
 
 // await ID STATE [MESSAGE]

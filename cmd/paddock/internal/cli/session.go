@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"strings"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 )
@@ -20,7 +20,11 @@ type session struct {
 	// stdinRead is set once standard input has been read as a file.
 	stdinRead bool
 
-	client *client
+	// hinted holds the advice that has been given, since once is enough.
+	hinted map[string]bool
+
+	// api is set once a command has connected.
+	api *client.Client
 }
 
 // configID reads NAME or NAMESPACE/NAME.
@@ -54,12 +58,4 @@ func isSegment(name string) bool {
 	return strings.Trim(name, ".") != "" && !strings.Contains(name, "/")
 }
 
-const configsPath = "/machine-configs"
-
-func configPath(id wire.ID) string {
-	return configsPath + "/" + url.PathEscape(id.Namespace) + "/" + url.PathEscape(id.Name)
-}
-
-func (s *session) config(id wire.ID) (*wire.MachineConfig, error) {
-	return fetch[*wire.MachineConfig](s, get(configPath(id), nil))
-}
+func (s *session) config(id wire.ID) (*wire.MachineConfig, error) { return s.api.Config(s.ctx, id) }

@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/document"
 )
 
 type tokenCommands struct {
@@ -21,14 +22,8 @@ type createToken struct {
 	dataFlags
 }
 
-type tokenRequest struct {
-	Name   string       `json:"name"`
-	Grants []wire.Grant `json:"grants"`
-	TTL    string       `json:"ttl,omitempty"`
-}
-
-func (c *createToken) Run(s *session, r *resource) error {
-	body := tokenRequest{Name: c.Name, TTL: c.TTL}
+func (c *createToken) Run(s *session) error {
+	body := wire.TokenRequest{Name: c.Name, TTL: c.TTL}
 	if span, ok := parseSpan(c.TTL); ok {
 		body.TTL = span.String()
 	}
@@ -42,10 +37,7 @@ func (c *createToken) Run(s *session, r *resource) error {
 		}
 		body.Grants = append(body.Grants, wire.Grant{Role: wire.Role(role), FleetNamespace: namespace})
 	}
-	create := post("/"+r.name).withJSON(body).withFlag("dryRun", c.DryRun)
-	// The server keeps no secret, so it could not give the same one again.
-	create.once = true
-	token, err := fetch[*document.Node](s, create)
+	token, err := s.api.CreateToken(s.ctx, body, client.AdminOptions{DryRun: c.DryRun})
 	if err != nil {
 		return err
 	}
@@ -54,8 +46,8 @@ func (c *createToken) Run(s *session, r *resource) error {
 		return s.printData(c.Output, token)
 	}
 	if !c.DryRun {
-		s.log.line("Made the token %s. Its secret is shown only this once:", cell(token.Get("id")))
-		s.out.line("%s", cell(token.Get("secret")))
+		s.log.line("Made the token %s. Its secret is shown only this once:", token.ID)
+		s.out.line("%s", token.Secret)
 	}
 	return nil
 }
@@ -63,9 +55,24 @@ func (c *createToken) Run(s *session, r *resource) error {
 type whoamiCommand struct{ outputFlags }
 
 func (c *whoamiCommand) Run(s *session) error {
-	caller, err := fetch[*document.Node](s, get("/whoami", nil))
+	caller, err := s.api.Whoami(s.ctx)
 	if err != nil {
 		return err
 	}
-	return newPrinter(s, c.outputFlags, layoutOf([]column{nameColumn, {"ID", "id", cell}, grantsColumn})).stream(caller)
+	return newPrinter(s, c.outputFlags, layout[wire.Whoami]{
+		[]string{"NAME", "ID", "GRANTS"},
+		func(who wire.Whoami) []string {
+			return []string{textCell(who.Name), textCell(who.ID), shownGrants(who.Grants)}
+		},
+		func(who wire.Whoami) string { return who.Name },
+	}).stream(caller)
+}
+
+// shownGrants spells grants as --grant takes them.
+func shownGrants(grants []wire.Grant) string {
+	var parts []string
+	for _, grant := range grants {
+		parts = append(parts, string(grant.Role)+":"+grant.FleetNamespace)
+	}
+	return cmp.Or(strings.Join(parts, ","), "-")
 }

@@ -3,15 +3,28 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 )
 
+// follow hands on each event after a position, until that or the stream fails.
+func (s *session) follow(filter wire.EventFilter, position int64, handle func(*wire.Event) error) error {
+	for event, err := range s.api.Follow(s.ctx, filter, position) {
+		if err == nil {
+			err = handle(event)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // watch lists, and then reads a config again whenever an event names it.
 func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.MachineConfig]) error {
-	position, err := s.latestEvent()
+	position, err := s.api.LastSequence(s.ctx)
 	if err != nil {
 		return err
 	}
@@ -19,7 +32,7 @@ func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.Machine
 	if len(ids) > 0 {
 		list.Items, err = s.configs(ids)
 	} else {
-		list, err = fetchList[*wire.MachineConfig](s, get(configsPath, c.query(s)), 0)
+		list, err = s.api.Configs(c.filter(s)).Take(s.ctx, "", 0)
 	}
 	if err := cmp.Or(out.stream(list.Items...), err); err != nil {
 		return err
@@ -28,7 +41,7 @@ func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.Machine
 	for _, config := range list.Items {
 		shown[config.ConfigID()] = config
 	}
-	return s.follow(get(streamPath, nil).with("fleetNamespace", c.query(s).Get("fleetNamespace")), position, func(event *wire.Event) error {
+	return s.follow(wire.EventFilter{FleetNamespace: c.filter(s).FleetNamespace}, position, func(event *wire.Event) error {
 		id := wire.ID{Namespace: event.FleetNamespace, Name: event.Name}
 		if event.MachineConfigRef == nil || len(ids) > 0 && !slices.Contains(ids, id) {
 			return nil
@@ -50,26 +63,25 @@ func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.Machine
 
 // reread gives a config if it matches the filters, and once more when it has stopped matching.
 func (c *getCommand) reread(s *session, id wire.ID, last *wire.MachineConfig) (now *wire.MachineConfig, matches bool, err error) {
-	if now, err = s.findInList(id, c.query(s)); now != nil || err != nil || last == nil {
+	if now, err = s.findInList(id, c.filter(s)); now != nil || err != nil || last == nil {
 		return now, true, err
 	}
-	if now, err = s.findInList(id, nil); now == nil {
+	if now, err = s.findInList(id, wire.Filter{}); now == nil {
 		now = new(*last)
-		now.Status = wire.Status{State: gone}
+		now.Status = wire.Status{State: client.StateGone}
 	}
 	return now, false, err
 }
 
 // findInList leaves the matching to the server, and gives the config as a list does, with user data masked.
-func (s *session) findInList(id wire.ID, filters url.Values) (*wire.MachineConfig, error) {
-	r := get(configsPath, filters).with("fleetNamespace", id.Namespace).with("q", cmp.Or(filters.Get("q"), id.String()))
-	list, err := fetchList[*wire.MachineConfig](s, r, 0)
-	for _, config := range list.Items {
-		if config.ConfigID() == id {
-			return config, nil
+func (s *session) findInList(id wire.ID, filter wire.Filter) (*wire.MachineConfig, error) {
+	filter.FleetNamespace, filter.Search = id.Namespace, cmp.Or(filter.Search, id.String())
+	for config, err := range s.api.Configs(filter).All(s.ctx) {
+		if err != nil || config.ConfigID() == id {
+			return config, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 func summary(config *wire.MachineConfig) string {

@@ -1,9 +1,10 @@
 package cli
 
 import (
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 )
 
@@ -37,86 +38,95 @@ type authorFlags struct {
 	Override     bool   `help:"Set aside soft policies. Takes an operator."`
 }
 
-func (f authorFlags) on(r request) request {
-	return r.with("fieldManager", f.FieldManager).withFlag("override", f.Override)
+func (f authorFlags) options() client.WriteOptions {
+	return client.WriteOptions{FieldManager: f.FieldManager, Override: f.Override}
 }
 
 // change is one all-or-none write to configs.
 type change struct {
-	request
-	locate locator
-	// planFirst marks a request that could replace machines without being refused first: a
+	send    func(client.WriteOptions) (*written, error)
+	options client.WriteOptions
+	locate  locator
+	// reviewFirst marks a write that could replace machines without being refused first: a
 	// rollout, or a change of settings that lets through what has consent or sets off a repair.
-	planFirst bool
+	reviewFirst bool
 	// keptNames are the names that a create does not draw at random.
-	keptNames map[string]bool
+	keptNames map[wire.ID]bool
 }
 
-// sendChange gives the configs of a write's reply, each with its plan.
-func (s *session) sendChange(r request) ([]*wire.MachineConfig, error) {
-	var configs []*wire.MachineConfig
-	if strings.HasPrefix(r.path, configsPath) {
-		config, err := fetch[*wire.MachineConfig](s, r)
-		if err != nil {
-			return nil, err
-		}
-		configs = append(configs, config)
-	} else {
-		list, err := fetch[configList](s, r)
-		if err != nil {
-			return nil, err
-		}
-		configs = list.Items
+// written is the answer to a change: its configs, each with its plan.
+type written struct {
+	configs []*wire.MachineConfig
+	// digest is that of the whole plan.
+	digest string
+	// reviewed is the dry run that the user was asked about, if there was one.
+	reviewed []*wire.MachineConfig
+}
+
+func oneWritten(config *wire.MachineConfig, err error) (*written, error) {
+	if err != nil {
+		return nil, err
 	}
+	return &written{configs: []*wire.MachineConfig{config}, digest: config.Plan.Digest}, nil
+}
+
+// plan makes a dry run.
+func (c change) plan(options client.WriteOptions) (*written, error) {
+	options.DryRun = true
+	planned, err := c.send(options)
+	if err != nil {
+		return nil, err
+	}
+	for _, config := range planned.configs {
+		if config.Plan.Action == wire.ActionCreate && !c.keptNames[config.ConfigID()] {
+			hideDrawnName(config)
+		}
+	}
+	return planned, nil
+}
+
+func (c change) warnings(configs []*wire.MachineConfig) (notes []note) {
 	for _, config := range configs {
-		if config == nil || config.Plan == nil {
-			return nil, failf(exitTrouble, "The server's reply has no plan. Check PADDOCK_URL.")
-		}
+		notes = append(notes, notesOf(severityWarning, config.Warnings, func(fault wire.Fault) note {
+			if located := c.locate(fault); located.File != "" {
+				return located
+			}
+			return about(config.ID)(fault)
+		})...)
 	}
-	return configs, nil
-}
-
-func (s *session) plan(r request) ([]*wire.MachineConfig, error) {
-	return s.sendChange(r.withFlag("dryRun", true))
+	return notes
 }
 
 // firstWait is how long the server holds its answer. Most writes settle within it, and need no polling.
 const firstWait = time.Second
 
 // write stores a change, with consent where it replaces machines, and prints its warnings.
-func (s *session) write(c change, flags writeFlags, consent consentFlags) (configs []*wire.MachineConfig, err error) {
+func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wire.MachineConfig, error) {
 	if flags.Timeout < 0 {
 		return nil, failf(exitUsage, "--timeout cannot be negative.")
 	}
-	r := c.request
+	options := c.options
 	if flags.Wait {
-		r = r.with("wait", firstWait.String())
+		options.Wait = firstWait
 	}
-	switch {
-	case flags.DryRun:
-		configs, err = s.plan(c.request)
-	case c.planFirst:
-		configs, err = s.writeWithConsent(r, consent)
-	default:
-		if configs, err = s.sendChange(r); refusedWith(err, wire.CodeRolloutRequired) {
-			configs, err = s.writeWithConsent(r, consent)
-		}
+	var answer *written
+	var err error
+	if flags.DryRun {
+		answer, err = c.plan(options)
+	} else {
+		answer, err = s.writeWithConsent(c, options, consent)
 	}
 	if err != nil {
 		return nil, asFailure(err, c.locate)
 	}
-	for _, config := range configs {
-		if flags.DryRun && config.Plan.Action == wire.ActionCreate && !c.keptNames[config.Name] {
-			hideDrawnName(config)
-		}
-		s.printNotes(notesOf(severityWarning, config.Warnings, func(fault wire.Fault) note {
-			if located := c.locate(fault); located.File != "" {
-				return located
-			}
-			return about(config.ID)(fault)
-		}))
+	// The words of a warning may hold a time, so one that the review has shown is known by its code and place.
+	place := func(n note) note { n.Detail = ""; return n }
+	shown := map[note]bool{}
+	for _, n := range c.warnings(answer.reviewed) {
+		shown[place(n)] = true
 	}
-	return configs, nil
+	s.printNotes(slices.DeleteFunc(c.warnings(answer.configs), func(n note) bool { return shown[place(n)] }))
+	return answer.configs, nil
 }
 
 // writeEach makes one change to each named config.
@@ -125,7 +135,7 @@ func (s *session) writeEach(names []string, flags writeFlags, consent consentFla
 	if err != nil {
 		return err
 	}
-	var written []*wire.MachineConfig
+	var stored []*wire.MachineConfig
 	refused := forEach(s, ids, func(id wire.ID) error {
 		c, err := prepare(id)
 		if err != nil {
@@ -135,10 +145,10 @@ func (s *session) writeEach(names []string, flags writeFlags, consent consentFla
 			c.locate = nowhere
 		}
 		configs, err := s.write(c, flags, consent)
-		written = append(written, configs...)
+		stored = append(stored, configs...)
 		return err
 	})
-	err = s.conclude(written, flags, resultLayout(flags.DryRun), len(ids))
+	err = s.conclude(stored, flags, resultLayout(flags.DryRun), len(ids))
 	if refused != nil {
 		s.report(err)
 		return refused
@@ -173,6 +183,13 @@ var pastTense = map[wire.Action]string{
 	wire.ActionDelete: "deleted", wire.ActionRelease: "released", wire.ActionAdopt: "adopted",
 }
 
+func resultOf(config *wire.MachineConfig) string {
+	if client.Kept(config) {
+		return "kept"
+	}
+	return pastTense[config.Plan.Action]
+}
+
 func resultLayout(dryRun bool) layout[*wire.MachineConfig] {
 	if dryRun {
 		return layout[*wire.MachineConfig]{[]string{"NAME", "PLAN"}, func(config *wire.MachineConfig) []string {
@@ -180,7 +197,7 @@ func resultLayout(dryRun bool) layout[*wire.MachineConfig] {
 		}, idOf}
 	}
 	return layout[*wire.MachineConfig]{[]string{"NAME", "RESULT", "STATE", "MESSAGE"}, func(config *wire.MachineConfig) []string {
-		return []string{config.ID, pastTense[config.Plan.Action], string(config.Status.State), inClientTerms(config.Status.Message)}
+		return []string{config.ID, resultOf(config), string(config.Status.State), config.Status.Message}
 	}, idOf}
 }
 
