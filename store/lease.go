@@ -19,9 +19,12 @@ const (
 )
 
 // Lead calls work whenever this process is the one leader, until ctx ends. The context of work ends
-// when the lease is lost. held tells that sooner, as a process that wakes from a pause must know.
+// when the lease is lost or the database is restored. held tells that sooner, as a process that wakes from a pause must know.
 func (s *Store) Lead(ctx context.Context, work func(ctx context.Context, held func() bool)) {
 	t := &term{lease: s.dialect.lease()}
+	if _, isPostgres := s.dialect.(*postgres); isPostgres {
+		work = (&originWatch{store: s}).guard(work)
+	}
 	for ctx.Err() == nil {
 		if t.renew(ctx); t.held() {
 			s.log.Info("this replica now reconciles")

@@ -1,6 +1,7 @@
 package store
 
-// table is what moving and re-sealing need to know of a table. A test holds this list to the schema.
+// table is what moving and re-sealing need to know of a table. A new one takes one line in tables, and a
+// test fails without it. Its columns need none, and a backup takes the whole file.
 type table struct {
 	name string
 	// sealedBy is the primary key of a table that has the column "sealed".
@@ -36,6 +37,7 @@ var tables = []table{
 	{name: "river_migration", local: true},
 	{name: "river_notification", local: true},
 	{name: "river_queue", local: true},
+	{name: "origin", local: true},
 	{name: "leases", local: true},
 	{name: "goose_db_version", local: true},
 }

@@ -69,6 +69,10 @@ func (s *Store) MoveTo(ctx context.Context, target *Store) (rows int64, err erro
 	if err := tx.Commit(ctx); err != nil {
 		return 0, fmt.Errorf("the commit failed; if PostgreSQL holds no configs, delete %s and try again: %w", from.path+movedSuffix, err)
 	}
+	// Whoever goes back to the file goes back in time.
+	if err := s.transact(ctx, func(t *transaction) { t.recordOrigin(s, true) }); err != nil {
+		s.log.Warn("the move is complete, but run mark-restored if you ever go back to the SQLite file", "cause", err)
+	}
 	return rows, nil
 }
 

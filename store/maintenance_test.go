@@ -47,6 +47,22 @@ func TestMovingAndRotatingKnowEveryTableAndSealedColumn(t *testing.T) {
 	})
 }
 
+// A move copies columns by name.
+func TestBothDatabasesHaveTheSameColumns(t *testing.T) {
+	file, postgres := databasesToMove(t)
+	file.open()
+	postgres.open()
+	inFile, inPostgres := file.raw(), postgres.raw()
+	for _, table := range postgres.tables() {
+		if table == "leases" || strings.HasPrefix(table, "river_") {
+			continue
+		}
+		equal(t, "the columns of "+table+" in SQLite", column[string](t, inFile, `SELECT name FROM pragma_table_info('`+table+`') ORDER BY 1`),
+			column[string](t, inPostgres, `SELECT column_name FROM information_schema.columns WHERE table_schema = current_schema()
+				AND table_name = '`+table+`' ORDER BY column_name::text COLLATE "C"`))
+	}
+}
+
 // filled is a row in every table.
 type filled struct {
 	records []sample
@@ -71,6 +87,15 @@ func (f filled) isIn(t *testing.T, s *store.Store) {
 	}
 	equal(t, "session", string(must(s.Session(t.Context(), "browser"))), secret)
 	equal(t, "token uses", must(s.TokenUses(t.Context())), map[string]time.Time{"token": f.used})
+}
+
+func (f filled) isInRestored(t *testing.T, s *store.Store) {
+	t.Helper()
+	for _, batch := range f.records {
+		want := batch.Saved[0].Config
+		want.Consent, want.Version, want.Conditions = nil, 2, get(t, s, want.ID).Conditions
+	}
+	f.isIn(t, s)
 }
 
 // keepIncrementing writes until stop is called, which gives the number of writes that were acknowledged.
@@ -110,11 +135,7 @@ func TestABackupOfARunningStoreIsOneMomentOfIt(t *testing.T) {
 	equal(t, "mode", must(os.Stat(target)).Mode().Perm(), 0o600)
 	wantError(t, store.Backup(t.Context(), db.dir, target), "a backup replaces nothing")
 	copied := restored.withKeys(db.key).open()
-	for _, batch := range content.records {
-		want, got := batch.Saved[0].Config, get(t, copied, batch.Saved[0].Config.ID)
-		want.Consent, want.Version, want.Conditions = nil, 2, got.Conditions // as MarkRestored leaves it
-	}
-	content.isIn(t, copied)
+	content.isInRestored(t, copied)
 	equal(t, "installation", copied.Installation(), s.Installation())
 	events := must(copied.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: "counter"}))
 	if serial := get(t, copied, counter.ID).Serial; serial < 2 || serial != int64(len(events)) {
@@ -275,7 +296,7 @@ func TestAMoveCarriesEverythingAndRetiresTheFile(t *testing.T) {
 
 	from.refusesToOpen("moved to PostgreSQL")
 	check(t, os.Remove(filepath.Join(from.dir, store.SQLiteFile+".moved")))
-	content.isIn(t, from.open())
+	content.isInRestored(t, from.open())
 }
 
 func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {

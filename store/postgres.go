@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -19,9 +18,7 @@ import (
 const (
 	postgresReaders = 12
 	postgresWriters = 6
-	// schemaLockID spells "paddock" in ASCII.
-	schemaLockID  = 0x70616464_6f636b
-	noticeChannel = "paddock"
+	noticeChannel   = "paddock"
 	// PostgreSQL refuses a notification of 8000 bytes.
 	maxNoticeBytes = 7500
 )
@@ -34,7 +31,7 @@ type postgres struct {
 	log                   *slog.Logger
 }
 
-func (s *Store) openPostgres(options Options) (dialect, error) {
+func (s *Store) openPostgres(_ context.Context, options Options) (dialect, error) {
 	config, err := pgx.ParseConfig(options.URL)
 	if err != nil || !strings.HasPrefix(options.URL, "postgres://") && !strings.HasPrefix(options.URL, "postgresql://") {
 		// The parser's own message may quote the password.
@@ -55,19 +52,6 @@ func (s *Store) openPostgres(options Options) (dialect, error) {
 }
 
 func (*postgres) name() string { return "postgres" }
-
-func (d *postgres) lockSchema(ctx context.Context) (func(), error) {
-	conn, err := pgx.ConnectConfig(ctx, d.config)
-	if err != nil {
-		return nil, fmt.Errorf("PADDOCK_DATABASE_URL: %w", err)
-	}
-	unlock := func() { _ = conn.Close(context.WithoutCancel(ctx)) }
-	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock($1)`, int64(schemaLockID)); err != nil {
-		unlock()
-		return nil, err
-	}
-	return unlock, nil
-}
 
 // lockClause also bounds how long a replica that freezes, or loses its network, can hold up the rest.
 func (*postgres) lockClause() string {
@@ -160,6 +144,8 @@ func (d *postgres) anySealsWith(ctx context.Context, keyID string) (taken bool, 
 	err = d.reads.QueryRowContext(ctx, `SELECT NOT pg_try_advisory_xact_lock(`+sealingLockID+`)`, keyID).Scan(&taken)
 	return taken, err
 }
+
+func (*postgres) committed(int64) {}
 
 func (d *postgres) lease() lease { return rowLease{d.leases, d.replica} }
 

@@ -38,8 +38,10 @@ func everyRecord(id string) sample {
 	config.Consent = &machineconfig.Consent{Serial: 1, Pools: []string{"prod/workers"}}
 	config.Terms = []machineconfig.Term{7, 1<<63 - 1}
 	now := clock.Now()
+	batch := creation(config)
+	batch.Events[0].Consented = []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 3}}
 	return sample{
-		creation(config),
+		batch,
 		core.Receipt{Key: id, Body: []byte(secret), ExpiresAt: now.Add(time.Hour)},
 		core.Resource{Kind: "token", Name: id, Body: []byte(`"` + secret + `"`), CreatedAt: now, UpdatedAt: now},
 	}
@@ -50,7 +52,7 @@ func holds(t *testing.T, s *store.Store, batch sample) {
 	config, event, resource := batch.Saved[0].Config, batch.Events[0], batch.resource
 	equal(t, "config", get(t, s, config.ID), config)
 	equal(t, "revisions", must(s.Revisions(t.Context(), config.UID, 9, 0)), batch.Revisions)
-	equal(t, "events", must(s.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: event.Name})), batch.Events)
+	equal(t, "events", must(s.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: event.Name, Consented: true})), batch.Events)
 	equal(t, "receipt", must(s.Receipt(t.Context(), batch.receipt.Key)).Body, batch.receipt.Body)
 	stored, _ := must(s.Resources(t.Context())).Get(resource.Kind, resource.Name)
 	equal(t, "resource", stored, resource)

@@ -28,6 +28,8 @@ type sqlite struct {
 	path          string
 	// Every process that has the file open shares inUse, and those that seal with one key share sealing.
 	inUse, sealing *flock.Flock
+	// tally is nil until opening has looked for a restore.
+	tally *os.File
 }
 
 func sqliteAddress(path string) string {
@@ -35,7 +37,7 @@ func sqliteAddress(path string) string {
 	return address.String() + "?_pragma=busy_timeout(30000)"
 }
 
-func (s *Store) openSQLite(options Options) (dialect, error) {
+func (s *Store) openSQLite(ctx context.Context, options Options) (dialect, error) {
 	path, err := filepath.Abs(filepath.Join(options.Dir, SQLiteFile))
 	if err != nil {
 		return nil, err
@@ -61,16 +63,29 @@ func (s *Store) openSQLite(options Options) (dialect, error) {
 	}
 	s.reads.SetMaxOpenConns(sqliteReaders)
 	s.reads.SetMaxIdleConns(sqliteReaders)
-	d := &sqlite{s.writes, s.reads, path, flock.New(path + ".use-lock"), sealingLock(path, options.Keys.IDs()[0])}
-	if err := d.enter(); err != nil {
+	d := &sqlite{writes: s.writes, reads: s.reads, path: path, inUse: flock.New(path + ".use-lock"), sealing: sealingLock(path, options.Keys.IDs()[0])}
+	if err := d.enter(ctx); err != nil {
 		return nil, errors.Join(err, d.close())
 	}
 	return d, nil
 }
 
 // enter lets the maintenance commands see this process.
-func (d *sqlite) enter() error {
-	entered, err := d.inUse.TryRLock()
+func (d *sqlite) enter(ctx context.Context) error {
+	// With this lock, no other process that is starting takes the moment alone below for a move.
+	unlock, err := d.lockSchema(ctx)
+	if err != nil {
+		return fmt.Errorf("PADDOCK_DATA_DIR: %w", err)
+	}
+	defer unlock()
+	alone, err := d.inUse.TryLock()
+	if alone {
+		err = errors.Join(d.dropStaleLog(), d.inUse.Unlock())
+	}
+	entered := false
+	if err == nil {
+		entered, err = d.inUse.TryRLock()
+	}
 	if err != nil {
 		return fmt.Errorf("PADDOCK_DATA_DIR: %w", err)
 	}
@@ -139,6 +154,9 @@ func (*sqlite) listen(context.Context, func(core.Notice)) {}
 func (d *sqlite) lease() lease { return fileLease{flock.New(d.path + ".leader-lock")} }
 
 func (d *sqlite) close() error {
+	if d.tally != nil {
+		_ = d.tally.Close() // nothing in it is buffered
+	}
 	return errors.Join(d.reads.Close(), d.writes.Close(), d.sealing.Unlock(), d.inUse.Unlock())
 }
 

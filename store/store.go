@@ -39,6 +39,9 @@ type Store struct {
 	writes, reads *sql.DB
 	log           *slog.Logger
 	installation  string
+	// placeSQL is the dialect's, and foundRestored means that opening carried out a restore's effects.
+	placeSQL      string
+	foundRestored bool
 
 	jobs     chan *job
 	onEvents EventHook
@@ -71,6 +74,10 @@ type dialect interface {
 	announce(notice core.Notice) []statement
 	// listen passes on other replicas' notices until ctx ends.
 	listen(ctx context.Context, publish func(core.Notice))
+	// placeSQL gives an expression, over the table origin, for the JSON of the database's place.
+	placeSQL(ctx context.Context) (string, error)
+	// committed is told how far each commit has brought the audit log.
+	committed(lastEvent int64)
 	// lease gives the lease that makes one process the leader.
 	lease() lease
 	close() error
@@ -87,7 +94,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if options.URL != "" {
 		open = s.openPostgres
 	}
-	dialect, err := open(options)
+	dialect, err := open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +132,7 @@ func (s *Store) prepare(ctx context.Context) error {
 	if err := s.checkKeys(ctx); err != nil {
 		return err
 	}
-	return s.noticeBackup(ctx)
+	return s.noticeRestore(ctx)
 }
 
 func (s *Store) migrate(ctx context.Context) error {

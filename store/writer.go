@@ -145,6 +145,7 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 	if err := tx.Commit(); err != nil {
 		return fmt.Errorf("%w: %w", errUnsure, err)
 	}
+	s.dialect.committed(t.lastEvent)
 	s.hub.publish(t.notice)
 	return nil
 }

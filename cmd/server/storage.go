@@ -19,7 +19,7 @@ import (
 
 type storageCommands struct {
 	Backup         backupCommand       `cmd:"" help:"Copy the SQLite database to a new file. A server may be running."`
-	MarkRestored   markRestoredCommand `cmd:"" help:"Withdraw the consents and deletions in a database restored by other means. Run it before any server starts."`
+	MarkRestored   markRestoredCommand `cmd:"" help:"Withdraw the consents and deletions in a database that was put back from a volume snapshot. Other restores are noticed without it."`
 	MoveToPostgres moveCommand         `cmd:"" help:"Copy the SQLite database into the empty one at PADDOCK_DATABASE_URL. Stop the server first."`
 	GenerateKey    generateKeyCommand  `cmd:"" help:"Print a new encryption key."`
 	RotateKey      rotateKeyCommand    `cmd:"" help:"Encrypt everything with the first key of PADDOCK_ENCRYPTION_KEY. Servers may be running."`
@@ -69,6 +69,10 @@ func (c *backupCommand) Run(ctx context.Context, log *slog.Logger) error {
 func (c *backupCommand) stream(ctx context.Context) error {
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		return errors.New("standard output is a terminal, which would damage the backup: send it to a file, and run kubectl or docker exec without -t")
+	}
+	// The shell has made the file by the umask, which often lets everyone read it.
+	if info, err := os.Stdout.Stat(); err == nil && info.Mode().IsRegular() {
+		_ = os.Stdout.Chmod(0o600) // it may be another user's
 	}
 	dir, err := os.MkdirTemp("", "paddock-backup-")
 	if err != nil {

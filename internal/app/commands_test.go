@@ -45,7 +45,14 @@ func TestABackupOfARunningServerCanBeServed(t *testing.T) {
 	keyless.EncryptionKey = ""
 	toFile, toOutput := t.TempDir(), t.TempDir()
 	run(t, keyless, "backup", filepath.Join(toFile, store.SQLiteFile))
-	check(t, os.WriteFile(filepath.Join(toOutput, store.SQLiteFile), []byte(run(t, keyless, "backup", "-")), 0o600))
+	output, command := must(os.Create(filepath.Join(toOutput, store.SQLiteFile))), apptest.Command(t, keyless, "backup", "-")
+	defer output.Close()
+	command.Stdout = output
+	check(t, output.Chmod(0o644))
+	check(t, command.Run())
+	if mode := must(output.Stat()).Mode().Perm(); mode != 0o600 {
+		t.Errorf("the backup has the mode %v", mode)
+	}
 	later := accept(server.Client, "later")
 	for _, server.Settings.DataDir = range []string{toFile, toOutput} {
 		server.Restart()

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
@@ -129,7 +130,7 @@ func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
 	}
 }
 
-// A copy that Paddock did not make, and was not told of, is known by the later writes in Rancher.
+// A snapshot that shows no sign of being one is known by the later writes in Rancher.
 func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
 	l := newTimeline(t)
 	config := l.inUse("web", wire.DriftEnforce)
@@ -138,6 +139,7 @@ func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
 	l.Restart()
 	l.rollOut(config, "large")
 	l.Settings.DataDir = l.backup
+	must(connect(t, l.Settings).Exec(`DELETE FROM origin`))
 	l.Restart()
 	l.AwaitState(config, wire.StateDrifted, "backup")
 	l.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil).Want(http.StatusOK)
@@ -216,4 +218,58 @@ func TestARestoreDoesNotRevertDriftThatWasAcceptedSince(t *testing.T) {
 	l.AwaitState(config, wire.StateDrifted, "")
 	l.Do("POST", apptest.Path(config)+"/accept-drift?wait=60s", nil).Want(http.StatusOK)
 	l.restore()
+}
+
+// copyByHand copies a stopped server's database without Paddock's help, and gives a function that puts it back.
+func copyByHand(t *testing.T, settings app.Settings) (putBack func()) {
+	if settings.DatabaseURL != "" {
+		restore := testenv.Dump(t, settings.DatabaseURL)
+		return func() { restore(settings.DatabaseURL, "--clean", "--single-transaction") }
+	}
+	path := filepath.Join(settings.DataDir, store.SQLiteFile)
+	content := must(os.ReadFile(path))
+	return func() { check(t, os.WriteFile(path, content, 0o600)) }
+}
+
+func TestWhatWasCalledOffSinceACopyStaysSoThoughNobodyMarksTheRestore(t *testing.T) {
+	t.Parallel()
+	story := func(t *testing.T, databaseURL string, stopFirst bool) {
+		rancher := sandboxtest.Memory(t)
+		server := apptest.Start(t, apptest.Settings(t, databaseURL, rancher))
+		changed, deleted := server.Use(rancher, server.Create(droplet("changed")), "prod", 3), server.Create(droplet("deleted"))
+		var putBack func()
+		whileRancherTakesNoWrite(server, rancher, func() {
+			server.Do("PATCH", apptest.Path(changed)+"?allowRollout=true", resize("large")).Want(http.StatusOK)
+			server.Do("DELETE", apptest.Path(deleted), nil).Want(http.StatusAccepted)
+			server.Stop()
+			putBack = copyByHand(t, server.Settings)
+			server.Restart()
+			server.Do("PATCH", apptest.Path(changed)+"?allowRollout=true", resize("small")).Want(http.StatusOK)
+			server.Do("DELETE", apptest.Path(deleted)+"?orphan=true", nil).Want(http.StatusAccepted)
+		})
+		server.AwaitState(changed, wire.StateReady, "")
+		testenv.Eventually(t, "the release", func() bool { return server.Do("GET", apptest.Path(deleted), nil).Status == http.StatusNotFound })
+
+		if stopFirst {
+			server.Stop()
+		}
+		if putBack(); stopFirst {
+			server.Restart()
+		}
+		server.AwaitState(changed, wire.StateHeld, "")
+		server.AwaitState(deleted, wire.StateReady, "")
+		for _, config := range []*wire.MachineConfig{changed, deleted} {
+			if size := liveSize(t, rancher, config); size != "small" {
+				t.Errorf("Rancher holds the size %v for %s", size, config.ID)
+			}
+		}
+		if events := string(server.Do("GET", "/events?type=database.restored", nil).Body); !strings.Contains(events, "consents 1, deletions 1") {
+			t.Errorf("the audit log says %s", events)
+		}
+	}
+	testenv.Databases(t, func(t *testing.T, databaseURL string) { story(t, databaseURL, true) })
+	t.Run("under a running server", func(t *testing.T) {
+		t.Parallel()
+		story(t, testenv.PostgresURL(t), false)
+	})
 }

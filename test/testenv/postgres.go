@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -58,6 +59,21 @@ func (p *Postgres) Restart() {
 	p.t.Helper()
 	p.Stop()
 	p.Start()
+}
+
+// Promote restarts the server as a standby and promotes it, which begins a timeline as a failover or a
+// recovery to a point in time does.
+func (p *Postgres) Promote() {
+	p.t.Helper()
+	p.Stop()
+	signal := filepath.Join(p.DataDir(), "standby.signal")
+	if err := errors.Join(os.WriteFile(signal, nil, 0o600), os.Chmod(signal, 0o666)); err != nil { // the server may be another user's
+		p.t.Fatal(err)
+	}
+	p.Start()
+	if err := execute(p.URL, "SELECT pg_promote()"); err != nil {
+		p.t.Fatal(err)
+	}
 }
 
 var sharedPostgres lazy[*postgresServer]

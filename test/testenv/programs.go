@@ -27,9 +27,10 @@ func findRepositoryRoot() string {
 	return ""
 }
 
-// Debian and Homebrew keep PostgreSQL's server programs off PATH.
+// Debian and Homebrew keep PostgreSQL's server programs, or PgBouncer, off PATH.
 var postgresFolders = []string{
 	"/usr/lib/postgresql/*/bin",
+	"/usr/sbin",
 	"/opt/homebrew/opt/postgresql*/bin",
 	"/usr/local/opt/postgresql*/bin",
 }
