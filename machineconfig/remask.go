@@ -39,17 +39,22 @@ func maskChanges(driver *drivers.Driver, changes []wire.Change) (changed bool) {
 	return changed
 }
 
-func maskDrift(driver *drivers.Driver, drift []wire.Drift) {
+func maskDrift(driver *drivers.Driver, drift []wire.Drift) (changed bool) {
 	for i := range drift {
-		maskAgain(driver, drift[i].Field, &drift[i].Desired, &drift[i].Actual)
+		changed = maskAgain(driver, drift[i].Field, &drift[i].Desired, &drift[i].Actual) || changed
 	}
+	return changed
 }
 
-func maskPlan(driver *drivers.Driver, plan *wire.Plan) {
-	if plan != nil {
-		maskChanges(driver, plan.Changes)
-		maskDrift(driver, plan.Drift)
+// MaskPlan is MaskEvent for a stored plan. If its driver is not known, it masks what any driver would.
+func MaskPlan(plan *wire.Plan, catalog *drivers.Catalog, driverName string) (changed bool) {
+	for _, driver := range catalog.All() {
+		if plan != nil && (driverName == "" || driverName == driver.Name) {
+			inChanges, inDrift := maskChanges(driver, plan.Changes), maskDrift(driver, plan.Drift)
+			changed = changed || inChanges || inDrift
+		}
 	}
+	return changed
 }
 
 // replay gives a receipt's answer, masked as it would be today.
@@ -62,13 +67,11 @@ func (s *Service) replay(ctx context.Context, r core.Reader, first Outcome, show
 		if driver := known.Catalog.ByName(view.Driver); driver != nil {
 			view.Fields, view.Status.Effective = driver.Mask(view.Fields, showUserData), driver.Mask(view.Status.Effective, false)
 			maskDrift(driver, view.Status.Drift)
-			maskPlan(driver, view.Plan)
+			MaskPlan(view.Plan, known.Catalog, driver.Name)
 		}
 	}
 	for _, left := range first.Left {
-		for _, driver := range known.Catalog.All() { // its own is not recorded
-			maskPlan(driver, left.Plan)
-		}
+		MaskPlan(left.Plan, known.Catalog, "")
 	}
 	first.Replayed = true
 	return attempt{writing: &writing{outcome: first}}, nil

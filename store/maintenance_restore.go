@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -17,12 +18,15 @@ import (
 var restoreEffects = []func(*Store, context.Context) (string, error){
 	(*Store).skipUsedSequences,
 	(*Store).withdrawIntentions,
+	(*Store).pauseChanges,
 }
 
 // backupStamp is the user_version of a SQLite file that Backup made and no server has used yet.
 const backupStamp = 1
 
 const restoreChunk = 500
+
+var restorer = wire.Actor{Name: "paddock", Entrance: "command"}
 
 // noticeRestore is the last step of opening. The caller holds the schema lock.
 func (s *Store) noticeRestore(ctx context.Context) (err error) {
@@ -106,7 +110,7 @@ func (s *Store) markRestored(ctx context.Context, sign string) error {
 				t.failure = errors.New("it is still being restored: wait until that has finished")
 			}
 			t.recordOrigin(s, false)
-			event := core.NewEvent("database.restored", wire.Actor{Name: "paddock", Entrance: "command"}, s.installation, t.Now())
+			event := core.NewEvent("database.restored", restorer, s.installation, t.Now())
 			event.Message = message
 			t.stage(event)
 		})
@@ -154,4 +158,32 @@ func (s *Store) withdrawIntentions(ctx context.Context) (string, error) {
 		}
 	}
 	return fmt.Sprintf("Withdrawn: consents %d, deletions %d.", consents, deletions), nil
+}
+
+// pauseChanges has an operator look at each staged change that would go on by itself.
+func (s *Store) pauseChanges(ctx context.Context) (string, error) {
+	paused := 0
+	err := s.transact(ctx, func(t *transaction) {
+		var all []*change.Change
+		all, t.failure = t.Changes(t.ctx, change.Query{})
+		for _, stored := range all {
+			if stored.State.Finished() && !stored.Live() {
+				continue
+			}
+			before := change.Run{Change: *stored}
+			if before.Steps, t.failure = t.Steps(t.ctx, stored.ID); t.failure != nil {
+				return
+			}
+			tx, after := &core.Tx{Reader: t, Now: t.Now()}, before.Clone()
+			after.Restored(tx.Now)
+			if change.Save(tx, before, after, restorer); after.State == wire.ChangePaused {
+				paused++
+			}
+			t.stage(tx.Records()...)
+		}
+	})
+	if paused == 0 {
+		return "", err
+	}
+	return "Paused: " + core.Count(paused, "change") + ".", err
 }

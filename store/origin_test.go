@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
@@ -185,6 +187,33 @@ func TestARestoreThatWasInterruptedIsFinishedAndUsesNoSequenceAgain(t *testing.T
 		if events := must(db.open().Events(t.Context(), allEvents)); events[1].Sequence < 1e12 {
 			t.Errorf("the event after the restore has the number %d", events[1].Sequence)
 		}
+	})
+}
+
+func stagedChange(id string, state wire.ChangeState, step wire.StepState) *change.Batch {
+	batch := &change.Batch{
+		Change: &change.Change{ID: id, Namespaces: []string{"team-a"}, Waves: []change.Wave{{}}, Standing: change.Standing{State: state}},
+		Steps:  []change.Step{{Change: id, Number: 1, Config: idOf("team-a/web"), Progress: change.Progress{State: step, Written: step.UnderWay()}}},
+	}
+	*batch.Change.Counts.Of(step)++
+	return batch
+}
+
+func TestARestorePausesChangesAndStopsEveryStepUnderWay(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		s := db.open()
+		commit(t, s, stagedChange("running", wire.ChangeRunning, wire.StepRolling), stagedChange("cancelled", wire.ChangeCancelled, wire.StepRolling),
+			stagedChange("proposed", wire.ChangeProposed, wire.StepWaiting), stagedChange("succeeded", wire.ChangeSucceeded, wire.StepSucceeded))
+		check(t, s.MarkRestored(t.Context()))
+		states := map[string]wire.ChangeState{}
+		for _, stored := range must(s.Changes(t.Context(), change.Query{})) {
+			states[stored.ID] = stored.State
+		}
+		equal(t, "states", states, map[string]wire.ChangeState{
+			"running": wire.ChangePaused, "cancelled": wire.ChangeCancelled, "proposed": wire.ChangeProposed, "succeeded": wire.ChangeSucceeded,
+		})
+		equal(t, "steps under way", must(s.StepsUnderWay(t.Context())), nil)
+		equal(t, "events of pauses", len(must(s.Events(t.Context(), core.EventQuery{Scope: everywhere, Type: wire.EventChangePaused}))), 1)
 	})
 }
 

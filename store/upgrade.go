@@ -13,12 +13,24 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
 
 // upgradeChunk keeps each transaction short, since other replicas may be serving.
 const upgradeChunk = 200
+
+// upgradeSteps has an entry for each place that holds values unsealed. Each gives how many rows it rewrote.
+var upgradeSteps = []struct {
+	counts string
+	run    func(*Store, context.Context, *drivers.Catalog) (int, error)
+}{
+	{"eventsMasked", (*Store).maskEvents},
+	{"deliveriesMasked", (*Store).maskDeliveries},
+	{"stepsMasked", (*Store).maskSteps},
+	{"configsIndexed", (*Store).reindexConfigs},
+}
 
 // ownEdition is that of this program's tables.
 var ownEdition = sync.OnceValue(func() string { return machineconfig.Edition(drivers.NewCatalog(nil)) })
@@ -27,8 +39,8 @@ var ownEdition = sync.OnceValue(func() string { return machineconfig.Edition(dri
 // tables has written since, as it may during a rolling upgrade.
 func writerMark(lastEvent int64) string { return ownEdition() + "/" + strconv.FormatInt(lastEvent, 10) }
 
-// Upgrade brings all that is derived from configs in line with the drivers: it masks the events and the
-// deliveries, and indexes the configs. It costs one query unless the drivers have changed or another
+// Upgrade brings all that is derived from configs in line with the drivers: it masks what has become
+// sensitive, and indexes the configs. It costs one query unless the drivers have changed or another
 // release has written. It is safe to interrupt, to repeat, and to run on several replicas at once.
 func (s *Store) Upgrade(ctx context.Context, catalog *drivers.Catalog) error {
 	edition := machineconfig.Edition(catalog)
@@ -47,17 +59,17 @@ func (s *Store) Upgrade(ctx context.Context, catalog *drivers.Catalog) error {
 		t.lastWriter = writerMark(t.lastEvent)
 		t.queue(`UPDATE installation SET upgraded_to = $1`, begun)
 	})
-	var events, deliveries, configs int
-	if err == nil {
-		events, err = s.maskEvents(ctx, catalog)
+	var rewritten []any
+	for _, step := range upgradeSteps {
+		var rows int
+		if err == nil {
+			rows, err = step.run(s, ctx, catalog)
+		}
+		if rows > 0 {
+			rewritten = append(rewritten, step.counts, rows)
+		}
 	}
-	if err == nil {
-		deliveries, err = s.maskDeliveries(ctx, catalog)
-	}
-	if err == nil {
-		configs, err = s.reindexConfigs(ctx, catalog)
-	}
-	if err == nil && events+deliveries > 0 {
+	if err == nil && len(rewritten) > 0 {
 		s.dropOldPages(ctx)
 	}
 	if err == nil {
@@ -68,8 +80,8 @@ func (s *Store) Upgrade(ctx context.Context, catalog *drivers.Catalog) error {
 	if err != nil {
 		return fmt.Errorf("index and mask what is stored: %w", err)
 	}
-	if events+deliveries+configs > 0 {
-		s.log.Info("brought what is stored up to date", "configsIndexed", configs, "eventsMasked", events, "deliveriesMasked", deliveries)
+	if len(rewritten) > 0 {
+		s.log.Info("brought what is stored up to date", rewritten...)
 	}
 	return nil
 }
@@ -154,6 +166,37 @@ func maskedMessage(args []byte, catalog *drivers.Catalog) ([]byte, error) {
 	}
 	message.Body = string(encoded)
 	return json.Marshal(message)
+}
+
+// maskSteps reads under the write lock, since a step's row also holds its progress.
+func (s *Store) maskSteps(ctx context.Context, catalog *drivers.Catalog) (masked int, err error) {
+	var last change.Step
+	for more := true; more && err == nil; {
+		err = s.transact(ctx, func(t *transaction) {
+			type row struct {
+				step   change.Step
+				driver string
+			}
+			var rows []row
+			rows, t.failure = collect(t.ctx, t, func(rows *sql.Rows) (r row, err error) {
+				var body []byte
+				if err = rows.Scan(&body, &r.driver); err == nil {
+					err = fastjson.Unmarshal(body, &r.step)
+				}
+				return r, err
+			}, `SELECT body, COALESCE((SELECT driver FROM configs WHERE id = config_id), '') FROM change_steps
+				WHERE (change_id, number) > ($1, $2) ORDER BY change_id, number`+limitClause(upgradeChunk), last.Change, last.Number)
+			more = len(rows) == upgradeChunk
+			for _, r := range rows {
+				if last = r.step; machineconfig.MaskPlan(&wire.Plan{Changes: last.Changes, Drift: last.Drift}, catalog, r.driver) {
+					body, err := fastjson.Marshal(last)
+					t.failure, masked = cmp.Or(t.failure, err), masked+1
+					t.queue(`UPDATE change_steps SET body = $1 WHERE change_id = $2 AND number = $3`, string(body), last.Change, last.Number)
+				}
+			}
+		})
+	}
+	return masked, err
 }
 
 // reindexConfigs looks without the write lock, and takes it only for the configs that need it.

@@ -132,6 +132,18 @@ func TestAnUpgradeRunsAgainOnlyForOtherDriversOrAfterAnotherReleasesWrite(t *tes
 	})
 }
 
+func TestAnUpgradeMasksTheStepsOfStagedChanges(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		s, config := db.open(), exposing("team-a/web")
+		staged := stagedChange("chg_a", wire.ChangeRunning, wire.StepWaiting)
+		staged.Steps[0].Changes = config.Events[0].Changes
+		commit(t, s, config, staged)
+		check(t, s.Upgrade(t.Context(), tables))
+		staged.Steps[0].Changes[1].To = drivers.Text(drivers.Masked)
+		equal(t, "steps", must(s.Steps(t.Context(), "chg_a")), staged.Steps)
+	})
+}
+
 func TestAnUpgradeLeavesNoMaskedValueInASQLiteFile(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, "")
