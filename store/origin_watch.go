@@ -27,6 +27,10 @@ func (w *originWatch) guard(work func(context.Context, func() bool)) func(contex
 			if ctx.Err() == nil {
 				w.store.log.Error("nothing is reconciled until the database is in order", "cause", err)
 			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(leaseTimeout):
+			}
 			return
 		}
 		ctx, end := context.WithCancelCause(ctx)

@@ -14,7 +14,7 @@ import (
 
 var (
 	// Like encoding/json, these replace bad UTF-8 and do not look for duplicate names.
-	reading = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	reading = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsonv1.FormatDurationAsNano(true))
 	sorted  = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false))
 	// unsorted is for what only a program reads.
 	unsorted = json.JoinOptions(sorted, json.Deterministic(false))
