@@ -18,6 +18,13 @@ services:
       PADDOCK_RANCHER_URL:
       PADDOCK_RANCHER_TOKEN:
       PADDOCK_PUBLIC_URL:
+      # In .env this names a file on the host, which is mounted below. Rancher serves its CA at /cacerts.
+      PADDOCK_RANCHER_CA_FILE: ${PADDOCK_RANCHER_CA_FILE:+/rancher-ca.pem}
+    volumes:
+      - type: bind
+        source: ${PADDOCK_RANCHER_CA_FILE:-/dev/null}
+        target: /rancher-ca.pem
+        read_only: true
     ports:
       - ${PADDOCK_PUBLISH:-127.0.0.1:8080}:8080
     healthcheck:
@@ -28,7 +35,8 @@ services:
     # Paddock gives requests in progress 20 seconds.
     stop_grace_period: 30s
     read_only: true
-    tmpfs: [/tmp]
+    # A tmpfs belongs to root unless told otherwise, and `backup -` writes here as the image's user.
+    tmpfs: ["/tmp:uid=65532,gid=65532,mode=0700"]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 

@@ -8,7 +8,7 @@ imagePullSecrets: []
 
 # Required: the name of a Secret that you have made. The chart makes none. Its keys are:
 #   encryption-key   always
-#   admin-token      unless generateAdminToken is true
+#   admin-token      unless generateAdminToken is true; 20 or more random characters
 #   database-url     with database: postgres
 #   rancher-token    with rancher.url; a changed one is used without a restart
 existingSecret: ""
@@ -28,7 +28,7 @@ persistence:
 
 rancher:
   url: ""
-  # A Secret whose key ca.crt holds the PEM certificates to trust for Rancher.
+  # A Secret whose key ca.crt holds the PEM certificates to trust for Rancher, which serves its own at /cacerts.
   caSecret: ""
 
 # The address at which browsers reach Paddock. Empty means that of the ingress.
