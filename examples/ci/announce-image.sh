@@ -4,7 +4,7 @@
 #   announce-image.sh DELIVERY_ID IMAGE AMI
 #
 # PADDOCK_HOOK_URL is the receiver's URL and PADDOCK_HOOK_SECRET its secret. A second call with the
-# same DELIVERY_ID changes nothing. It needs openssl and curl 7.76 or later.
+# same DELIVERY_ID changes nothing. It needs Python 3.7 and curl 7.76 or later.
 set -eu
 
 usage='usage: announce-image.sh DELIVERY_ID IMAGE AMI'
@@ -18,8 +18,11 @@ esac
 
 body=$(printf '{"type":"image.published","image":"%s","ami":"%s"}' "$image" "$ami")
 now=$(date +%s)
-key=$(printf %s "${PADDOCK_HOOK_SECRET#whsec_}" | openssl base64 -d -A | od -An -v -tx1 | tr -d ' \n')
-signature=$(printf %s "$id.$now.$body" | openssl dgst -sha256 -mac HMAC -macopt "hexkey:$key" -binary | openssl base64 -A)
+# The secret stays in the environment, since anyone on this machine can read a program's arguments.
+signature=$(printf %s "$id.$now.$body" | python3 -c '
+import base64, hmac, os, sys
+key = base64.b64decode(os.environ["PADDOCK_HOOK_SECRET"].replace("whsec_", "", 1))
+print(base64.b64encode(hmac.digest(key, sys.stdin.buffer.read(), "sha256")).decode())')
 
 curl --silent --show-error --fail-with-body --max-time 60 --retry 3 --retry-connrefused \
 	--header 'Content-Type: application/json' \

@@ -169,7 +169,7 @@ func TestThePortActionCreatesOneConfigForEachRun(t *testing.T) {
 }
 
 func TestTheCIJobRollsOutAnImage(t *testing.T) {
-	testenv.Require(t, "sh", "curl", "openssl")
+	testenv.Require(t, "sh", "curl", "python3")
 	s, rancher := startWithRancher(t)
 	s.Do("PUT", "/receivers/images", recipe[object](t, "ci/receiver.yaml", map[string]string{"PADDOCK_HOOK_SECRET": secret})).Want(200)
 	unused, used := s.Create(ec2("a", "image", "ubuntu")), s.Use(rancher, s.Create(ec2("b", "image", "ubuntu")), "prod", 3)
