@@ -14,7 +14,6 @@ import (
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // AccessSettings say who may call.
@@ -69,18 +68,6 @@ func (a *App) wireAccess(context.Context) error {
 	a.routes = append(a.routes, api.AccessRoutes(a.Access))
 	a.tasks = append(a.tasks, a.Access.Run)
 	return nil
-}
-
-// lackingNamespaces is the registry.Lacking of every administrative resource.
-func (a *App) lackingNamespaces(ctx context.Context, namespaces []string) (map[string]string, error) {
-	known, err := a.Surveyor.Confirm(ctx, namespaces...)
-	details := map[string]string{}
-	for _, namespace := range namespaces {
-		if known.Lacks(namespace) {
-			details[namespace] = machineconfig.NoWorkspace(namespace)
-		}
-	}
-	return details, err
 }
 
 // ensureAdminToken comes when no setting can stop the start, so a start that fails pins no rule either.

@@ -20,5 +20,6 @@ func (a *App) rulebook() machineconfig.Rulebook {
 
 func (a *App) wireRules(context.Context) error {
 	a.routes = append(a.routes, api.RuleRoutes(a.Rules))
+	a.tasks = append(a.tasks, a.warnOfBackups)
 	return nil
 }

@@ -23,6 +23,8 @@ type Survey struct {
 	Version    string           `json:"version"`
 	Workspaces []string         `json:"workspaces"`
 	Drivers    []drivers.Schema `json:"drivers"`
+	// NotBackedUp are those of the workspaces that rancher-backup leaves out.
+	NotBackedUp []string `json:"notBackedUp,omitempty"`
 }
 
 // Survey reads Rancher's version, Fleet workspaces and node drivers, each sorted by name.
@@ -59,9 +61,14 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 
 	survey := Survey{Version: cmp.Or(version.Value, version.Default), Drivers: driverSchemas(nodeDrivers, schemas)}
 	for _, workspace := range workspaces {
-		survey.Workspaces = append(survey.Workspaces, cmp.Or(workspace.Name, workspace.ID))
+		name := cmp.Or(workspace.Name, workspace.ID)
+		survey.Workspaces = append(survey.Workspaces, name)
+		if !backedUp(name, workspace.Labels) {
+			survey.NotBackedUp = append(survey.NotBackedUp, name)
+		}
 	}
 	slices.Sort(survey.Workspaces)
+	slices.Sort(survey.NotBackedUp)
 	return survey, nil
 }
 

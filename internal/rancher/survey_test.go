@@ -44,7 +44,7 @@ func survey(t *testing.T, routes map[string]http.HandlerFunc) (Survey, error) {
 }
 
 func TestSurveyIsPagedSortedAndSurvivesStorage(t *testing.T) {
-	want := Survey{Version: "v2.15.0", Workspaces: []string{"fleet-default", "team"}, Drivers: []drivers.Schema{
+	want := Survey{Version: "v2.15.0", Workspaces: []string{"fleet-default", "team"}, NotBackedUp: []string{"team"}, Drivers: []drivers.Schema{
 		{RancherName: "linode"},
 		{RancherName: "zeta", Active: true, Fields: map[string]drivers.SchemaField{
 			"size":    {Type: drivers.TypeString, Default: drivers.Text("small"), Description: "How big"},
