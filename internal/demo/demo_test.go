@@ -181,7 +181,7 @@ func TestTheDemoHonoursItsSettingsAndKeepsAGivenTokenToItself(t *testing.T) {
 	var received apptest.Log
 	subscriber := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&received, r.Body) }))
 	defer subscriber.Close()
-	v.Do("PUT", "/subscriptions/local", map[string]any{"url": subscriber.URL, "secret": "whsec_" + strings.Repeat("c2VjcmV0", 4)}).Want(200)
+	v.Do("PUT", "/subscriptions/local", map[string]any{"url": subscriber.URL, "secret": "whsec_b25seS1mb3ItdGhlLXRlc3RzLW9mLXRoZS1kZW1v"}).Want(200)
 	v.Create(`{"generateName": "a", "digitaloceanConfig": {"region": "ams3"}}`)
 	testenv.Eventually(t, "a delivery", func() bool { return strings.Contains(received.String(), "machineconfig.created") })
 }
