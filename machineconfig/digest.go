@@ -89,9 +89,15 @@ func (w *writing) conclude(err error) error {
 	if seen := w.options.PlanDigest; seen == "" || seen == w.outcome.Digest {
 		return w.forbidden
 	}
-	refusal := core.Errorf(wire.CodePlanChanged, "The plan is not the one that was reviewed. Nothing was stored. Review it again.")
-	if refusal.Plan = w.outcome.Plan(); w.single {
-		refusal.Plan = w.outcome.Items[0].Plan
+	if w.single {
+		return PlanChanged(w.outcome.Items[0].Plan)
 	}
+	return PlanChanged(w.outcome.Plan())
+}
+
+// PlanChanged refuses a consent to another plan than this one.
+func PlanChanged(plan *wire.Plan) error {
+	refusal := core.Errorf(wire.CodePlanChanged, "The plan is not the one that was reviewed. Nothing was stored. Review it again.")
+	refusal.Plan = plan
 	return refusal
 }

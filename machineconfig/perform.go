@@ -27,6 +27,8 @@ type Edit struct {
 	// Basis stands for all that the config's machines are made from before the edit.
 	Basis string `json:"basis"`
 	Pools []Pool `json:"pools,omitempty"`
+	// Rolls means that its plan replaces the pools' machines.
+	Rolls bool `json:"rolls,omitempty"`
 	// New is the config to make, if there is none yet.
 	New *Config `json:"new,omitempty"`
 	// Managers, unless nil, are who had set those paths before the edit that this one takes back.
@@ -78,14 +80,24 @@ func (e *Edit) Intact(config *Config) bool {
 	return config.UID == e.UID
 }
 
+// Landed reports whether Rancher holds the values that the edit replaces, which were written at the
+// serial. Other values may be waiting for consent, and are none of its business.
+func (e *Edit) Landed(config *Config, serial int64) bool {
+	dropped := config.Dropped()
+	for path := range e.Before {
+		name, isField := path.Field()
+		if _, due := config.Due[path]; due || isField && slices.Contains(dropped, name) {
+			return false
+		}
+	}
+	made := len(e.Before) == 0
+	return config.Observed.Serial >= serial && !config.Observed.ToCreate() && (!made || len(dropped) == 0)
+}
+
 // staleness says how the config is no longer the one that the edit was made for. It is empty if it is.
 // An undo puts back what the pools ran a moment ago, so only a further pool stands in its way.
 func (e *Edit) staleness(config *Config, undo bool) string {
 	switch {
-	case e.New != nil && config == nil:
-		return ""
-	case e.New != nil:
-		return "A config of this name has been made since."
 	case config == nil || config.UID != e.UID || config.Removal != nil:
 		return "The config has been deleted since."
 	case basisOf(config) != e.Basis || !e.Intact(config):
@@ -108,13 +120,16 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 
 // reverse gives the edit that takes a write back to the exact values that Rancher held before it,
 // which is what lets Cluster API keep the old machines. That covers values that were waiting, and drift.
-func reverse(old, next *Config, driver *drivers.Driver) *Edit {
+// It keeps the pools that were approved, so that writing the edit again is held to those.
+func (e *Edit) reverse(old, next *Config, driver *drivers.Driver) *Edit {
 	back := editBetween(next, old)
-	back.Pools, back.Managers = next.Observed.Pools, map[Path][]string{}
+	back.Pools, back.Rolls, back.Managers = e.Pools, e.Rolls, map[Path][]string{}
 	if old.Observed.Exists() {
 		held := old.Observed.Seen()
 		for name := range next.DueFields() {
-			if path := FieldPath(name); !Stored(driver, name, old.Spec[path]).Equivalent(held[name]) {
+			// An edit that replaces no machine lets no waiting value through.
+			path := FieldPath(name)
+			if _, own := e.Set[path]; (own || e.Rolls) && !Stored(driver, name, old.Spec[path]).Equivalent(held[name]) {
 				back.Set[path], back.Before[path] = held[name], next.Spec[path]
 				if !held[name].IsSet() {
 					back.Set[path] = drivers.Empty(Stored(driver, name, next.Spec[path]).Type())
@@ -160,13 +175,9 @@ func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Autho
 	if err != nil {
 		return done, err
 	}
-	stored, err := w.reader.Configs(ctx, edit.ID)
-	if err != nil {
-		return done, err
-	}
-	old := stored[edit.ID]
-	if done.Stale = edit.staleness(old, by.Undo); done.Stale != "" {
-		return done, nil
+	old, stale, err := w.subjectOf(edit, by.Undo)
+	if stale != "" || err != nil {
+		return Performed{Stale: stale}, err
 	}
 	next := cmp.Or(old, edit.New).Clone()
 	d := draftOf(old, w.driverOf(next), edit.over(next.Spec))
@@ -179,14 +190,38 @@ func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Autho
 	if err := w.revise(d, next, "change"); err != nil {
 		return done, err
 	}
+	switch plan := w.outcome.Items[0].Plan; {
+	case len(plan.Replaces) > 0 && !edit.Rolls:
+		return Performed{Stale: "It would now replace the machines of " + DescribePools(next.Observed.Pools) + ", which its plan did not."}, nil
+	case len(plan.Replaces) == 0 && edit.Rolls && by.Undo:
+		// The step's values seem not to have reached Rancher, but only the reply may have been lost.
+		if err := w.takeConsent(d, next, plan); err != nil {
+			return done, err
+		}
+	}
 	for _, event := range w.batch.Events {
 		event.Change, event.Approvers = by.Change, by.Approvers
 	}
 	tx.Put(&w.batch)
 	if done.Serial, done.Reverse = next.Serial, (&Edit{ID: next.ID, UID: next.UID}); old != nil {
-		done.Reverse = reverse(old, next, d.driver)
+		done.Reverse = edit.reverse(old, next, d.driver)
 	}
 	return done, nil
+}
+
+// subjectOf gives the config that an edit changes, which is nil if it makes one, or says why it is stale.
+func (w *writing) subjectOf(edit *Edit, undo bool) (_ *Config, stale string, _ error) {
+	stored, err := w.reader.Configs(w.ctx, edit.ID)
+	if err != nil || edit.New == nil {
+		return stored[edit.ID], edit.staleness(stored[edit.ID], undo), err
+	}
+	// Applying the same document has made the config under another random name.
+	family := familyTerm(wire.ID{Namespace: edit.ID.Namespace, Name: edit.New.GenerateName})
+	kin, err := w.reader.Find(w.ctx, Query{Scope: core.Scope{Namespaces: []string{edit.ID.Namespace}}, Terms: []TermTest{{AnyOf: []Term{family}}}})
+	if stored[edit.ID] != nil || slices.ContainsFunc(kin, func(c *Config) bool { return c.Removal == nil && c.GenerateName == edit.New.GenerateName }) {
+		stale = "A config of this name has been made since."
+	}
+	return nil, stale, err
 }
 
 // handOver gives the edit's paths their new managers, and moves a preset's locks to the new values.

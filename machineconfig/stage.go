@@ -46,7 +46,9 @@ func (s *staging) unlock(d *draft) {
 
 func (s *staging) note(d *draft, next *Config, plan *wire.Plan) {
 	if s != nil {
-		s.items = append(s.items, StagedItem{Edit: editBetween(d.old, next), Plan: plan, Dropped: len(plan.Replaces) > 0 && !reachesMachines(next, d.driver)})
+		edit := editBetween(d.old, next)
+		edit.Rolls = len(plan.Replaces) > 0
+		s.items = append(s.items, StagedItem{Edit: edit, Plan: plan, Dropped: edit.Rolls && !reachesMachines(next, d.driver)})
 	}
 }
 
@@ -58,7 +60,7 @@ func reachesMachines(config *Config, driver *drivers.Driver) bool {
 
 func (s *Service) stage(ctx context.Context, caller core.Caller, options Options, run func(*writing) error) (*Staged, error) {
 	var gathered *staging
-	options = Options{DryRun: true, Override: options.Override, Force: options.Force, PlanDigest: options.PlanDigest, FieldManager: EditManager}
+	options = Options{DryRun: true, Override: options.Override, Force: options.Force, FieldManager: EditManager}
 	outcome, err := s.write(ctx, caller, options, operation{run: func(w *writing) error {
 		gathered = &staging{admin: caller.IsAdmin()}
 		w.staging = gathered
@@ -142,7 +144,7 @@ func (s *Service) StageAgain(ctx context.Context, caller core.Caller, edits []*E
 		})
 	})
 	if err == nil {
-		staged.Left = len(edits) - len(staged.Items)
+		staged.Left = len(edits) - len(staged.Items) - staged.Unchanged
 	}
 	return staged, err
 }

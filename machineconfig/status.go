@@ -20,16 +20,6 @@ func (c *Config) State() wire.State { return c.standing().State }
 // Message explains the state.
 func (c *Config) Message() string { return c.standing().Message }
 
-// Landed reports whether Rancher holds all that had been asked for up to the serial.
-func (c *Config) Landed(serial int64) bool {
-	for _, due := range c.Due {
-		if due.Serial <= serial {
-			return false
-		}
-	}
-	return c.Observed.Serial >= serial && !c.Observed.ToCreate() && len(c.Dropped()) == 0
-}
-
 // standing gives the state with the reason and message that explain it.
 func (c *Config) standing() Obstacle {
 	unsynced := c.unsynced()

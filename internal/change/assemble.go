@@ -39,7 +39,7 @@ func Assemble(change Change, items []machineconfig.StagedItem, world World) (Run
 		}
 		wave, ordered := change.Strategy.wave(group), world.inOrder(steps)
 		wave.OpensAt = run.firstOpening(steps, world, &found)
-		run.warnOfCanary(wave.Name, ordered[0])
+		wave.Risky = run.warnOfCanary(wave.Name, ordered)
 		for _, step := range ordered {
 			step.Number, step.Wave = len(run.Steps)+1, len(run.Waves)
 			run.Steps, edits[step.Number] = append(run.Steps, *step.Step), editOf[step.Step]
@@ -87,14 +87,16 @@ func (r *Run) warn(code wire.Code, format string, args ...any) {
 	(*faults)(&r.Warnings).add("", code, format, args...)
 }
 
-func (r *Run) warnOfCanary(wave string, first ranked) {
-	switch {
-	case len(first.Pools) == 0, first.rank == surgingWorkers:
-	case first.rank == otherWorkers || first.rank == otherControl:
-		r.warn(wire.CodeNoSurge, "No worker pool of wave %s surges, so its first step loses machines before any new one is proved. Set maxUnavailable to 0 on one.", wave)
-	default:
+// warnOfCanary reports whether the first of the steps that has machines loses some before any new one is proved.
+func (r *Run) warnOfCanary(wave string, ordered []ranked) (risky bool) {
+	if first := ordered[0]; len(first.Pools) > 0 && first.rank >= idleWorkers {
 		r.warn(wire.CodeUnproved, "Wave %s has no worker machine to try the values on first.", wave)
 	}
+	at := slices.IndexFunc(ordered, func(step ranked) bool { return !step.rank.idle() })
+	if risky = at >= 0 && ordered[at].rank.losesFirst(); risky {
+		r.warn(wire.CodeNoSurge, "No worker pool of wave %s surges, so its first step loses machines before any new one is proved. Set maxUnavailable to 0 on one.", wave)
+	}
+	return risky
 }
 
 // firstOpening gives when the rules first let one of the steps start, or zero if they do at once.

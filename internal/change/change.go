@@ -51,6 +51,8 @@ type Change struct {
 type Standing struct {
 	State wire.ChangeState `json:"state"`
 	Wait
+	// Hold, unless empty, is why the change was paused. It outlasts a halt, and only a resume ends it.
+	Hold   string          `json:"hold,omitempty"`
 	Counts wire.StepCounts `json:"counts"`
 }
 
@@ -66,7 +68,9 @@ type Wave struct {
 	Name          string `json:"name"`
 	MaxConcurrent int    `json:"maxConcurrent"`
 	// Gated is true until an operator has opened the wave's manual gate.
-	Gated   bool            `json:"gated,omitempty"`
+	Gated bool `json:"gated,omitempty"`
+	// Risky means that an operator has been told that the wave loses machines before any new one is proved.
+	Risky   bool            `json:"risky,omitempty"`
 	OpensAt time.Time       `json:"opensAt,omitzero"`
 	Counts  wire.StepCounts `json:"counts"`
 }
@@ -93,13 +97,10 @@ type Progress struct {
 	State wire.StepState `json:"state"`
 	Wait
 	// Written means that the config has the new values, so that the step's edit now takes them back.
+	// A Waiting step that is Written starts without a write.
 	Written bool `json:"written,omitempty"`
-	// UndoPending means that the old values have been written back, and the pools have yet to be Healthy on them.
-	UndoPending bool `json:"undoPending,omitempty"`
 	// Serial is the config's after the step's last write.
 	Serial int64 `json:"serial,omitempty"`
-	// Resume is the state that a Waiting step starts in without a write, since that has been made.
-	Resume wire.StepState `json:"resume,omitempty"`
 	// Proved means that the step succeeded on new machines, so that the rest of its wave may follow.
 	Proved bool `json:"proved,omitempty"`
 	// Failure is why it failed, and FailedBefore counts the failed VMs that a retry forgives.

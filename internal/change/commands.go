@@ -55,13 +55,20 @@ func (r *Run) countApprovals(world World) {
 // Pause starts nothing more. Steps under way go on to their verdicts.
 func (r *Run) Pause(by string, now time.Time) error {
 	switch r.State {
-	case wire.ChangeRunning:
-		r.set(wire.ChangePaused, Wait{Message: "Paused by " + by + ".", For: wire.WaitsForResume}, now)
-	case wire.ChangePaused, wire.ChangeHalted:
+	case wire.ChangeRunning, wire.ChangeHalted:
+		r.hold("Paused by "+by+".", now)
+	case wire.ChangePaused:
 	default:
 		return r.wrongState("paused")
 	}
 	return nil
+}
+
+// hold pauses the change. One that is Halted stays so, and is Paused once its halt is lifted.
+func (r *Run) hold(why string, now time.Time) {
+	if r.Hold = why; r.State != wire.ChangeHalted {
+		r.set(wire.ChangePaused, Wait{Message: why, For: wire.WaitsForResume}, now)
+	}
 }
 
 // Resume lets a paused change run, and opens the gate that it is waiting at.
@@ -70,8 +77,10 @@ func (r *Run) Resume(now time.Time) error {
 	case wire.ChangeRunning:
 	case wire.ChangePaused:
 		if r.For == wire.WaitsForGate {
-			r.Waves[r.currentWave()].Gated = false
+			wave := &r.Waves[r.currentWave()]
+			wave.Gated, wave.Risky = false, wave.Risky || !wave.Gated
 		}
+		r.Hold = ""
 		r.set(wire.ChangeRunning, Wait{Message: "Resumed."}, now)
 	case wire.ChangeHalted:
 		return core.Errorf(wire.CodeWrongState, "The change is Halted. Retry or skip the step that is in the way. %s", r.Message)
@@ -94,17 +103,11 @@ func (r *Run) Cancel(by, reason string, now time.Time) error {
 }
 
 // Retry gives a step another turn under the same approval, with fresh clocks. One whose values are still
-// written is not written again, and one whose undo has stalled goes on undoing.
+// written is not written again.
 func (r *Run) Retry(number int, now time.Time) error {
 	step, err := r.stepFor(number, "retried", wire.StepFailed, wire.StepUndone, wire.StepStale)
 	if err != nil {
 		return err
-	}
-	switch {
-	case step.Written:
-		step.Resume = wire.StepRolling
-	case step.State == wire.StepFailed && step.UndoPending:
-		step.Resume = wire.StepUndoing
 	}
 	step.State, step.Wait, step.EndedAt = wire.StepWaiting, Wait{}, time.Time{}
 	r.carryOn(now)
@@ -117,7 +120,6 @@ func (r *Run) Skip(number int, by string, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	step.Resume = ""
 	step.end(wire.StepSkipped, strings.TrimSpace("Skipped by "+by+". "+step.Failure), now)
 	r.carryOn(now)
 	return nil
@@ -135,10 +137,15 @@ func (r *Run) stepFor(number int, what string, states ...wire.StepState) (*Step,
 	return &r.Steps[number-1], nil
 }
 
-// carryOn lifts a halt, unless another step is in the way too.
+// carryOn lifts a halt, unless another step is in the way too. It also has the planner ask again whatever
+// it had asked, but for a manual gate that still stands.
 func (r *Run) carryOn(now time.Time) {
-	if r.State == wire.ChangeHalted {
-		r.set(wire.ChangeRunning, Wait{Message: "Resumed."}, now)
+	asked := r.currentWave()
+	r.recount()
+	if r.State == wire.ChangeHalted || r.For == wire.WaitsForGate && (r.currentWave() != asked || !r.Waves[asked].Gated) {
+		if r.set(wire.ChangeRunning, Wait{Message: "Resumed."}, now); r.Hold != "" {
+			r.hold(r.Hold, now)
+		}
 	}
 	r.settle(now)
 }
@@ -146,15 +153,10 @@ func (r *Run) carryOn(now time.Time) {
 // Restored readies a change that comes from a backup. It may since have gone on, or been called off, so
 // nothing more is written for it, not even an undo, until an operator has resumed it.
 func (r *Run) Restored(now time.Time) {
-	for i := range r.Steps {
-		if step := &r.Steps[i]; step.State.UnderWay() {
-			if step.Resume = wire.StepRolling; !step.Written {
-				step.Resume = wire.StepUndoing
-			}
-			step.State, step.Wait = wire.StepWaiting, Wait{}
-		}
+	for _, step := range r.stepsWhere(func(step *Step) bool { return step.State.UnderWay() && step.Written }) {
+		step.State, step.Wait = wire.StepWaiting, Wait{}
 	}
-	if r.recount(); r.State == wire.ChangeRunning || r.State == wire.ChangePaused || r.State == wire.ChangeHalted && r.obstacle() == "" {
-		r.set(wire.ChangePaused, Wait{Message: "The database comes from a backup. Check what has happened since, then resume or cancel.", For: wire.WaitsForResume}, now)
+	if r.recount(); !r.State.Finished() && r.State != wire.ChangeProposed {
+		r.hold("The database comes from a backup. Check what has happened since, then resume or cancel.", now)
 	}
 }

@@ -115,8 +115,9 @@ func observeConfigs(ctx context.Context, r Sources, change string, steps []*Step
 		head, exists := heads[step.Config]
 		config := Config{Gone: !exists, State: head.State}
 		if record := records[step.Config]; record != nil {
-			config.Message, config.Landed = record.Message(), record.Landed(step.Serial)
-			config.Intact = edits[step.Number] != nil && edits[step.Number].Intact(record)
+			if edit := edits[step.Number]; edit != nil {
+				config.Message, config.Landed, config.Intact = record.Message(), edit.Landed(record, step.Serial), edit.Intact(record)
+			}
 			for _, pool := range record.Observed.Pools {
 				config.Pools = append(config.Pools, pool.Key())
 			}

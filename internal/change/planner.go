@@ -78,7 +78,8 @@ func (r *Run) obstacle() string {
 	}
 	current := r.currentWave()
 	for i := range r.Steps {
-		if step := &r.Steps[i]; step.State == wire.StepStale && step.Wave < current && (current == len(r.Waves) || r.Waves[step.Wave].Counts.Succeeded == 0) {
+		step := &r.Steps[i]
+		if step.State == wire.StepStale && step.Wave < current && (current == len(r.Waves) || r.Waves[step.Wave].Counts.Succeeded == 0) {
 			return fmt.Sprintf("%s is stale. %s", step, step.Message)
 		}
 	}
@@ -100,14 +101,14 @@ func (d *Decision) Wrote(number int, done machineconfig.Performed, refusal strin
 	step := &d.Steps[number-1]
 	switch undo := step.State == wire.StepUndoing; {
 	case done.Stale == "" && refusal == "":
-		step.Serial, step.Written, step.UndoPending = done.Serial, !undo, undo
+		step.Serial, step.Written = done.Serial, !undo
 	case undo:
 		step.end(wire.StepFailed, step.Failure+" It was not undone. "+done.Stale+refusal, now)
 	case refusal == "":
 		step.StartedAt = time.Time{}
 		step.end(wire.StepStale, done.Stale+" It was not written.", now)
 	default:
-		step.Failure = "The write was refused: " + refusal
+		step.Failure, step.StartedAt = "The write was refused: "+refusal, time.Time{}
 		step.end(wire.StepFailed, step.Failure, now)
 		// Whatever was to start beside it now does not.
 		for _, later := range d.Writes[slices.Index(d.Writes, number)+1:] {

@@ -38,7 +38,7 @@ type source struct {
 }
 
 func (o Options) staging() machineconfig.Options {
-	return machineconfig.Options{Override: o.Override, Force: o.Force, PlanDigest: o.PlanDigest}
+	return machineconfig.Options{Override: o.Override, Force: o.Force}
 }
 
 // Propose checks every config as a write would, and stores the plan. It changes no config, and takes an editor.
@@ -137,6 +137,9 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, options Optio
 		if !existing {
 			after = run.Clone()
 			after.emit(tx, wire.EventChangeProposed, caller.Actor, after.Reason, "")
+		}
+		if options.PlanDigest != "" && options.PlanDigest != after.Digest {
+			return machineconfig.PlanChanged(after.view().Plan)
 		}
 		if err := s.approveOwn(ctx, tx, caller, &after, options); err != nil {
 			return err

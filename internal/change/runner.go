@@ -108,7 +108,7 @@ func (s *Service) decide(ctx context.Context, r Sources, change *Change, now tim
 	if err != nil {
 		return run, Decision{}, err
 	}
-	return run, s.Planner(run, world), nil
+	return run, Advance(run, world), nil
 }
 
 // write performs a decision's edits, and gives the edits that take them back. Each is committed with the

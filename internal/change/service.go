@@ -14,8 +14,6 @@ import (
 // Service is the only way in to changes for every entrance. Its refusals are *core.Error values.
 type Service struct {
 	Rules *Rulebook
-	// Planner is Advance, but where a test shows what a broken one would do.
-	Planner func(Run, World) Decision
 
 	store    Store
 	configs  *machineconfig.Service
@@ -25,7 +23,7 @@ type Service struct {
 
 // NewService makes a Service.
 func NewService(store Store, configs *machineconfig.Service, surveyor machineconfig.Surveyor, rules *Rulebook, drain *core.Drain) *Service {
-	return &Service{Rules: rules, Planner: Advance, store: store, configs: configs, surveyor: surveyor, drain: drain}
+	return &Service{Rules: rules, store: store, configs: configs, surveyor: surveyor, drain: drain}
 }
 
 // Options are what a request about a change takes.
@@ -156,7 +154,12 @@ func claim(ctx context.Context, tx *core.Tx, caller core.Caller, run *Run) error
 		return err
 	}
 	if run.Undoes != "" {
-		source, err := findRun(ctx, r, caller, run.Undoes)
+		// Whoever proposed the undo could have cancelled its source, which the approver need not be able to read.
+		sources, err := r.Changes(ctx, Query{ID: run.Undoes})
+		if err != nil {
+			return err
+		}
+		source, err := loadRun(ctx, r, sources[0])
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/paddock/paddock/internal/fleet"
 
@@ -15,6 +14,7 @@ import (
 func (p *planner) startWave() {
 	now, index := p.world.Now, p.currentWave()
 	wave := p.Waves[index]
+	waiting, proved, busy := p.survey(index)
 	switch {
 	case now.Before(p.NotBefore):
 		p.Wait = Wait{"Nothing starts before " + clock(p.NotBefore) + ".", wire.WaitsForTime, p.NotBefore}
@@ -23,16 +23,32 @@ func (p *planner) startWave() {
 	case wave.Gated:
 		p.set(wire.ChangePaused, Wait{Message: "Wave " + wave.Name + " has a manual gate. Resume the change to open it.", For: wire.WaitsForGate}, now)
 		return
+	case !proved && !wave.Risky && p.Counts.UnderWay() == 0 && !waiting[0].Written && safest(waiting).losesFirst():
+		// The pool that was to go first has gone stale, been skipped or been changed since the approval.
+		p.set(wire.ChangePaused, Wait{For: wire.WaitsForGate, Message: "Wave " + wave.Name +
+			" has no pool left that surges, so its first step loses machines before any new one is proved. Resume the change to accept that."}, now)
+		return
 	}
 
-	waiting, proved, busy := p.survey(index)
-	underWay, room := p.Counts.UnderWay(), wave.MaxConcurrent
+	room := wave.MaxConcurrent
 	if !proved {
 		room = 1
 	}
-	var first Wait
+	first := p.startSome(waiting, proved, busy, room-p.Counts.UnderWay())
+	switch p.recount(); {
+	case p.Counts.UnderWay() == 0:
+		p.Wait = first
+	case proved:
+		p.Wait = Wait{Message: "Wave " + wave.Name + " is under way.", For: wire.WaitsForMachine}
+	default:
+		p.Wait = Wait{Message: "The first step of wave " + wave.Name + " runs alone.", For: wire.WaitsForMachine}
+	}
+}
+
+// startSome starts up to room of the waiting steps. It gives the wait that ends first, or else the first step's.
+func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool, room int) (first Wait) {
 	// A cluster's workers go before its etcd and control plane, also while they are blocked.
-	workersDue := map[wire.ID]bool{}
+	workersDue, least := map[wire.ID]bool{}, safest(waiting)
 	for _, step := range waiting {
 		clusters := step.Clusters()
 		behind := slices.ContainsFunc(clusters, func(id wire.ID) bool { return busy[id] || step.rank.control() && workersDue[id] })
@@ -40,33 +56,30 @@ func (p *planner) startWave() {
 			workersDue[id] = workersDue[id] || !step.rank.control()
 		}
 		// Until the wave is proved, a blocked step makes way only for another that risks no more.
-		if step.Wait = (Wait{}); behind || !proved && step.rank != waiting[0].rank {
+		if step.Wait = (Wait{}); behind || !proved && !step.Written && step.rank > least {
 			continue
 		}
 		if p.goneStale(step.Step) {
-			p.wakeAt(now)
+			p.wakeAt(p.world.Now)
 			continue
 		}
 		if step.Wait = p.blocker(step.Step); step.For != "" {
-			if p.wakeAt(step.Until); first.For == "" || !step.Until.IsZero() && step.Until.Before(first.Until) {
+			if p.wakeAt(step.Until); first.For == "" || !step.Until.IsZero() && (first.Until.IsZero() || step.Until.Before(first.Until)) {
 				first = step.Wait
 			}
-		} else if underWay < room {
-			underWay++
+		} else if room > 0 {
 			p.start(step.Step)
+			// A quota counts only what is committed, so each new config has a commit of its own.
+			if room--; step.Action == wire.ActionCreate {
+				room = 0
+				p.wakeAt(p.world.Now)
+			}
 			for _, id := range clusters {
 				busy[id] = true
 			}
 		}
 	}
-	switch {
-	case underWay == 0:
-		p.Wait = first
-	case proved:
-		p.Wait = Wait{Message: "Wave " + wave.Name + " is under way.", For: wire.WaitsForMachine}
-	default:
-		p.Wait = Wait{Message: "The first step of wave " + wave.Name + " runs alone.", For: wire.WaitsForMachine}
-	}
+	return first
 }
 
 // survey gives a wave's waiting steps in order, whether it needs no more canary, and where the change has a step under way.
@@ -95,7 +108,7 @@ func (p *planner) survey(wave int) (waiting []ranked, proved bool, busy map[wire
 // makes a step stale is found by its write.
 func (p *planner) goneStale(step *Step) bool {
 	config := p.world.Configs[step.Config]
-	if _, unseen := p.world.poolsOf(step); step.Resume != "" || len(unseen) == 0 || config.lags(unseen) {
+	if _, unseen := p.world.poolsOf(step); step.Written || len(unseen) == 0 || config.lags(unseen) {
 		return false
 	}
 	step.end(wire.StepStale, "A pool that used the config has gone since. It was not written.", p.world.Now)
@@ -127,7 +140,7 @@ func (p *planner) blocker(step *Step) Wait {
 
 // barredByRules lets through a step that has been written, which then runs to its end.
 func (p *planner) barredByRules(step *Step, cluster *fleet.Cluster) Wait {
-	if p.BreakGlass != "" || step.Resume != "" {
+	if p.BreakGlass != "" || step.Written {
 		return Wait{}
 	}
 	rules := p.world.Rules.For(cluster.Namespace, cluster.Labels)
@@ -159,7 +172,7 @@ func (p *planner) barredByCluster(step *Step, cluster *fleet.Cluster) Wait {
 // mends reports whether the step may start although the pool is unwell, since that is what the step is for.
 func (p *planner) mends(step *Step, pool *fleet.Pool) bool {
 	if p.Undoes == "" {
-		return step.Resume != "" && pool.ConfigID() == step.Config
+		return step.Written && pool.ConfigID() == step.Config
 	}
 	return slices.ContainsFunc(p.Steps, func(s Step) bool {
 		return s.Config == pool.ConfigID() && s.State == wire.StepWaiting
@@ -167,16 +180,14 @@ func (p *planner) mends(step *Step, pool *fleet.Pool) bool {
 }
 
 func (p *planner) start(step *Step) {
-	now, resume := p.world.Now, step.Resume
-	step.Resume, step.ClockAt, step.EndedAt, step.FailedBefore = "", now, time.Time{}, 0
-	if resume == "" {
-		step.State, step.StartedAt, step.Failure = wire.StepRolling, now, ""
-		step.Wait = Wait{Message: awaitingMachines, For: wire.WaitsForMachine}
-		p.Writes = append(p.Writes, step.Number)
+	now := p.world.Now
+	step.State, step.Wait = wire.StepRolling, Wait{Message: awaitingMachines, For: wire.WaitsForMachine}
+	step.ClockAt, step.Failure, step.FailedBefore = now, "", 0
+	if !step.Written {
+		step.StartedAt, p.Writes = now, append(p.Writes, step.Number)
 		return
 	}
 	pools, _ := p.world.poolsOf(step)
-	step.State, step.FailedBefore = resume, failedMachines(pools, step)
-	step.Wait = Wait{Message: awaitingMachines, For: wire.WaitsForMachine}
+	step.FailedBefore = failedMachines(pools, step)
 	p.wakeAt(now)
 }

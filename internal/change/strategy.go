@@ -66,7 +66,8 @@ func (f *faults) count(pointer string, n, fallback, most int) int {
 
 func (f *faults) instant(pointer, text string) time.Time {
 	t, err := time.Parse(time.RFC3339, strings.TrimSpace(text))
-	if err != nil {
+	// An offset can take a time out of the years that JSON holds.
+	if year := t.UTC().Year(); err != nil || year < 0 || year > 9999 {
 		f.add(pointer, wire.CodeInvalidValue, "%s must be a date and time with its offset, such as 2027-01-09T02:00:00Z.", nameAt(pointer))
 	}
 	return t.UTC()

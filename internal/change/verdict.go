@@ -19,25 +19,47 @@ const awaitingMachines = "Waiting for its machines."
 func (p *planner) judge(step *Step) {
 	config := p.world.Configs[step.Config]
 	pools, unseen := p.world.poolsOf(step)
-	unknown := slices.IndexFunc(pools, func(pool *fleet.Pool) bool { return pool.Health == wire.HealthUnknown })
+	blind := p.blindness(config, pools, unseen)
+	if blind == "" && step.For == wire.WaitsForSight {
+		step.ClockAt = p.world.Now
+	}
 	switch {
 	case config.Gone:
 		p.giveUp(step, "The config has been deleted.")
 	case !config.Intact:
 		p.giveUp(step, "Someone else has changed the config's values since they were written.")
-	case unknown >= 0:
-		p.lostSight(step, "The health of "+describe(pools[unknown])+" is Unknown, so no clock runs.")
-	case config.lags(unseen):
-		p.lostSight(step, "Paddock cannot see one of its pools, so no clock runs.")
+	case blind != "":
+		step.Wait = Wait{Message: strings.TrimSpace(step.undoing() + " " + blind + ", so no clock runs."), For: wire.WaitsForSight}
 	case !config.Landed && (config.State == wire.StateFailed || config.State == wire.StateHeld):
-		p.fail(step, pools, "The values did not reach Rancher. "+config.Message)
-	case config.Landed && !slices.ContainsFunc(pools, func(pool *fleet.Pool) bool { return !current(pool, step) || pool.Health != wire.HealthHealthy }):
+		p.fail(step, pools, "The values did not reach Rancher. "+config.Message, "")
+	case config.Landed && unfinished(pools, step) == nil:
 		p.soak(step, pools)
-	case len(pools) == 0:
-		step.Wait = Wait{Message: "Waiting for Rancher to take the values.", For: wire.WaitsForMachine}
 	default:
 		p.await(step, pools)
 	}
+}
+
+// blindness says why nothing can be told of a step now. It is empty if something can.
+func (p *planner) blindness(config Config, pools []*fleet.Pool, unseen []wire.PoolUse) string {
+	switch unknown := slices.IndexFunc(pools, func(pool *fleet.Pool) bool { return pool.Health == wire.HealthUnknown }); {
+	case unknown >= 0:
+		return "The health of " + describe(pools[unknown]) + " is Unknown"
+	case config.lags(unseen):
+		return "Paddock cannot see one of its pools"
+	case len(pools) == 0 && !config.Landed && p.world.Away:
+		return "Rancher does not answer"
+	}
+	return ""
+}
+
+// unfinished gives a pool that is not Healthy on what the step last wrote, or nil.
+func unfinished(pools []*fleet.Pool, step *Step) *fleet.Pool {
+	for _, pool := range pools {
+		if !current(pool, step) || pool.Health != wire.HealthHealthy {
+			return pool
+		}
+	}
+	return nil
 }
 
 // current reports whether the pool's verdict is about what the step last wrote.
@@ -62,10 +84,6 @@ func since(step *Step, pools []*fleet.Pool, of func(*fleet.Pool) time.Time) time
 	return slices.MaxFunc(times, time.Time.Compare)
 }
 
-func (p *planner) lostSight(step *Step, message string) {
-	step.Wait = Wait{Message: strings.TrimSpace(step.undoing() + " " + message), For: wire.WaitsForSight}
-}
-
 func (s *Step) undoing() string {
 	if s.State != wire.StepUndoing {
 		return ""
@@ -77,12 +95,8 @@ func (s *Step) undoing() string {
 func (p *planner) soak(step *Step, pools []*fleet.Pool) {
 	now := p.world.Now
 	if step.State == wire.StepUndoing {
-		step.UndoPending = false
 		step.end(wire.StepUndone, step.Failure+" The old values are back, and its pools are Healthy.", now)
 		return
-	}
-	if step.For == wire.WaitsForSight {
-		step.ClockAt = now
 	}
 	proves := !step.Dropped && slices.ContainsFunc(pools, func(pool *fleet.Pool) bool { return pool.Counts.UpToDate > 0 })
 	until := since(step, pools, func(pool *fleet.Pool) time.Time { return pool.Since }).Add(p.Strategy.Soak)
@@ -102,17 +116,14 @@ func (p *planner) soak(step *Step, pools []*fleet.Pool) {
 
 // await fails a step whose machines have gone wrong or stand still, and otherwise lets it roll on.
 func (p *planner) await(step *Step, pools []*fleet.Pool) {
-	if step.For == wire.WaitsForSight {
-		step.ClockAt = p.world.Now
-	}
 	undoing := step.State == wire.StepUndoing
 	if cause := p.fault(step, pools); cause != "" && !undoing {
-		p.fail(step, pools, cause)
+		p.fail(step, pools, cause, "")
 		return
 	}
 	deadline := since(step, pools, func(pool *fleet.Pool) time.Time { return pool.Roll.ProgressAt }).Add(p.Strategy.Deadline)
 	if !p.world.Now.Before(deadline) {
-		p.fail(step, pools, p.standstill(step, pools))
+		p.fail(step, pools, p.standstill(step, pools), stuckDeleting(pools, step))
 		return
 	}
 	if step.Wait = (Wait{Message: step.undoing(), For: wire.WaitsForMachine}); !undoing {
@@ -139,25 +150,35 @@ func (p *planner) fault(step *Step, pools []*fleet.Pool) string {
 }
 
 func (p *planner) standstill(step *Step, pools []*fleet.Pool) string {
-	pool := pools[max(0, slices.IndexFunc(pools, func(pool *fleet.Pool) bool { return !current(pool, step) || pool.Health != wire.HealthHealthy }))]
+	if config := p.world.Configs[step.Config]; !config.Landed {
+		return fmt.Sprintf("The values did not reach Rancher within %s. %s", worded(p.Strategy.Deadline), config.Message)
+	}
+	pool := unfinished(pools, step)
 	why := sentence(pool.Message)
-	switch config := p.world.Configs[step.Config]; {
-	case !config.Landed:
-		why = config.Message
-	case step.State == wire.StepUndoing && pool.Roll.UnreadyOld != "":
+	if step.State == wire.StepUndoing && pool.Roll.UnreadyOld != "" {
 		why = "The old machine " + pool.Roll.UnreadyOld + " is not ready, which holds up an undo. Heal or replace it."
 	}
 	return fmt.Sprintf("There was no progress in %s for %s. %s", describe(pool), worded(p.Strategy.Deadline), why)
 }
 
-// fail undoes a step where that is asked for and safe.
-func (p *planner) fail(step *Step, pools []*fleet.Pool, cause string) {
+// stuckDeleting names the machine whose deletion a pool stands still for. VMs that fail are deleted all the time.
+func stuckDeleting(pools []*fleet.Pool, step *Step) string {
+	for _, pool := range pools {
+		if current(pool, step) && pool.Roll.Deleting != "" && pool.Reason != wire.ReasonCreateFailed {
+			return pool.Roll.Deleting
+		}
+	}
+	return ""
+}
+
+// fail undoes a step where that is asked for and safe. stuck, unless empty, is a machine that will not go.
+func (p *planner) fail(step *Step, pools []*fleet.Pool, cause, stuck string) {
 	if step.State == wire.StepUndoing {
 		p.giveUp(step, cause)
 		return
 	}
 	step.Failure = cause
-	if why := p.noUndo(step, pools); why != "" {
+	if why := p.noUndo(step, pools, stuck); why != "" {
 		step.end(wire.StepFailed, cause+" It was not undone, since "+why+".", p.world.Now)
 		return
 	}
@@ -166,7 +187,7 @@ func (p *planner) fail(step *Step, pools []*fleet.Pool, cause string) {
 	p.Writes = append(p.Writes, step.Number)
 }
 
-func (p *planner) noUndo(step *Step, pools []*fleet.Pool) string {
+func (p *planner) noUndo(step *Step, pools []*fleet.Pool, stuck string) string {
 	switch {
 	case p.Strategy.OnFailure == wire.OnFailureHalt:
 		return "onFailure is halt"
@@ -178,9 +199,12 @@ func (p *planner) noUndo(step *Step, pools []*fleet.Pool) string {
 		case !current(pool, step):
 		case pool.Has(wire.PoolEtcd) && roll.Joined:
 			return "a new etcd member has joined, and a second replacement could cost the quorum"
-		case roll.Undeletable != "", roll.Deleting != "" && roll.Sick == "" && pool.Counts.Failed == 0:
-			return "it is the deletion of " + cmp.Or(roll.Undeletable, roll.Deleting) + " that is stuck"
+		default:
+			stuck = cmp.Or(roll.Undeletable, stuck)
 		}
+	}
+	if stuck != "" {
+		return "it is the deletion of " + stuck + " that is stuck"
 	}
 	return ""
 }

@@ -55,9 +55,8 @@ func (w window) around(t time.Time) iter.Seq[wire.Opening] {
 	return func(yield func(wire.Opening) bool) {
 		year, month, today := t.In(w.zone).Date()
 		for day := today - int(w.length/(24*time.Hour)) - 2; day <= today+8; day++ {
-			// Noon is never skipped, so it tells the weekday where midnight may be.
-			if w.days[time.Date(year, month, day, 12, 0, 0, 0, w.zone).Weekday()] {
-				from := w.startOn(year, month, day)
+			if wall := time.Date(year, month, day, w.hour, w.minute, 0, 0, time.UTC); w.days[wall.Weekday()] {
+				from := w.instantOf(wall)
 				if until := from.Add(w.length); until.After(t) && !yield(wire.Opening{From: from, Until: until}) {
 					return
 				}
@@ -66,11 +65,18 @@ func (w window) around(t time.Time) iter.Seq[wire.Opening] {
 	}
 }
 
-// startOn moves a start that daylight saving skips to as long after the skip. Go leaves the direction open.
-func (w window) startOn(year int, month time.Month, day int) time.Time {
-	start := time.Date(year, month, day, w.hour, w.minute, 0, 0, w.zone)
-	wall := time.Date(start.Year(), start.Month(), start.Day(), start.Hour(), start.Minute(), 0, 0, time.UTC)
-	return start.Add(max(0, time.Date(year, month, day, w.hour, w.minute, 0, 0, time.UTC).Sub(wall))).UTC()
+// instantOf gives when the zone's clocks first show a time, or would have if they had not skipped it.
+// Go leaves both choices open.
+func (w window) instantOf(wall time.Time) time.Time {
+	offsetAt := func(t time.Time) time.Duration {
+		_, seconds := t.In(w.zone).Zone()
+		return time.Duration(seconds) * time.Second
+	}
+	before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
+	if offsetAt(wall.Add(-before)) != before && offsetAt(wall.Add(-after)) == after {
+		return wall.Add(-after)
+	}
+	return wall.Add(-before)
 }
 
 func (r *Rule) freezeAt(t time.Time) *wire.Opening {

@@ -72,6 +72,19 @@ const (
 
 func (r rank) control() bool { return r >= surgingControl }
 
+func (r rank) idle() bool { return r == idleWorkers || r == idleControl }
+
+func (r rank) losesFirst() bool { return r == otherWorkers || r == otherControl }
+
+// safest gives the least rank of some steps.
+func safest(steps []ranked) rank {
+	least := idleControl
+	for _, step := range steps {
+		least = min(least, step.rank)
+	}
+	return least
+}
+
 // rankOf goes by the worst of the step's pools. size is the number of machines that it replaces.
 func (w *World) rankOf(step *Step) (_ rank, size int) {
 	pools, unseen := w.poolsOf(step)
@@ -103,14 +116,22 @@ type ranked struct {
 	size int
 }
 
-// inOrder gives the steps in the order in which they may start.
+// inOrder gives the steps in the order in which they may start. Those that are written have begun already.
 func (w *World) inOrder(steps []*Step) []ranked {
 	ordered := make([]ranked, len(steps))
 	for i, step := range steps {
 		ordered[i].Step = step
 		ordered[i].rank, ordered[i].size = w.rankOf(step)
 	}
-	slices.SortStableFunc(ordered, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.size, b.size)) })
+	unwritten := func(step ranked) int {
+		if step.Written {
+			return 0
+		}
+		return 1
+	}
+	slices.SortStableFunc(ordered, func(a, b ranked) int {
+		return cmp.Or(unwritten(a)-unwritten(b), cmp.Compare(a.rank, b.rank), cmp.Compare(a.size, b.size))
+	})
 	return ordered
 }
 
