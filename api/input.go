@@ -108,6 +108,7 @@ func (p FilterParams) filter() wire.Filter { return wire.Filter(p) }
 type WriteParams struct {
 	DryRun         bool     `query:"dryRun" doc:"Check and plan, but store nothing."`
 	Wait           string   `query:"wait" example:"30s" doc:"Answer once the state has settled, or after this long. Up to 60s."`
+	WaitFor        string   `query:"waitFor" enum:"machines" doc:"Makes the wait last until the config's pools are past Rolling. Without wait, that is for up to 60s."`
 	AllowRollout   bool     `query:"allowRollout" doc:"Consent to replacing the machines in the plan. Takes an operator."`
 	PlanDigest     string   `query:"planDigest" doc:"Carry out, and consent to, exactly the plan with this digest. If it differs now, the answer is 409 plan-changed."`
 	BreakGlass     string   `query:"breakGlass" doc:"A reason to set the rollout rules aside, which is audited. Takes an admin."`
@@ -122,6 +123,9 @@ func (p WriteParams) options() (machineconfig.Options, error) {
 	options := machineconfig.Options{
 		DryRun: p.DryRun, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, BreakGlass: p.BreakGlass, ConsentPools: p.ConsentPools, Override: p.Override,
 		FieldManager: p.FieldManager, IdempotencyKey: strings.Trim(p.IdempotencyKey, `"`),
+	}
+	if options.WaitForMachines = p.WaitFor == wire.WaitForMachines; options.WaitForMachines {
+		options.Wait = wire.MaxWait
 	}
 	if p.Wait != "" {
 		var err error

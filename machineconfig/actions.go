@@ -34,6 +34,9 @@ func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, o
 			return nil
 		}
 		planReplacement(plan, next, driver)
+		if err := w.measure(next, plan); err != nil {
+			return err
+		}
 		if w.offer.given = w.offer.given || !options.DryRun; len(plan.Replaces) > 0 {
 			if err := w.takeConsent(d, next, plan); err != nil {
 				return err

@@ -108,7 +108,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 	config.Spec, config.UpdatedAt, config.Generation, config.Serial = d.spec, w.now, 1, 1
 	config.Observed = Observed{
 		Written: 1, ObjectUID: object.UID, ResourceVersion: object.ResourceVersion, ObjectGeneration: object.Generation,
-		Baseline: object.Fields, Pools: live.pools(driver, id),
+		Baseline: object.Fields, Pools: live.pools(driver, id), Owner: object.OwnerCluster(),
 	}
 	if err := w.countTowardsQuota(d, config); err != nil {
 		return err

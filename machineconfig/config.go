@@ -89,8 +89,10 @@ type Observed struct {
 	// restore from backup. No drift is repaired until someone has resolved it.
 	Rewound bool `json:"rewound,omitempty"`
 
-	Pools    []Pool    `json:"pools,omitempty"`
-	Obstacle *Obstacle `json:"obstacle,omitempty"`
+	// Owner is the cluster that the object belongs to, and is zero if none has used it.
+	Owner    ClusterRef `json:"owner,omitzero"`
+	Pools    []Pool     `json:"pools,omitempty"`
+	Obstacle *Obstacle  `json:"obstacle,omitempty"`
 }
 
 // Obstacle says why Rancher does not hold what a config asks for.

@@ -31,7 +31,7 @@ type Consent struct {
 // newConsent is consent to the config as it stands.
 func newConsent(config *Config, expiresAt time.Time) *Consent {
 	consent := &Consent{Serial: config.Serial, Clusters: map[string]string{}, Create: config.Observed.ToCreate(), ExpiresAt: expiresAt}
-	for _, pool := range config.Observed.Pools {
+	for _, pool := range config.rolled() {
 		consent.Pools, consent.Clusters[pool.Cluster] = append(consent.Pools, pool.Key()), pool.ClusterUID
 	}
 	return consent
@@ -52,7 +52,7 @@ func (c *Consent) covers(pools []Pool, now time.Time) bool {
 
 // Consents reports whether the config's due fields may be written while the pools use it.
 func (c *Config) Consents(pools []Pool, now time.Time) bool {
-	if len(pools) == 0 || !c.Consent.covers(pools, now) {
+	if pools = c.Rolled(pools); len(pools) == 0 || !c.Consent.covers(pools, now) {
 		return len(pools) == 0
 	}
 	for path, due := range c.Due {
@@ -118,7 +118,7 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan) error {
 		next.Consent = newConsent(next, w.expiry())
 		return nil
 	}
-	pools := DescribePools(next.Observed.Pools)
+	pools := describeUses(plan.Replaces)
 	barred, until, err := w.pass(d, next)
 	switch {
 	case err != nil, w.staging != nil:

@@ -43,8 +43,8 @@ func fingerprint(subject string, config *Config, plan *wire.Plan) [sha256.Size]b
 		field("drift", drift.Field, drift.Desired, drift.Actual)
 	}
 	if len(plan.Replaces) > 0 {
-		for _, pool := range config.Observed.Pools {
-			word("pool", pool.Key(), pool.ClusterUID, strconv.Itoa(pool.Machines))
+		for i, pool := range config.rolled() {
+			word("pool", pool.Key(), pool.ClusterUID, strconv.Itoa(plan.Replaces[i].Machines))
 		}
 	}
 	return sha256.Sum256(text)

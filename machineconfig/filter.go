@@ -82,7 +82,17 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 			refuse("field", "field must be a driver's field, = and a value, as in field=ami=ami-1.")
 		}
 	}
-	if len(query.Terms) > MaxFilterTests {
+	if query.ClusterTerms, ok = SelectorTests(f.ClusterSelector); !ok {
+		refuse("clusterSelector", "clusterSelector %s", SelectorForm)
+	}
+	if query.Healths, ok = ParseHealths(f.Health); !ok {
+		refuse("health", "health %s", HealthsForm)
+	}
+	if f.InUse != "" && f.InUse != "true" && f.InUse != "false" {
+		refuse("inUse", "inUse must be true or false.")
+	}
+	query.Terms = append(query.Terms, useTests(f)...)
+	if len(query.Terms)+len(query.ClusterTerms) > MaxFilterTests {
 		refuse("labelSelector", "A filter takes up to %d conditions.", MaxFilterTests)
 	}
 	if len(faults) > 0 {

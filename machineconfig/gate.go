@@ -38,10 +38,10 @@ func (w *writing) pass(d *draft, next *Config) (_ *wire.Fault, until time.Time, 
 	if w.gate == nil || w.options.BreakGlass != "" || w.staging != nil {
 		return nil, w.expiry(), nil
 	}
-	passage, err := w.gate(next.ID.Namespace, next.Observed.Pools)
+	passage, err := w.gate(next.ID.Namespace, next.rolled())
 	if why := cmp.Or(passage.Approval, passage.Closed); why != "" {
 		return new(d.req.fault(d.req.blockAt, wire.CodeChangeRequired, "Writing %s replaces every machine of %s. %s Propose it as a change.",
-			next.ID, DescribePools(next.Observed.Pools), why)), until, err
+			next.ID, DescribePools(next.rolled()), why)), until, err
 	}
 	if until = w.expiry(); !passage.Until.IsZero() && passage.Until.Before(until) {
 		until = passage.Until

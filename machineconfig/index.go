@@ -32,7 +32,7 @@ type Bundle struct {
 }
 
 // indexFormat is raised whenever reindex gives other terms for the same config, which has the stored ones indexed again.
-const indexFormat = 2
+const indexFormat = 3
 
 // Edition changes whenever a config would be indexed, or a value masked, differently.
 func Edition(catalog *drivers.Catalog) string {
@@ -83,7 +83,7 @@ const (
 
 // reindex brings the config's Terms up to date with what it sets, and with what Rancher was seen to hold.
 func reindex(config *Config, driver *drivers.Driver) *Index {
-	terms := []Term{familyTerm(wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName})}
+	terms := append(useTerms(config), familyTerm(wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName}))
 	words := []string{config.ID.String()}
 	addField := func(to *[]Term, name string, value drivers.Value) {
 		if field := driver.Field(name); field == nil || field.Sensitive() || !value.IsSet() {
@@ -127,7 +127,7 @@ func reindex(config *Config, driver *drivers.Driver) *Index {
 	terms = sortedSet(terms)
 	// An adopted value may hold a NUL, which PostgreSQL refuses in text.
 	search := strings.ReplaceAll(strings.ToLower(strings.Join(sortedSet(words), "\n")), "\x00", " ")
-	index := &Index{Search: search, Add: missingFrom(config.Terms, terms), Drop: missingFrom(terms, config.Terms)}
+	index := &Index{Search: search, Add: MissingFrom(config.Terms, terms), Drop: MissingFrom(terms, config.Terms)}
 	if bundle != nil && slices.Contains(index.Add, bundle.Term) {
 		index.Bundle = bundle
 	}
@@ -161,8 +161,8 @@ func sortedSet[T Term | string](items []T) []T {
 	return slices.Compact(items)
 }
 
-// missingFrom gives the terms that a sorted list lacks.
-func missingFrom(sorted, terms []Term) []Term {
+// MissingFrom gives the terms that a sorted list lacks.
+func MissingFrom(sorted, terms []Term) []Term {
 	return slices.DeleteFunc(slices.Clone(terms), func(term Term) bool {
 		_, found := slices.BinarySearch(sorted, term)
 		return found

@@ -37,7 +37,7 @@ type Edit struct {
 }
 
 func editBetween(old, next *Config) *Edit {
-	edit := &Edit{ID: next.ID, UID: next.UID, Set: Spec{}, Before: Spec{}, Pools: next.Observed.Pools}
+	edit := &Edit{ID: next.ID, UID: next.UID, Set: Spec{}, Before: Spec{}, Pools: next.rolled()}
 	if old == nil {
 		edit.Set = next.Spec
 		edit.New = &Config{ID: next.ID, UID: next.UID, GenerateName: next.GenerateName, Driver: next.Driver, Preset: next.Preset}
@@ -103,7 +103,7 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 	case basisOf(config) != e.Basis || !e.Intact(config):
 		return "Someone else has changed the config since."
 	}
-	for _, pool := range config.Observed.Pools {
+	for _, pool := range config.rolled() {
 		at := slices.IndexFunc(e.Pools, func(p Pool) bool { return p.Key() == pool.Key() && p.ClusterUID == pool.ClusterUID })
 		if at < 0 {
 			return "The config has since come to be used by " + DescribePools([]Pool{pool}) + "."
@@ -112,7 +112,7 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 			return fmt.Sprintf("Pool %s of cluster %s has grown from %d to %d machines since.", pool.Name, pool.Cluster, approved, pool.Machines)
 		}
 	}
-	if !undo && len(config.Observed.Pools) < len(e.Pools) {
+	if !undo && len(config.rolled()) < len(e.Pools) {
 		return "A pool that used the config has gone since."
 	}
 	return ""

@@ -13,7 +13,7 @@ import (
 func poolUses(pools []Pool) []wire.PoolUse {
 	uses := make([]wire.PoolUse, len(pools))
 	for i, pool := range pools {
-		uses[i] = wire.PoolUse{Cluster: pool.Cluster, Pool: pool.Name, Machines: pool.Machines}
+		uses[i] = wire.PoolUse{Cluster: pool.Cluster, Pool: pool.Name, Machines: pool.Machines, Roles: pool.Roles}
 	}
 	return uses
 }
@@ -47,7 +47,7 @@ func include(p *wire.Plan, id wire.ID, part *wire.Plan) {
 		drift.Config = id.String()
 		p.Drift = append(p.Drift, drift)
 	}
-	p.Creates = p.Creates || part.Creates
+	p.Creates, p.Warnings = p.Creates || part.Creates, append(p.Warnings, part.Warnings...)
 	pools := slices.Clone(part.Replaces)
 	for i := range pools {
 		pools[i].FleetNamespace = id.Namespace
@@ -96,7 +96,7 @@ func advance(d *draft, next *Config, changed []Path, now time.Time) (plan *wire.
 	next.Serial++
 	plan = newPlan(wire.ActionCreate)
 	plan.Changes = changesBetween(d.driver, d.oldSpec(), d.spec)
-	pools := next.Observed.Pools
+	pools := next.rolled()
 	if d.old == nil {
 		addPools(plan, poolUses(pools))
 		plan.Creates = len(pools) > 0
@@ -136,7 +136,7 @@ func planReplacement(plan *wire.Plan, config *Config, driver *drivers.Driver) {
 // planReleased adds what a change of settings sets off. It needs no consent of its own: it has an
 // earlier one, or that of the operator who chose enforce.
 func planReleased(d *draft, next *Config, plan *wire.Plan, now time.Time) {
-	pools := next.Observed.Pools
+	pools := next.rolled()
 	writes := d.old.Spec.Suspended() && next.Consents(pools, now) && (len(pools) == 0 || next.Consent.Create || !next.Observed.ToCreate())
 	if writes {
 		listWaiting(plan, next, d.driver)
@@ -202,7 +202,7 @@ func list(plan *wire.Plan, driver *drivers.Driver, name string, from, to drivers
 
 // listPools lists the pools, and shows each drifted value as overwritten or as inherited.
 func listPools(plan *wire.Plan, config *Config, driver *drivers.Driver) {
-	addPools(plan, poolUses(config.Observed.Pools))
+	addPools(plan, poolUses(config.rolled()))
 	for _, drift := range driftOf(config, driver) {
 		at := indexOf(plan, drift.Field)
 		_, due := config.Due[FieldPath(drift.Field)]
@@ -226,7 +226,7 @@ func delayWarnings(d *draft, next *Config, now time.Time) []wire.Fault {
 			detail += " The consent lapses at " + next.Consent.ExpiresAt.Format(time.RFC3339) + "."
 		}
 		return []wire.Fault{d.about(suspendedPath, wire.CodeSuspended, "%s", detail)}
-	case next.Consent.covers(next.Observed.Pools, now):
+	case next.Consent.covers(next.rolled(), now):
 		return nil
 	}
 	names := make([]string, len(waiting))

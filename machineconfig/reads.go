@@ -22,7 +22,8 @@ func (s *Service) Get(ctx context.Context, caller core.Caller, id wire.ID) (*wir
 	if err != nil {
 		return nil, err
 	}
-	return known.explain(readView(config, known.Catalog.ByName(config.Driver), caller.Can(wire.RoleEditor, id.Namespace))), nil
+	view := known.explain(readView(config, known.Catalog.ByName(config.Driver), caller.Can(wire.RoleEditor, id.Namespace)))
+	return view, s.addMachines(ctx, view)
 }
 
 // List gives, in order of id, the matching configs that the caller may read.
@@ -48,7 +49,8 @@ func (s *Service) List(ctx context.Context, caller core.Caller, filter wire.Filt
 	for i, config := range configs {
 		views[i] = known.explain(readView(config, known.Catalog.ByName(config.Driver), false))
 	}
-	return core.PageOf(views, limit, func(view *wire.MachineConfig) string { return view.ID }), nil
+	list := core.PageOf(views, limit, func(view *wire.MachineConfig) string { return view.ID })
+	return list, s.addMachines(ctx, list.Items...)
 }
 
 // Count counts the matching configs that the caller may read.

@@ -52,7 +52,7 @@ func (r *refusals) err() error {
 		refusal.Plan = r.plan
 	}
 	if r.code == wire.CodeRolloutRequired {
-		refusal.Plan = r.plan
+		refusal.Plan = sumWarnings(r.plan)
 		refusal.Detail = fmt.Sprintf("This would replace %s in %s. Nothing was stored.",
 			core.Count(r.plan.Machines, "machine"), core.Count(len(r.plan.Replaces), "pool"))
 	}

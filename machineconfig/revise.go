@@ -85,6 +85,9 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 
 	plan, needsConsent := advance(d, next, changed, w.now)
 	err := w.mayWidenStanding(d.old, next)
+	if err == nil {
+		err = w.measure(next, plan)
+	}
 	var overridden []string
 	if err == nil && !onlySuspends && (w.approved == nil || !w.approved.Undo) {
 		overridden, err = w.judge(d, next)

@@ -17,6 +17,7 @@ type Service struct {
 	surveyor   Surveyor
 	upstream   Upstream
 	rulebook   Rulebook
+	fleet      Fleet
 	drain      *core.Drain
 	standing   func(*core.Resources) ([]Standing, error)
 	gate       Gate
@@ -31,6 +32,8 @@ type Parts struct {
 	Upstream Upstream
 	// Rulebook is nil when there are no policies, quotas or presets.
 	Rulebook Rulebook
+	// Fleet is nil when machines are not observed.
+	Fleet Fleet
 	// Standing, unless nil, gives the consents that a snapshot of the resources holds.
 	Standing func(*core.Resources) ([]Standing, error)
 	// Gate is nil when there are no rollout rules.
@@ -45,7 +48,7 @@ type Parts struct {
 func NewService(parts Parts) *Service {
 	s := &Service{
 		store: parts.Store, surveyor: parts.Surveyor, upstream: parts.Upstream, rulebook: parts.Rulebook, drain: cmp.Or(parts.Drain, core.NewDrain()),
-		standing: parts.Standing, gate: parts.Gate, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
+		fleet: cmp.Or[Fleet](parts.Fleet, noFleet{}), standing: parts.Standing, gate: parts.Gate, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
 	}
 	if s.rulebook == nil {
 		s.rulebook = func(*core.Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }
@@ -62,6 +65,8 @@ type Options struct {
 	DryRun bool
 	// Wait delays the answer until the state has settled, for at most this long.
 	Wait time.Duration
+	// WaitForMachines makes Wait last until the pools are past Rolling.
+	WaitForMachines bool
 	// AllowRollout consents to replacing the machines in the plan.
 	AllowRollout bool
 	// PlanDigest, unless empty, consents to the plan that has this digest, and refuses any other.

@@ -54,7 +54,7 @@ func (s *staging) note(d *draft, next *Config, plan *wire.Plan) {
 
 func reachesMachines(config *Config, driver *drivers.Driver) bool {
 	return slices.ContainsFunc(disruptions(config, driver), func(path Path) bool {
-		return slices.ContainsFunc(config.Observed.Pools, func(pool Pool) bool { return !pool.ignores(driver.Field(path.String())) })
+		return slices.ContainsFunc(config.rolled(), func(pool Pool) bool { return !pool.ignores(driver.Field(path.String())) })
 	})
 }
 

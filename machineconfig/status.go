@@ -104,10 +104,12 @@ func condition(kind string, holds bool, reason, message string) wire.Condition {
 }
 
 // DescribePools words pools for a message: "pool workers of cluster prod (12 machines)".
-func DescribePools(pools []Pool) string {
+func DescribePools(pools []Pool) string { return describeUses(poolUses(pools)) }
+
+func describeUses(pools []wire.PoolUse) string {
 	parts := make([]string, len(pools))
 	for i, pool := range pools {
-		parts[i] = fmt.Sprintf("pool %s of cluster %s (%s)", pool.Name, pool.Cluster, core.Count(pool.Machines, "machine"))
+		parts[i] = fmt.Sprintf("pool %s of cluster %s (%s)", pool.Pool, pool.Cluster, core.Count(pool.Machines, "machine"))
 	}
 	return strings.Join(parts, ", ")
 }

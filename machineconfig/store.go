@@ -51,6 +51,10 @@ type Query struct {
 	Driver string
 	State  wire.State
 	Terms  []TermTest
+	// ClusterTerms must all hold for the cluster of some pool that uses the config.
+	ClusterTerms []TermTest
+	// Healths are those that the worst of its pools may have.
+	Healths []wire.Health
 	// Search is lower-case text to find in a config's name, labels and values, set or in effect.
 	Search string
 	// Unseen selects the configs that the reconciler has yet to look at.

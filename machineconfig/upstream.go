@@ -90,6 +90,7 @@ type Pool struct {
 	ClusterLabels map[string]string `json:"clusterLabels,omitempty"`
 	Name          string            `json:"pool"`
 	Machines      int               `json:"machines"`
+	Roles         []wire.PoolRole   `json:"roles,omitempty"`
 	Autoscaled    bool              `json:"autoscaled,omitempty"`
 	// Schema lists, by Rancher's names, the fields that the pool froze when it was made.
 	// It is empty for a pool that froze none.

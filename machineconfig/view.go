@@ -36,7 +36,7 @@ func newStatus(config *Config, driver *drivers.Driver) wire.Status {
 	return wire.Status{
 		State: standing.State, Reason: standing.Reason, Message: standing.Message, ObservedGeneration: observed.Generation,
 		Conditions: config.Conditions, Effective: driver.Mask(effective, false), UsedBy: poolUses(observed.Pools),
-		Drift: driftOf(config, driver),
+		Drift: driftOf(config, driver), OwnerCluster: observed.Owner.Name,
 	}
 }
 

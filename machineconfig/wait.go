@@ -12,17 +12,30 @@ import (
 
 // settle brings an outcome's items up to date, waiting for each to settle. The write has been
 // committed, so nothing here may fail it: on any error the items stay as they were.
-func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outcome, wait time.Duration, showUserData bool) {
+func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outcome, options Options, showUserData bool) {
+	began := time.Now()
+	mayWait := func(item *wire.MachineConfig) bool { return caller.Can(wire.RoleEditor, item.FleetNamespace) }
 	var ids []wire.ID
 	for _, item := range outcome.Items {
-		if !item.Status.State.Settled() && caller.Can(wire.RoleEditor, item.FleetNamespace) {
+		if !item.Status.State.Settled() && mayWait(item) {
 			ids = append(ids, item.ConfigID())
 		}
 	}
+	s.awaitEach(ctx, TopicSaved, ids, options.Wait, func(ids []wire.ID) ([]wire.ID, error) {
+		heads, err := s.store.Heads(ctx, ids...)
+		return slices.DeleteFunc(slices.Clone(ids), func(id wire.ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() }), err
+	})
+	s.refresh(ctx, outcome, ids, showUserData)
+	if options.WaitForMachines {
+		items := slices.DeleteFunc(slices.Clone(outcome.Items), func(item *wire.MachineConfig) bool { return !mayWait(item) })
+		s.refresh(ctx, outcome, s.awaitMachines(ctx, items, options.Wait-time.Since(began)), showUserData)
+	}
+}
+
+func (s *Service) refresh(ctx context.Context, outcome *Outcome, ids []wire.ID, showUserData bool) {
 	if len(ids) == 0 {
 		return
 	}
-	s.awaitSettled(ctx, ids, wait)
 	configs, err := s.store.Configs(ctx, ids...)
 	known, knownErr := s.known(ctx)
 	if err != nil || knownErr != nil {
@@ -37,17 +50,18 @@ func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outco
 	}
 }
 
-// awaitSettled returns once each config has settled or gone, or else when the time is up.
-func (s *Service) awaitSettled(ctx context.Context, ids []wire.ID, wait time.Duration) {
-	changes := s.watchConfigs(ids)
+// awaitEach returns once over has given back each of the configs, or else when the time is up. It asks
+// again about those that the topic names.
+func (s *Service) awaitEach(ctx context.Context, topic core.Topic, ids []wire.ID, wait time.Duration, over func([]wire.ID) ([]wire.ID, error)) {
+	if len(ids) == 0 {
+		return
+	}
+	changes := s.watchConfigs(topic, ids)
 	defer changes.stop()
 	deadline, poll := time.After(wait), time.Tick(core.PollInterval)
 	for {
-		if heads, err := s.store.Heads(ctx, ids...); err == nil {
-			settled := slices.DeleteFunc(slices.Clone(ids), func(id wire.ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() })
-			if changes.forget(settled) == 0 {
-				return
-			}
+		if settled, err := over(ids); err == nil && changes.forget(settled) == 0 {
+			return
 		}
 		select {
 		case <-changes.ready:
@@ -64,7 +78,7 @@ func (s *Service) awaitSettled(ctx context.Context, ids []wire.ID, wait time.Dur
 	}
 }
 
-// configWatch gathers which of some configs have been saved.
+// configWatch gathers which of some configs a topic has named.
 type configWatch struct {
 	ready chan struct{}
 	stop  func()
@@ -73,7 +87,7 @@ type configWatch struct {
 	changed map[wire.ID]bool // has a key for every config that is watched
 }
 
-func (s *Service) watchConfigs(ids []wire.ID) *configWatch {
+func (s *Service) watchConfigs(topic core.Topic, ids []wire.ID) *configWatch {
 	w := &configWatch{ready: make(chan struct{}, 1), changed: make(map[wire.ID]bool, len(ids))}
 	for _, id := range ids {
 		w.changed[id] = false
@@ -81,7 +95,7 @@ func (s *Service) watchConfigs(ids []wire.ID) *configWatch {
 	w.stop = s.store.Subscribe(func(notice core.Notice) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		saved := notice.Changed[TopicSaved]
+		saved := notice.Changed[topic]
 		if notice.Unknown {
 			saved = ids
 		}
@@ -105,7 +119,7 @@ func (w *configWatch) forget(ids []wire.ID) int {
 	return len(w.changed)
 }
 
-// take gives the configs that have been saved since it was last called, or all that are watched.
+// take gives the configs that have been named since it was last called, or all that are watched.
 func (w *configWatch) take(all bool) []wire.ID {
 	w.mu.Lock()
 	defer w.mu.Unlock()

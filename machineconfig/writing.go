@@ -31,7 +31,7 @@ func (o *Outcome) Plan() *wire.Plan {
 	for _, item := range o.Items {
 		include(total, item.ConfigID(), item.Plan)
 	}
-	return total
+	return sumWarnings(total)
 }
 
 // operation is one kind of write with its arguments.
@@ -46,7 +46,9 @@ type operation struct {
 // writing is one attempt at a write, inside the store's transaction.
 type writing struct {
 	ctx      context.Context
+	tx       core.Reader
 	reader   Reader
+	fleet    Fleet
 	known    Known
 	rules    Rules
 	standing []Standing
@@ -109,7 +111,10 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		return nil, err
 	}
 	if !options.DryRun && options.Within == nil && (options.Wait > 0 || last.outcome.Replayed) {
-		s.settle(ctx, caller, &last.outcome, options.Wait, op.single)
+		s.settle(ctx, caller, &last.outcome, options, op.single)
+	}
+	if options.Within == nil {
+		_ = s.addMachines(ctx, last.outcome.Items...) // the write stands, and health is then Unknown
 	}
 	return &last.outcome, nil
 }
@@ -186,7 +191,7 @@ func (s *Service) begin(ctx context.Context, tx *core.Tx, caller core.Caller, op
 	}
 	standing, err := s.standing(resources)
 	w := &writing{
-		ctx: ctx, reader: core.ReaderOf[Reader](tx), known: known, rules: rules, standing: standing, digest: s.store.Digest,
+		ctx: ctx, tx: tx.Reader, fleet: s.fleet, reader: core.ReaderOf[Reader](tx), known: known, rules: rules, standing: standing, digest: s.store.Digest,
 		caller: caller, options: options, offer: offerOf(options), now: tx.Now, ttl: s.consentTTL,
 		outcome: Outcome{Items: []*wire.MachineConfig{}}, counts: map[string]map[string]int{}, drawn: map[wire.ID]bool{},
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -40,6 +41,7 @@ func (t *transaction) queue(sql string, args ...any) {
 var (
 	_ core.Store           = (*Store)(nil)
 	_ machineconfig.Reader = (*transaction)(nil)
+	_ fleet.Reader         = (*transaction)(nil)
 )
 
 // stage turns records into statements.
@@ -57,6 +59,10 @@ func (t *transaction) stage(records ...any) {
 			t.addConfigs(record)
 		case *change.Batch:
 			t.addChange(record)
+		case *fleet.Batch:
+			t.addPools(record)
+		case fleet.Sight:
+			t.putSight(record)
 		default:
 			panic(fmt.Sprintf("the store holds no %T", record))
 		}

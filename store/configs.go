@@ -162,7 +162,7 @@ func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (f
 	if query.Unseen {
 		c.add("c.unseen")
 	}
-	if query.Search != "" {
+	if err = r.addMachineFilters(ctx, &c, query); err == nil && query.Search != "" {
 		err = r.addSearch(ctx, &c, id, query)
 	}
 	return from + c.where(), " ORDER BY " + id + limitClause(query.Limit), c.args, err

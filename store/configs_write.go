@@ -65,6 +65,7 @@ func (t *transaction) save(config *machineconfig.Config, index *machineconfig.In
 		t.reindexed[config.ID] = true
 	}
 	t.insert(rows, id, config.UID, config.Version, config.ID.Namespace, config.Driver, string(state), unseen, waiting, index.Search, sealed)
+	t.awaitPools(config)
 	t.dropTerms(config.ID, index.Drop)
 	for _, term := range index.Add {
 		t.insert(newTerms, int64(term), id)

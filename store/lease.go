@@ -30,6 +30,7 @@ func (s *Store) Lead(ctx context.Context, work func(ctx context.Context, held fu
 			s.log.Info("this replica now reconciles")
 			t.serve(ctx, work)
 			s.log.Info("this replica no longer reconciles")
+			t = &term{lease: s.dialect.lease()} // under a new holder, so that the last term's sights stay void
 		}
 		select {
 		case <-ctx.Done():

@@ -147,7 +147,7 @@ func (d *postgres) anySealsWith(ctx context.Context, keyID string) (taken bool, 
 
 func (*postgres) committed(int64) {}
 
-func (d *postgres) lease() lease { return rowLease{d.leases, d.replica} }
+func (d *postgres) lease() lease { return rowLease{d.leases, core.NewID()} }
 
 func (d *postgres) close() error {
 	return errors.Join(d.reads.Close(), d.writes.Close(), d.leases.Close())

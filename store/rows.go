@@ -37,7 +37,7 @@ var (
 		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"}, {"consented", "boolean"},
 	}}
 
-	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents, savedChanges, savedSteps, savedEdits}
+	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents, savedChanges, savedSteps, savedEdits, savedPools, newPoolTerms}
 )
 
 // insert holds back a row, whose values are in the order of the set's columns.

@@ -16,6 +16,7 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/requests"
 	"github.com/paddock/paddock/internal/version"
@@ -46,6 +47,7 @@ type App struct {
 	tasks  []func(context.Context)
 
 	accessParts
+	fleetParts
 	ruleParts
 	changeParts
 	webhookParts
@@ -81,7 +83,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	a.rolloutRules = change.NewRulebook(a.Store, a.Surveyor)
 	a.Configs = machineconfig.NewService(machineconfig.Parts{
 		Store: a.Store, Surveyor: a.Surveyor, Upstream: upstreamOf(client), Rulebook: a.rulebook(), Drain: a.Drain,
-		ConsentTTL: settings.ConsentTTL, Gate: a.rolloutRules.Gate,
+		ConsentTTL: settings.ConsentTTL, Gate: a.rolloutRules.Gate, Fleet: fleet.ForConfigs{},
 		// Webhooks need the Service, so they are made after it.
 		Standing: func(resources *core.Resources) ([]machineconfig.Standing, error) {
 			return a.Webhooks.Standing(resources)
@@ -90,7 +92,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 
 	a.router.Use(requests.Track(log, a.observeRequest))
 	// The admin token is shown once, so it is made last, when no setting can stop the start any more.
-	for _, wire := range []func(context.Context) error{a.upgrade, a.wireAccess, a.wireRules, a.wireWebhooks, a.wireMetrics, a.wireAPI, a.wirePages, a.ensureAdminToken} {
+	for _, wire := range []func(context.Context) error{a.upgrade, a.wireAccess, a.wireRules, a.wireFleet, a.wireWebhooks, a.wireMetrics, a.wireAPI, a.wirePages, a.ensureAdminToken} {
 		if err := wire(ctx); err != nil {
 			return nil, errors.Join(err, listener.Close(), a.Store.Close())
 		}

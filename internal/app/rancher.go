@@ -76,6 +76,7 @@ func (a *App) lead(ctx context.Context, client *rancher.Client) {
 		var housekeeping sync.WaitGroup
 		defer housekeeping.Wait()
 		housekeeping.Go(func() { a.prune(ctx) })
+		housekeeping.Go(func() { a.observe(ctx, client, held) })
 		reconcile.Run(ctx, reconcile.Options{
 			Store: a.Store, Surveyor: a.Surveyor, Gate: a.rolloutRules.Gate,
 			Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,

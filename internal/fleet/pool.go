@@ -135,6 +135,7 @@ func (p *Pool) Await(at time.Time) {
 const awaitingRender = "Waiting for Rancher to take up the config's new values."
 
 // Sight says whether the leader can see a namespace. An outage is stored once, and not in each pool.
+// The leader puts it in a core.Tx, and it holds for as long as that leader does.
 type Sight struct {
 	Namespace string
 	// Reason is empty while it can.

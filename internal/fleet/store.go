@@ -12,7 +12,7 @@ import (
 
 // TopicPools lists the configs whose pools have changed. An id without a name stands for its whole
 // namespace, whose Sight has changed. A leader's death changes health too, and sends no notice.
-const TopicPools core.Topic = "pools"
+const TopicPools = machineconfig.TopicPools
 
 // Store is a database that holds pools.
 type Store interface {
@@ -120,4 +120,18 @@ func queriesFor(configs []wire.ID) []Query {
 		queries[at].Configs = append(queries[at].Configs, id.Name)
 	}
 	return queries
+}
+
+// Batch is what one write does to pools, to be put in a core.Tx.
+type Batch struct {
+	Saved []Saved
+	// Removed are records as they are stored.
+	Removed []Record
+	Events  []*wire.Event
+}
+
+// Saved is a record to store in place of Before, which has no Pool if there was none.
+type Saved struct {
+	Record
+	Before Record
 }

@@ -19,6 +19,23 @@ type collection[T any] struct {
 	client *Client
 	about  call
 	decode func(call, *item) (T, error)
+	// versions, unless empty, are those of its API that Rancher may serve, the best first.
+	versions []string
+	// patient is for a kind that an installation may go without for good. Its watch then seldom asks again.
+	patient bool
+}
+
+// discover is list under the first version that Rancher serves, which it also gives.
+func (c collection[T]) discover(ctx context.Context) (served collection[T], items []T, version string, err error) {
+	if len(c.versions) == 0 {
+		c.versions = []string{c.about.resource.Version}
+	}
+	for _, c.about.resource.Version = range c.versions {
+		if items, version, err = c.list(ctx); ReasonOf(err) != KindMissing {
+			break
+		}
+	}
+	return c, items, version, err
 }
 
 // list gives every item and the version from which to watch, or an error: never a part. It

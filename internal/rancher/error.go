@@ -61,6 +61,9 @@ func ReasonOf(err error) Reason {
 	return ""
 }
 
+// Lasting reports whether a call is likely to go on failing until someone changes Rancher's roles or drivers.
+func Lasting(err error) bool { return ReasonOf(err) == Forbidden || ReasonOf(err) == KindMissing }
+
 func failure(reason Reason, format string, args ...any) *Error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

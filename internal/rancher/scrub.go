@@ -43,9 +43,12 @@ func scrub(text string, secrets []string) string {
 		}
 	}
 	forms := secretForms(secrets)
-	hideOverlaps(bare, forms, hide)
+	hideOverlaps(bare, forms, overlap, hide)
 	hideEdges(words, forms, hide)
+	return joinHiding(words, hide)
+}
 
+func joinHiding(words []string, hide []bool) string {
 	for i := range words {
 		if hide[i] {
 			words[i] = hidden
@@ -55,7 +58,7 @@ func scrub(text string, secrets []string) string {
 }
 
 // hideOverlaps marks each word that has a part in a run shared with a secret.
-func hideOverlaps(words, secrets []string, hide []bool) {
+func hideOverlaps(words, secrets []string, overlap int, hide []bool) {
 	text := strings.Join(words, "")
 	wordAt := make([]int, 0, len(text))
 	for i, word := range words {
@@ -77,7 +80,7 @@ func hideOverlaps(words, secrets []string, hide []bool) {
 // beside a hidden one goes too if the part that faces it occurs in a secret.
 func hideEdges(words, secrets []string, hide []bool) {
 	inSecret := func(part string) bool {
-		return slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(secret, skeleton(part)) })
+		return part != "" && slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(secret, skeleton(part)) })
 	}
 	for i := 1; i < len(words); i++ {
 		if hide[i-1] && !hide[i] {
@@ -87,7 +90,7 @@ func hideEdges(words, secrets []string, hide []bool) {
 	for i := len(words) - 2; i >= 0; i-- {
 		if hide[i+1] && !hide[i] {
 			parts := wordPart.FindAllString(words[i], -1)
-			hide[i] = inSecret(parts[len(parts)-1])
+			hide[i] = len(parts) > 0 && inSecret(parts[len(parts)-1])
 		}
 	}
 }

@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/lru"
+
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -65,7 +69,8 @@ type cluster struct {
 }
 
 type clusterSpec struct {
-	RKEConfig struct {
+	Credential string `json:"cloudCredentialSecretName"`
+	RKEConfig  struct {
 		MachinePools []machinePool `json:"machinePools"`
 	} `json:"rkeConfig"`
 }
@@ -76,7 +81,17 @@ type machinePool struct {
 	AutoscalingMinSize int    `json:"autoscalingMinSize"`
 	AutoscalingMaxSize int    `json:"autoscalingMaxSize"`
 	DynamicSchemaSpec  string `json:"dynamicSchemaSpec"`
-	Config             struct {
+	Credential         string `json:"cloudCredentialSecretName"`
+	Etcd               bool   `json:"etcdRole"`
+	ControlPlane       bool   `json:"controlPlaneRole"`
+	Worker             bool   `json:"workerRole"`
+	Paused             bool   `json:"paused"`
+	Drains             bool   `json:"drainBeforeDelete"`
+	RollingUpdate      struct {
+		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
+		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
+	} `json:"rollingUpdate"`
+	Config struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
 		Name       string `json:"name"`
@@ -93,8 +108,7 @@ func decodeCluster(about call, raw *item) (cluster, error) {
 	}
 	decoded := cluster{name: raw.Metadata.Name}
 	for _, pool := range spec.RKEConfig.MachinePools {
-		group, _, _ := strings.Cut(pool.Config.APIVersion, "/")
-		if pool.Config.Name == "" || group != "" && group != configVersion.Group {
+		if !pool.hasConfig() {
 			continue
 		}
 		if decoded.pools == nil {
@@ -103,10 +117,24 @@ func decodeCluster(about call, raw *item) (cluster, error) {
 		ref := machineconfig.Ref{Kind: pool.Config.Kind, Name: pool.Config.Name}
 		decoded.pools[ref] = append(decoded.pools[ref], machineconfig.Pool{
 			Cluster: decoded.name, ClusterUID: raw.Metadata.UID, ClusterLabels: raw.Metadata.Labels,
-			Name: pool.Name, Machines: pool.machines(), Autoscaled: pool.AutoscalingMaxSize > 0, Schema: pool.frozenFields(),
+			Name: pool.Name, Machines: pool.machines(), Autoscaled: pool.AutoscalingMaxSize > 0, Roles: pool.roles(), Schema: pool.frozenFields(),
 		})
 	}
 	return decoded, nil
+}
+
+func (p machinePool) hasConfig() bool {
+	group, _, _ := strings.Cut(p.Config.APIVersion, "/")
+	return p.Config.Name != "" && (group == "" || group == configVersion.Group)
+}
+
+func (p machinePool) roles() (roles []wire.PoolRole) {
+	for i, has := range []bool{p.Etcd, p.ControlPlane, p.Worker} {
+		if has {
+			roles = append(roles, wire.PoolRoles()[i])
+		}
+	}
+	return roles
 }
 
 // machines follows quantity, which Rancher also keeps current for a pool that it autoscales.
@@ -118,15 +146,23 @@ func (p machinePool) machines() int {
 	return max(p.AutoscalingMinSize, 1)
 }
 
+// lastFrozen saves time and memory, as most pools have frozen one of a few schemas of many kilobytes.
+var lastFrozen = lru.New(32)
+
 // frozenFields is empty for a spec that does not parse, which Rancher replaces with the current one.
 func (p machinePool) frozenFields() []string {
+	if names, found := lastFrozen.Get(p.DynamicSchemaSpec); found {
+		return names.([]string)
+	}
 	var spec struct {
 		ResourceFields map[string]json.RawMessage `json:"resourceFields"`
 	}
 	if json.Unmarshal([]byte(p.DynamicSchemaSpec), &spec) != nil {
 		return nil
 	}
-	return slices.Sorted(maps.Keys(spec.ResourceFields))
+	names := slices.Sorted(maps.Keys(spec.ResourceFields))
+	lastFrozen.Add(p.DynamicSchemaSpec, names)
+	return names
 }
 
 func usageOf(clusters []cluster) machineconfig.Usage {

@@ -20,6 +20,8 @@ const (
 
 	minBackoff = 200 * time.Millisecond
 	maxBackoff = 5 * time.Second
+	// A patient watch that is not allowed, or whose kind is not served, backs off to this.
+	maxPatience = time.Minute
 )
 
 // events is ObjectEvents for any kind of item.
@@ -40,10 +42,10 @@ func notify[T any](callback func(T), value T) {
 func (c collection[T]) follow(ctx context.Context, on events[T]) {
 	var retry backoff
 	for {
-		items, version, err := c.list(ctx)
+		served, items, version, err := c.discover(ctx)
 		if err == nil {
 			notify(on.Listed, items)
-			if err = c.resume(ctx, version, on, &retry); isExpired(err) {
+			if err = served.resume(ctx, version, on, &retry); isExpired(err) {
 				err = nil // routine: the next list catches up
 			}
 		}
@@ -53,6 +55,7 @@ func (c collection[T]) follow(ctx context.Context, on events[T]) {
 		if err != nil {
 			notify(on.Failed, err)
 		}
+		retry.patient = c.patient && Lasting(err)
 		retry.wait(ctx, err)
 	}
 }
@@ -137,12 +140,19 @@ func (c collection[T]) deliver(about call, event watchEvent, on events[T]) error
 }
 
 // backoff gives growing, jittered pauses between minBackoff and maxBackoff.
-type backoff struct{ floor time.Duration }
+type backoff struct {
+	floor   time.Duration
+	patient bool
+}
 
-func (b *backoff) reset() { b.floor = 0 }
+func (b *backoff) reset() { *b = backoff{} }
 
 func (b *backoff) next() time.Duration {
-	b.floor = min(max(2*b.floor, minBackoff), maxBackoff/2)
+	limit := maxBackoff
+	if b.patient {
+		limit = maxPatience
+	}
+	b.floor = min(max(2*b.floor, minBackoff), limit/2)
 	return b.floor + rand.N(b.floor)
 }
 

@@ -83,7 +83,7 @@ func decide(config *machineconfig.Config, w world) step {
 }
 
 func held(what string, config *machineconfig.Config, w world) step {
-	message := what + " replace every machine of " + machineconfig.DescribePools(w.pools) + "."
+	message := what + " replace every machine of " + machineconfig.DescribePools(config.Rolled(w.pools)) + "."
 	if config.Consent.Lapsed(w.pools, w.now) {
 		return blocked(wire.StateHeld, "ConsentLapsed", message+" The consent has lapsed, so an operator must roll it out again.")
 	}
@@ -112,10 +112,15 @@ func decideCreate(config *machineconfig.Config, w world) step {
 	if takesOptOut(w.rancherVersion) {
 		annotations[machineconfig.NoCreatorAnnotation] = "true"
 	}
+	owners := []machineconfig.Owner{namespaceOwner(config, w)}
+	if observed.Owner.Name != "" {
+		// Without it, whichever cluster Rancher renders next would take the config.
+		owners = append(owners, observed.Owner.AsOwner())
+	}
 	return step{action: create, object: &machineconfig.Object{
 		Namespace: config.ID.Namespace, Name: config.ID.Name, GenerateName: strings.TrimSuffix(machineconfig.NamePrefix(config.GenerateName), "."),
 		Fields: fields, Labels: config.Spec.Labels(), Annotations: annotations,
-		Owners: []machineconfig.Owner{namespaceOwner(config, w)},
+		Owners: owners,
 		Marks:  machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: serial},
 	}}
 }

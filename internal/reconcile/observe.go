@@ -74,6 +74,7 @@ func observe(config *machineconfig.Config, w world) {
 	compare(observed, w.driver, object)
 
 	observed.ObjectUID, observed.ResourceVersion, observed.ObjectGeneration = object.UID, object.ResourceVersion, object.Generation
+	observed.Owner = object.OwnerCluster()
 	if len(config.DueFields()) == 0 && w.live != nil {
 		config.Consent = nil
 		observed.Rewound = observed.Rewound && len(observed.Drift) > 0

@@ -70,7 +70,7 @@ func sameRecord(a, b *machineconfig.Config) bool {
 	x, y := &a.Observed, &b.Observed
 	return a.Serial == b.Serial && len(a.Due) == len(b.Due) && (a.Consent == nil) == (b.Consent == nil) && a.Removal == b.Removal &&
 		x.Serial == y.Serial && x.Generation == y.Generation && x.Written == y.Written && x.Rewound == y.Rewound &&
-		x.Missing == y.Missing && x.Repair == y.Repair &&
+		x.Missing == y.Missing && x.Owner == y.Owner && x.Repair == y.Repair &&
 		x.ObjectUID == y.ObjectUID && x.ResourceVersion == y.ResourceVersion && x.ObjectGeneration == y.ObjectGeneration &&
 		maps.EqualFunc(x.Baseline, y.Baseline, drivers.Value.Equal) && maps.EqualFunc(x.Drift, y.Drift, drivers.Value.Equal) &&
 		samePools(x.Pools, y.Pools) && (x.Obstacle == y.Obstacle || x.Obstacle != nil && y.Obstacle != nil && *x.Obstacle == *y.Obstacle)
@@ -79,7 +79,7 @@ func sameRecord(a, b *machineconfig.Config) bool {
 func samePools(a, b []machineconfig.Pool) bool {
 	return slices.EqualFunc(a, b, func(x, y machineconfig.Pool) bool {
 		return x.Cluster == y.Cluster && x.ClusterUID == y.ClusterUID && maps.Equal(x.ClusterLabels, y.ClusterLabels) &&
-			x.Name == y.Name && x.Machines == y.Machines && x.Autoscaled == y.Autoscaled && slices.Equal(x.Schema, y.Schema)
+			x.Name == y.Name && x.Machines == y.Machines && x.Autoscaled == y.Autoscaled && slices.Equal(x.Roles, y.Roles) && slices.Equal(x.Schema, y.Schema)
 	})
 }
 
