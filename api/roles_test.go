@@ -16,6 +16,7 @@ import (
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
+	"github.com/paddock/paddock/test/testenv"
 )
 
 // roleCallers are in the order of a roleRow's statuses. The outsider is another team's operator.
@@ -51,6 +52,10 @@ func roleRows() []roleRow {
 		{"GET /unmanaged", anyone, nil},
 		{"GET /events", anyone, nil},
 		{"GET /events/stream", anyone, nil},
+		{"GET /pools", anyone, nil},
+		{"GET /inventory", anyone, nil},
+		{"GET /pools/{fleetNamespace}/{cluster}/{pool}", viewers, (*roleStage).pool},
+		{"GET /pools/{fleetNamespace}/{cluster}/{pool}/machines", viewers, (*roleStage).pool},
 
 		{"POST /machine-configs", statuses{401, 403, 403, 201, 201, 201}, newRequest("ams3")},
 		{"POST /machine-configs?dryRun=true", statuses{401, 403, 403, 200, 200, 200}, newRequest("ams3")},
@@ -242,6 +247,13 @@ func (s *roleStage) stray() ([]string, string) {
 		s.T.Fatal(err)
 	}
 	return nil, "{items: [{fleetNamespace: ledger, kind: DigitaloceanConfig, name: " + name + "}]}"
+}
+
+func (s *roleStage) pool() ([]string, string) {
+	cluster := s.unique("cluster")
+	s.Use(s.rancher, s.Create(roleRequest("pool", "ams3")), cluster, 3)
+	testenv.Eventually(s.T, "the pool", func() bool { return s.Do("GET", "/pools/ledger/"+cluster+"/workers", nil).Status == http.StatusOK })
+	return []string{"ledger", cluster, "workers"}, ""
 }
 
 func (s *roleStage) delivery() ([]string, string) {

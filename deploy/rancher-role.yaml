@@ -5,7 +5,7 @@ kind: GlobalRole
 metadata:
   name: paddock
 displayName: Paddock
-description: Manages machine configs in the listed Fleet workspaces.
+description: Manages machine configs, and watches their machines, in the listed Fleet workspaces.
 rules:
   - apiGroups: [management.cattle.io]
     resources: [nodedrivers, dynamicschemas, fleetworkspaces]
@@ -19,6 +19,13 @@ namespacedRules:
     # To see which machine pools use a config.
     - apiGroups: [provisioning.cattle.io]
       resources: [clusters]
+      verbs: [list, watch]
+    # To follow pools down to their machines. Without these two, every pool's health is Unknown.
+    - apiGroups: [cluster.x-k8s.io]
+      resources: [machinedeployments, machines]
+      verbs: [list, watch]
+    - apiGroups: [rke-machine.cattle.io]
+      resources: ["*"]
       verbs: [list, watch]
     # To read the UID for the owner reference. This reaches only the workspace's own namespace.
     - apiGroups: [""]

@@ -7,6 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -19,7 +20,7 @@ func TestShippedRoleAllowsEveryCallInItsWorkspaceAndNoOther(t *testing.T) {
 	check(t, yaml.Unmarshal(must(os.ReadFile("../../deploy/rancher-role.yaml")), &role))
 
 	const rbac, granted = "rbac.authorization.k8s.io", "fleet-default"
-	rancher := sandboxtest.Real(t)
+	rancher := sandboxtest.RealWith(t, sandbox.Options{Machines: sandbox.V1Beta2})
 	for resource, body := range map[string]tree{
 		"roles": {"rules": role.NamespacedRules[granted]},
 		"rolebindings": {
@@ -45,7 +46,19 @@ func TestShippedRoleAllowsEveryCallInItsWorkspaceAndNoOther(t *testing.T) {
 	must(client.Objects(t.Context(), ocean, granted))
 	must(client.Usage(t.Context(), granted))
 	check(t, client.Delete(t.Context(), ocean, live))
-	for _, about := range []call{client.configs(ocean, granted).about, client.clusters(granted).about} {
+	watched := []call{client.configs(ocean, granted).about, client.clusters(granted).about}
+	for kind, group := range map[string]string{"MachineDeployment": capiGroup, "Machine": capiGroup, vmKind(ocean): infraGroup, vmKind(ocean) + "Template": infraGroup} {
+		about := kindCall(group, kind, granted, ocean)
+		if about.verb = verbList; group == capiGroup {
+			about.resource.Version = capiVersions[0]
+		}
+		must(client.send(t.Context(), about, nil))
+		watched = append(watched, about)
+		about.namespace = workspace
+		_, err := client.send(t.Context(), about, nil)
+		wantReason(t, err, Forbidden)
+	}
+	for _, about := range watched {
 		testenv.Eventually(t, "a watch of "+about.subject(), func() bool {
 			stream, err := client.request(about).Param("watch", "true").Stream(about.attach(t.Context()))
 			if err == nil {
