@@ -31,7 +31,7 @@ func classifyNetwork(ctx context.Context, err error) *Error {
 	case ctx.Err() != nil:
 		return interrupted(ctx.Err())
 	case errors.As(err, &unknownCA):
-		return failure(Unreachable, "Rancher's certificate is signed by an authority that Paddock does not trust. Give that authority's certificate in PADDOCK_RANCHER_CA_FILE.")
+		return failure(Unreachable, "Rancher's certificate is signed by an authority that Paddock does not trust. Give that authority's certificate in PADDOCK_RANCHER_CA_FILE. A default Rancher serves it at /cacerts.")
 	case errors.As(err, &wrongHost):
 		return failure(Unreachable, "Rancher's certificate is for another host name. Use that name in the Rancher URL.")
 	case errors.As(err, &badCert):
@@ -87,7 +87,7 @@ func classifyStatus(about call, status metav1.Status) *Error {
 	case isRedirect(code):
 		return redirected()
 	case code == http.StatusUnauthorized:
-		return failure(Unauthorized, "Rancher does not accept Paddock's token. It may have expired, been deleted or be scoped to one cluster: give Paddock a new one without a scope.")
+		return failure(Unauthorized, "Rancher does not accept Paddock's token. It may have expired, been deleted or be scoped to one cluster: give Paddock a new one without a scope. Or its user is disabled, as Rancher's user retention does to one who never logs in: enable the user, and exempt it.")
 	case code == http.StatusTooManyRequests:
 		return throttled(minPause)
 	case hasCause(status, func(c metav1.StatusCause) bool { return c.Type == "NamespaceTerminating" }):
