@@ -77,6 +77,21 @@ func roleRows() []roleRow {
 		{"POST " + config + "/accept-drift", editors, onDriftedConfigInUse("")},
 		{"POST " + config + "/sync", editors, onConfig("")},
 
+		{"GET /changes", anyone, nil},
+		{"POST /changes", statuses{401, 422, 403, 201, 201, 201}, (*roleStage).proposal},
+		{"POST /changes?allowRollout=true", statuses{401, 422, 403, 403, 201, 201}, (*roleStage).proposal},
+		{"POST /changes?breakGlass=outage", onlyAdmins(201), (*roleStage).proposal},
+		{"GET /changes/{id}", viewers, onChange()},
+		{"GET /changes/{id}/steps", viewers, onChange()},
+		{"POST /changes/{id}/approve", operators, onChange()},
+		{"POST /changes/{id}/cancel", editors, onChange()},
+		{"POST /changes/{id}/pause", editors, onChange("approve")},
+		{"POST /changes/{id}/resume", operators, onChange("approve", "pause")},
+		{"POST /changes/{id}/steps/{number}/skip", operators, onChange("approve")},
+		{"POST /changes/{id}/steps/{number}/retry", operators, (*roleStage).staleChange},
+		{"POST /changes/{id}/undo", statuses{401, 404, 403, 201, 201, 201}, (*roleStage).finishedChange},
+		{"GET /rollout-rules/{name}/openings", viewers, onEntry("/rollout-rules")},
+
 		{"GET /tokens", admins, nil},
 		{"POST /tokens", onlyAdmins(201), func(*roleStage) ([]string, string) {
 			return nil, `{name: ci, grants: [{role: viewer, fleetNamespace: ledger}]}`
@@ -100,6 +115,7 @@ func roleRows() []roleRow {
 		{"/policies", admins, admins},
 		{"/quotas", anyone, viewers},
 		{"/presets", anyone, viewers},
+		{"/rollout-rules", anyone, viewers},
 		{"/receivers", admins, admins},
 		{"/subscriptions", admins, admins},
 	} {
@@ -162,6 +178,7 @@ func newRoleStage(t *testing.T) *roleStage {
 	s := &roleStage{Server: apptest.Start(t, settings), rancher: rancher, tokens: map[string]string{}, entries: map[string]string{
 		"/binding-rules": `{selector: "false", grants: [{role: viewer, fleetNamespace: ledger}]}`,
 		"/policies":      `{expression: "true", fleetNamespaces: [ledger]}`,
+		"/rollout-rules": `{clusterSelector: env=none, approvals: 1, fleetNamespaces: [ledger]}`,
 		"/quotas":        `{maxConfigs: 1000}`,
 		"/presets":       `{config: {digitaloceanConfig: {region: ams3}}, fleetNamespaces: [ledger]}`,
 		"/receivers":     `{scheme: standard, secret: "` + secret + `", action: create, grants: [{role: editor, fleetNamespace: ledger}]}`,
@@ -197,7 +214,7 @@ func (s *roleStage) fill(pattern string, row roleRow) (path string, body string)
 		return pattern, ""
 	}
 	parameters, body := row.prepare(s)
-	for _, value := range parameters {
+	for _, value := range parameters[:strings.Count(pattern, "{")] {
 		pattern = pattern[:strings.Index(pattern, "{")] + value + pattern[strings.Index(pattern, "}")+1:]
 	}
 	return pattern, body

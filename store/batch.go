@@ -42,6 +42,7 @@ var (
 	_ core.Store           = (*Store)(nil)
 	_ machineconfig.Reader = (*transaction)(nil)
 	_ fleet.Reader         = (*transaction)(nil)
+	_ change.Sources       = (*transaction)(nil)
 )
 
 // stage turns records into statements.

@@ -92,7 +92,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 
 	a.router.Use(requests.Track(log, a.observeRequest))
 	// The admin token is shown once, so it is made last, when no setting can stop the start any more.
-	for _, wire := range []func(context.Context) error{a.upgrade, a.wireAccess, a.wireRules, a.wireFleet, a.wireWebhooks, a.wireMetrics, a.wireAPI, a.wirePages, a.ensureAdminToken} {
+	for _, wire := range []func(context.Context) error{a.upgrade, a.wireAccess, a.wireRules, a.wireFleet, a.wireChanges, a.wireWebhooks, a.wireMetrics, a.wireAPI, a.wirePages, a.ensureAdminToken} {
 		if err := wire(ctx); err != nil {
 			return nil, errors.Join(err, listener.Close(), a.Store.Close())
 		}

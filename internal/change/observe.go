@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 )
 
 // clustersIn reads every cluster of some namespaces.

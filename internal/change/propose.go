@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/machineconfig"
 )
 

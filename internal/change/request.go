@@ -9,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/internal/bind"
-
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )

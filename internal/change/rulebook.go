@@ -8,10 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/paddock/paddock/internal/registry"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
 )
 

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/fleet"
 )
 
 // startWave starts what may start of the current wave, and says what the rest is waiting for.

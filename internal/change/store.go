@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/machineconfig"
 )
 

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 )
 
 const awaitingMachines = "Waiting for its machines."

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 )
 
 // summary gives the change as a list shows it.

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/paddock/paddock/internal/fleet"
-
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/fleet"
 )
 
 // World is all that the planner knows besides the change itself.
