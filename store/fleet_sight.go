@@ -86,7 +86,11 @@ func (s *Store) BeginWatching(ctx context.Context) (end func(), err error) {
 }
 
 func (t *transaction) putSight(sight fleet.Sight) {
-	t.queue(`INSERT INTO sights VALUES ($1, (SELECT holder FROM leases), $2, $3, $4) ON CONFLICT (namespace)
+	holder := `(SELECT holder FROM leases)`
+	if _, isSQLite := t.dialect.(*sqlite); isSQLite {
+		holder = `NULL`
+	}
+	t.queue(`INSERT INTO sights VALUES ($1, `+holder+`, $2, $3, $4) ON CONFLICT (namespace)
 		DO UPDATE SET holder = excluded.holder, reason = excluded.reason, message = excluded.message, since = excluded.since`,
 		sight.Namespace, string(sight.Reason), asText(sight.Message), sight.Since.UnixMilli())
 	t.notice.Add(fleet.TopicPools, wire.ID{Namespace: sight.Namespace})

@@ -77,7 +77,7 @@ func (c *collector) add(n, list *Node) *Error {
 	manifest := IsManifest(n)
 	switch apiVersion, kind, typed := otherKind(n); {
 	case !manifest && typed:
-		c.skipped = append(c.skipped, Skipped{c.count, n.Line, apiVersion, kind, textOf(n.Get("metadata"), "name")})
+		c.skipped = append(c.skipped, Skipped{Document: c.count, Line: n.Line, APIVersion: apiVersion, Kind: kind, Name: textOf(n.Get("metadata"), "name")})
 	case expandedBytes(n) > maxDocumentBytes:
 		err := configTooLarge(n.Line)
 		err.Document = c.count

@@ -182,13 +182,14 @@ func decodeVM(about call, raw *item) (VM, error) {
 	}
 	err := cmp.Or(raw.read(about, "spec", &spec), raw.read(about, "status", &status))
 	// Deletion clears the failure's own fields, and leaves only the job's condition.
-	failure := func(job, reason string) string {
-		c := status.Conditions.of(job)
+	// Rancher's reasons are CreateError and DeleteError.
+	failure := func(verb string) string {
+		c := status.Conditions.of(verb + "Job")
 		switch {
-		case status.Reason == reason:
-			return cmp.Or(status.Message, c.Message, reason)
-		case c.Status == "False" && c.Reason == reason:
-			return cmp.Or(afterReason(c.Message, reason), reason)
+		case strings.HasPrefix(status.Reason, verb):
+			return cmp.Or(status.Message, c.Message, status.Reason)
+		case c.Status == "False" && strings.HasPrefix(c.Reason, verb):
+			return cmp.Or(afterReason(c.Message, c.Reason), c.Reason)
 		}
 		return ""
 	}
@@ -196,7 +197,7 @@ func decodeVM(about call, raw *item) (VM, error) {
 	return VM{
 		Name: meta.Name, UID: meta.UID, Place: placeOf(meta.Labels), Template: meta.Annotations[capiGroup+"/cloned-from-name"],
 		Values: packSpec(about.driver, spec), Created: status.Conditions.of("CreateJob").Status == "True",
-		CreateError: failure("CreateJob", "CreateMachineError"), DeleteError: failure("DeleteJob", "DeleteMachineError"),
+		CreateError: failure("Create"), DeleteError: failure("Delete"),
 	}, err
 }
 

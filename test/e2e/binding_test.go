@@ -10,11 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
-
-	"github.com/paddock/paddock/client/wire"
 )
 
 func startWithClock(t *testing.T) (*stack, *apptest.Clock) {

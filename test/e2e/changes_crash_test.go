@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
-
-	"github.com/paddock/paddock/client/wire"
 )
 
 func TestAChangeCarriesOnAfterKillsAndWritesNoStepTwice(t *testing.T) {

@@ -8,12 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
-
-	"github.com/paddock/paddock/client/wire"
 )
 
 var stagingThenProd = []object{{"name": "staging", "clusterSelector": "env=staging"}, {"name": "prod", "clusterSelector": "env=prod", "gate": "manual"}}

@@ -11,7 +11,7 @@ import (
 	"github.com/paddock/paddock/test/testenv"
 )
 
-var prodWorkers = []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 12}}
+var prodWorkers = []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 12, Roles: []wire.PoolRole{wire.PoolWorker}}}
 
 func (s *stack) createInUse(generateName string) *wire.MachineConfig {
 	s.t.Helper()

@@ -4,14 +4,12 @@ import (
 	"maps"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
-
-	"github.com/paddock/paddock/client/wire"
 )
 
 // estate is a server whose Rancher has machines, for the tests of staged changes.
@@ -21,8 +19,6 @@ type estate struct {
 	// configs are by cluster/pool.
 	configs map[string]*wire.MachineConfig
 }
-
-var briskly = sandbox.Times{Render: 10 * time.Millisecond, Boot: 10 * time.Millisecond, Sicken: 300 * time.Millisecond}
 
 func estateOn(t *testing.T, databaseURL string) *estate {
 	rancher, clock := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2}), &apptest.Clock{}

@@ -14,7 +14,7 @@ import (
 	"github.com/paddock/paddock/test/testenv"
 )
 
-var briskly = sandbox.Times{Render: 20 * time.Millisecond, Boot: 20 * time.Millisecond}
+var briskly = sandbox.Times{Render: 20 * time.Millisecond, Boot: 20 * time.Millisecond, Sicken: 300 * time.Millisecond}
 
 func withMachines(t *testing.T, version sandbox.ClusterAPI) *sandbox.Rancher {
 	rancher := sandboxtest.Start(t, sandbox.Options{Machines: version})
