@@ -70,6 +70,41 @@ groups:
         annotations:
           summary: "{{ $value }} configs were changed in Rancher."
 
+      - alert: PaddockPoolsFailing
+        expr: max(paddock_pools{health="Failing"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The cloud does not make or delete the machines of {{ $value }} pools."
+
+      - alert: PaddockPoolsStuck
+        expr: sum(max by (health) (paddock_pools{health=~"Stalled|Blocked"})) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} pools are Stalled or Blocked."
+
+      - alert: PaddockPoolsDegraded
+        expr: max(paddock_pools{health="Degraded"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} pools have an unhealthy machine."
+
+      - alert: PaddockPoolsUnseen
+        expr: max(paddock_pools{health="Unknown"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Paddock cannot see {{ $value }} pools, so no staged change goes on there."
+
+      - alert: PaddockStagedChangeHalted
+        expr: max(paddock_staged_changes{state="Halted"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} staged changes have halted, and wait for an operator."
+
       - alert: PaddockDeliveriesLate
         expr: max(paddock_oldest_pending_delivery_age_seconds) > 3600
         for: 5m

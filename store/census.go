@@ -9,6 +9,8 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -17,6 +19,10 @@ type Census struct {
 	Configs map[wire.State]int
 	// OldestChange is when the config that has waited longest for Rancher began to.
 	OldestChange time.Time
+
+	Pools map[wire.Health]int
+	// Changes counts the staged ones.
+	Changes map[wire.ChangeState]int
 
 	Deliveries     map[DeliveryState]int
 	OldestDelivery time.Time
@@ -42,8 +48,26 @@ func (s *Store) Census(ctx context.Context) (Census, error) {
 	if len(oldest) > 0 {
 		census.OldestChange = time.UnixMilli(oldest[0])
 	}
+	if census.Pools, err = s.CountPools(ctx, fleet.Query{Scope: core.Scope{All: true}}); err != nil {
+		return census, err
+	}
+	if census.Changes, err = s.countChanges(ctx); err != nil {
+		return census, err
+	}
 	err = s.countDeliveries(ctx, &census)
 	return census, err
+}
+
+func (s *Store) countChanges(ctx context.Context) (map[wire.ChangeState]int, error) {
+	counts := map[wire.ChangeState]int{}
+	_, err := collect(ctx, s.reads, func(rows *sql.Rows) (none struct{}, err error) {
+		var state wire.ChangeState
+		var count int
+		err = rows.Scan(&state, &count)
+		counts[state] = count
+		return none, err
+	}, `SELECT state, COUNT(*) FROM changes GROUP BY state`)
+	return counts, err
 }
 
 var finishedAs = map[rivertype.JobState]DeliveryState{

@@ -22,6 +22,8 @@ var (
 	configs    = prometheus.NewDesc("paddock_configs", "Machine configs, by state.", []string{"state"}, nil)
 	changeAge  = prometheus.NewDesc("paddock_oldest_unwritten_change_age_seconds",
 		"How long the config that has been Pending or Deleting longest has been so. 0 if none is.", nil, nil)
+	pools       = prometheus.NewDesc("paddock_pools", "Machine pools, by health.", []string{"health"}, nil)
+	changes     = prometheus.NewDesc("paddock_staged_changes", "Staged changes, by state.", []string{"state"}, nil)
 	deliveries  = prometheus.NewDesc("paddock_deliveries", "Webhook deliveries, by state. Finished ones count for a week.", []string{"state"}, nil)
 	deliveryAge = prometheus.NewDesc("paddock_oldest_pending_delivery_age_seconds", "The age of the oldest pending delivery. 0 if there is none.", nil, nil)
 )
@@ -66,6 +68,12 @@ func (c *census) Collect(metrics chan<- prometheus.Metric) {
 		gauge(configs, float64(now.Configs[state]), string(state))
 	}
 	gauge(changeAge, age(now.OldestChange))
+	for _, health := range wire.Healths() {
+		gauge(pools, float64(now.Pools[health]), string(health))
+	}
+	for _, state := range wire.ChangeStates() {
+		gauge(changes, float64(now.Changes[state]), string(state))
+	}
 	for _, state := range []store.DeliveryState{store.DeliveryPending, store.DeliveryDelivered, store.DeliveryFailed} {
 		gauge(deliveries, float64(now.Deliveries[state]), string(state))
 	}
