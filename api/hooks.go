@@ -34,7 +34,7 @@ type hookReply struct {
 	Body   *webhook.Answer
 }
 
-var statusByAction = map[webhook.Action]int{webhook.Create: http.StatusCreated, webhook.Delete: http.StatusAccepted}
+var statusByAction = map[webhook.Action]int{webhook.Create: http.StatusCreated, webhook.Change: http.StatusCreated, webhook.Delete: http.StatusAccepted}
 
 func (s *server) hookRoutes(webhooks *webhook.Service) {
 	collectionRoutes(s, "/receivers", "Receiver", webhooksTag, webhooks.Receivers)
@@ -46,7 +46,7 @@ func (s *server) hookRoutes(webhooks *webhook.Service) {
 		Summary:     "Call a receiver",
 		Description: "The call is signed by the receiver's scheme, and takes no token.",
 		RequestBody: bodyOf(&huma.Schema{Description: "A request, or the sender's own payload if the receiver has a mapping."}),
-		Responses:   map[string]*huma.Response{"201": {Description: "A create", Content: answer}, "202": {Description: "A delete", Content: answer}},
+		Responses:   map[string]*huma.Response{"201": {Description: "A create, or a new change", Content: answer}, "202": {Description: "A delete", Content: answer}},
 	}, func(ctx context.Context, x *exchange, in *hookInput) (*hookReply, error) {
 		if err := checkQuery(x.r.URL.RawQuery, operationAt(s.huma.OpenAPI(), http.MethodPost, path)); err != nil {
 			return nil, err

@@ -1,11 +1,11 @@
 # The receiver "images", for announce-image.sh. Fill in the secret, then PUT this to /api/v1/receivers/images.
 scheme: standard
 secret: ${PADDOCK_HOOK_SECRET}
-# Configs in use are left as they are. To replace their machines too, make the role operator and
-# add allowRollout: true.
+# Each image becomes a proposal, which an operator approves. To let it start by itself, make the role
+# operator and add allowRollout: true.
 grants:
   - {role: editor, fleetNamespace: fleet-default}
-action: patch
+action: change
 # A config opts in with a label such as image=ubuntu-eu-west-1. An AMI belongs to one region, so
 # give each region its own value.
 labelSelector: image
@@ -13,6 +13,7 @@ filter: body.type == "image.published"
 # string() refuses a null, which in a patch would unset the field.
 mapping: |
   {
-    "labelSelector": "image=" + body.image,
-    "amazonec2Config": {"ami": string(body.ami)}
+    "title": "Image " + body.image + ": " + string(body.ami),
+    "select": {"labelSelector": "image=" + body.image},
+    "patch": {"amazonec2Config": {"ami": string(body.ami)}}
   }

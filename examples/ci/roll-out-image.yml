@@ -1,5 +1,5 @@
 # A GitHub Actions workflow. Copy it to .github/workflows/, and announce-image.sh to the repository's root.
-name: Roll out an image
+name: Propose an image
 on:
   workflow_dispatch:
     inputs:

@@ -23,7 +23,7 @@ func (a *App) wireWebhooks(context.Context) error {
 		return fmt.Errorf("PADDOCK_WEBHOOK_ALLOWED_NETWORKS: %w", err)
 	}
 	a.Webhooks, err = webhook.New(webhook.Options{
-		Store: a.Store, Configs: a.Configs, Allowed: allowed, Log: a.log,
+		Store: a.Store, Configs: a.Configs, Changes: a.Changes, Allowed: allowed, Log: a.log,
 		Limit: a.Access.Limit, CountBadCall: a.Access.CountBadCall, Lacking: a.lackingNamespaces,
 	})
 	if err != nil {

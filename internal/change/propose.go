@@ -45,7 +45,7 @@ func (s *Service) Propose(ctx context.Context, caller core.Caller, body *documen
 	if scope := caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
 		return nil, core.Errorf(wire.CodeForbidden, "Proposing a change takes the editor role.")
 	}
-	req, err := readRequest(body)
+	req, err := readRequest(body, options.Within)
 	if err != nil {
 		return nil, err
 	}

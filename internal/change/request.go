@@ -13,6 +13,7 @@ import (
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
 )
 
 const (
@@ -38,7 +39,7 @@ func (f *faults) prose(pointer, text string, limit int) string {
 	return text
 }
 
-func readRequest(body *document.Node) (*request, error) {
+func readRequest(body *document.Node, within string) (*request, error) {
 	sent, err := bind.Read[wire.ChangeRequest](body, "patch", "documents")
 	if err != nil {
 		return nil, err
@@ -63,7 +64,10 @@ func readRequest(body *document.Node) (*request, error) {
 	documents := body.Get("documents")
 	switch {
 	case documents.IsNull():
+		req.narrow(within, &found)
 		req.checkSelection(&found)
+	case within != "":
+		found.add("/documents", wire.CodeConflictingFields, "This receiver reaches only the configs that its labelSelector matches. Send select and patch.")
 	case req.selected != nil || !req.patch.IsNull():
 		found.add("/documents", wire.CodeConflictingFields, "A change has select and patch, or else documents. Remove one.")
 	default:
@@ -72,6 +76,19 @@ func readRequest(body *document.Node) (*request, error) {
 		}
 	}
 	return req, found.err()
+}
+
+// narrow adds a selector to the request's own. Each is valid alone, so joining them can only add conditions.
+func (r *request) narrow(selector string, found *faults) {
+	if selector == "" {
+		return
+	}
+	r.selected = cmp.Or(r.selected, &wire.Select{})
+	own := strings.TrimSpace(r.selected.LabelSelector)
+	if !machineconfig.ValidSelector(own) {
+		found.add("/select/labelSelector", wire.CodeInvalidValue, "labelSelector must read like image=ubuntu.")
+	}
+	r.selected.LabelSelector = strings.Trim(selector+","+own, ",")
 }
 
 func (r *request) checkSelection(found *faults) {

@@ -34,6 +34,8 @@ type Options struct {
 	Approve bool
 	// Standing is Approve for a caller that sees no plan. It approves only a change that lets no waiting value through.
 	Standing bool
+	// Within, unless empty, is a label selector that narrows whatever a proposal selects.
+	Within string
 	// PlanDigest, unless empty, refuses a proposal whose plan is not the one that was reviewed.
 	PlanDigest string
 	// Override, Force, BreakGlass, IdempotencyKey and KeepKey are as in machineconfig.Options.

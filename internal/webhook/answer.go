@@ -25,7 +25,8 @@ type Answer struct {
 	Items   []Written          `json:"items"`
 	Left    []wire.Left        `json:"left" doc:"The matching configs that were left as they were, and why."`
 	Skipped []document.Skipped `json:"skipped,omitempty" doc:"In an apply, the documents of other kinds."`
-	// Action is empty if the call was ignored.
+	Change  *Proposed          `json:"change,omitempty" doc:"For the action change."`
+	// Action is empty if the call made nothing.
 	Action Action `json:"-"`
 }
 

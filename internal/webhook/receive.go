@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/expression"
@@ -65,6 +66,9 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 
 	key := scheme.deliveryKey(call.Header, call.Body)
 	do := func() (*Answer, error) {
+		if receiver.Action == Change {
+			return s.propose(ctx, caller, receiver, request, change.Options{Standing: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer})
+		}
 		options := machineconfig.Options{Wait: call.Wait, StandingConsent: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
 		return write{s.options.Configs, receiver, caller, options}.do(ctx, request)
 	}

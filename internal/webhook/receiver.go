@@ -22,6 +22,7 @@ const (
 	Apply  Action = "apply"
 	Patch  Action = "patch"
 	Delete Action = "delete"
+	Change Action = "change"
 )
 
 // Receiver turns the signed calls to /hooks/<name> into writes. Its JSON form is the storage format.
@@ -29,11 +30,11 @@ type Receiver struct {
 	Scheme Scheme `json:"scheme" enum:"standard,github,gitlab,port"`
 	Secrets
 	Grants        []wire.Grant `json:"grants"`
-	Action        Action       `json:"action" enum:"create,apply,patch,delete"`
-	LabelSelector string       `json:"labelSelector,omitempty" doc:"For patch and delete: the only configs that a call can reach."`
+	Action        Action       `json:"action" enum:"create,apply,patch,delete,change"`
+	LabelSelector string       `json:"labelSelector,omitempty" doc:"For patch, delete and change: the only configs that a call can reach."`
 	Filter        string       `json:"filter,omitempty" doc:"CEL over body and headers. A call for which it is not true is ignored."`
 	Mapping       string       `json:"mapping,omitempty" doc:"CEL over body and headers that gives the request. Without it the body is the request."`
-	AllowRollout  bool         `json:"allowRollout,omitempty" doc:"Consent to replacing machines, where a grant is an operator's."`
+	AllowRollout  bool         `json:"allowRollout,omitempty" doc:"Consent to replacing machines, or approve its own changes, where a grant is an operator's."`
 }
 
 func (r Receiver) masked() Receiver {
@@ -51,8 +52,8 @@ func checkReceiver(_ context.Context, _ string, next, old *Receiver) error {
 	} else {
 		found.add("scheme", wire.CodeInvalidValue, "scheme must be standard, github, gitlab or port.")
 	}
-	if !slices.Contains([]Action{Create, Apply, Patch, Delete}, next.Action) {
-		found.add("action", wire.CodeInvalidValue, "action must be create, apply, patch or delete.")
+	if !slices.Contains([]Action{Create, Apply, Patch, Delete, Change}, next.Action) {
+		found.add("action", wire.CodeInvalidValue, "action must be create, apply, patch, delete or change.")
 	}
 	next.checkGrants(&found)
 
@@ -60,7 +61,7 @@ func checkReceiver(_ context.Context, _ string, next, old *Receiver) error {
 	case !machineconfig.ValidSelector(next.LabelSelector):
 		found.add("labelSelector", wire.CodeInvalidValue, selectorAdvice)
 	case next.LabelSelector != "" && (next.Action == Create || next.Action == Apply):
-		found.add("labelSelector", wire.CodeConflictingFields, "labelSelector limits only patch and delete. Remove it, and limit this receiver by its grants.")
+		found.add("labelSelector", wire.CodeConflictingFields, "labelSelector limits only patch, delete and change. Remove it, and limit this receiver by its grants.")
 	}
 	compiled, unusable := next.compile()
 	if compiled.filter != nil && next.Filter != old.Filter {

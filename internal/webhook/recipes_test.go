@@ -168,11 +168,12 @@ func TestThePortActionCreatesOneConfigForEachRun(t *testing.T) {
 	equal(t, "the number of configs", len(configs(s.Client, "")), 2)
 }
 
-func TestTheCIJobRollsOutAnImage(t *testing.T) {
+func TestTheCIJobProposesAnImage(t *testing.T) {
 	testenv.Require(t, "sh", "curl", "python3")
 	s, rancher := startWithRancher(t)
 	s.Do("PUT", "/receivers/images", recipe[object](t, "ci/receiver.yaml", map[string]string{"PADDOCK_HOOK_SECRET": secret})).Want(200)
-	unused, used := s.Create(ec2("a", "image", "ubuntu")), s.Use(rancher, s.Create(ec2("b", "image", "ubuntu")), "prod", 3)
+	unused := s.Create(ec2("a", "image", "ubuntu"))
+	s.Use(rancher, s.Create(ec2("b", "image", "ubuntu")), "prod", 3)
 	s.Create(ec2("c", "image", "debian"))
 
 	run := func(id, ami, secret string) (got webhook.Answer, err error) {
@@ -197,14 +198,14 @@ func TestTheCIJobRollsOutAnImage(t *testing.T) {
 	}
 	got, err := run("1", "ami-2", secret)
 	check(t, err)
-	equal(t, "what changed and what was left", []any{reached(got), got.Left[0].ID}, []any{[]string{unused.ID}, used.ID})
-	for _, delivery := range [][2]string{{"2", "ami-3"}, {"1", "ami-2"}} {
-		_, err = run(delivery[0], delivery[1], secret)
-		check(t, err)
-	}
+	equal(t, "the proposal", []any{got.Change.State, got.Change.Summary.Machines, s.Get(unused).Generation}, []any{wire.ChangeProposed, 3, int64(1)})
+	s.Do("POST", "/changes/"+got.Change.ID+"/cancel", nil).Want(200)
+	again, err := run("1", "ami-2", secret)
+	check(t, err)
+	equal(t, "what an old job does when it is run again", []any{again.Result, again.Change.ID}, []any{webhook.Repeated, got.Change.ID})
 	if _, err := run("3", "ami-4", newSecret); err == nil {
 		t.Fatal("the job passed with a wrong secret")
 	}
 	hook{s.Client, "images", webhook.Standard}.call(object{"type": "image.published", "image": "ubuntu", "ami": nil}).Refused(422, wire.CodeInvalid, "mapping")
-	equal(t, "the image after an old job ran again", s.Get(unused).Fields["ami"].String(), "ami-3")
+	equal(t, "the changes", len(apptest.Decode[wire.List[wire.StagedChange]](s.Do("GET", "/changes", nil)).Items), 1)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/machineconfig"
@@ -24,6 +25,7 @@ const entrance = "webhook"
 type Options struct {
 	Store   *store.Store
 	Configs *machineconfig.Service
+	Changes *change.Service
 	// Allowed are the networks that deliveries may reach although they are not public.
 	Allowed Networks
 	// Limit refuses a verified caller that calls too often.

@@ -14,7 +14,7 @@ func (s *Service) Standing(resources *core.Resources) ([]machineconfig.Standing,
 	var standing []machineconfig.Standing
 	for _, entry := range entries {
 		receiver := entry.Value
-		if !receiver.AllowRollout || receiver.Action != Patch || receiver.LabelSelector == "" {
+		if !receiver.AllowRollout || receiver.Action == Delete || receiver.LabelSelector == "" {
 			continue
 		}
 		selector, err := labels.Parse(receiver.LabelSelector)

@@ -16,23 +16,27 @@ import (
 
 const maxURLBytes = 2048
 
-// Subscription sends the events of configs to a URL. Its JSON form is the storage format.
+// Subscription sends the events of configs, pools and changes to a URL. Its JSON form is the storage format.
 type Subscription struct {
 	URL string `json:"url" doc:"Its user, password and query read as (secret). Sending it back as it reads keeps them."`
 	Secrets
-	Events          []wire.EventType `json:"events,omitempty" doc:"Types such as machineconfig.ready. None means all."`
+	Events          []wire.EventType `json:"events,omitempty" doc:"Types such as machineconfig.ready, families such as pool.*, or *. None means machineconfig.*."`
 	FleetNamespaces []string         `json:"fleetNamespaces,omitempty" doc:"None means all."`
 	Disabled        bool             `json:"disabled,omitempty" doc:"Nothing is queued or sent. An answer of 410 sets it."`
 	DisabledReason  string           `json:"disabledReason,omitempty" readOnly:"true" doc:"Why Paddock disabled it."`
 }
 
-// everyEvent are the ways to ask for all types.
-var everyEvent = []wire.EventType{"*", "machineconfig.*"}
+// EventChoices lists all that a subscription can ask for: the wildcards, and then each type.
+func EventChoices() []wire.EventType {
+	return slices.Concat([]wire.EventType{"*", "machineconfig.*", "pool.*", "change.*"}, wire.EventTypes(), wire.PoolEventTypes(), wire.ChangeEventTypes())
+}
 
 // wants is false for every administrative event: those are for admins alone.
 func (s *Subscription) wants(event *wire.Event) bool {
-	return !s.Disabled && event.FleetNamespace != "" &&
-		selects(s.Events, event.Type, everyEvent...) && selects(s.FleetNamespaces, event.FleetNamespace, wire.AllNamespaces)
+	family, _, _ := strings.Cut(string(event.Type), ".")
+	// A subscriber that names no type may know only those of configs.
+	asked := selects(s.Events, event.Type, "*", wire.EventType(family+".*")) && (len(s.Events) > 0 || family == "machineconfig")
+	return asked && !s.Disabled && event.FleetNamespace != "" && selects(s.FleetNamespaces, event.FleetNamespace, wire.AllNamespaces)
 }
 
 func selects[T comparable](list []T, value T, wildcards ...T) bool {
@@ -70,8 +74,8 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 	}
 
 	for i, kind := range next.Events {
-		if !slices.Contains(wire.EventTypes(), kind) && !slices.Contains(everyEvent, kind) {
-			found.add("events/"+strconv.Itoa(i), wire.CodeInvalidValue, "%.80q is not a type of event. The types are machineconfig. followed by %s.", kind, eventNames())
+		if !slices.Contains(EventChoices(), kind) {
+			found.add("events/"+strconv.Itoa(i), wire.CodeInvalidValue, "%.80q is not a type of event. Choose from %v.", kind, EventChoices())
 		}
 	}
 	for i, namespace := range next.FleetNamespaces {
@@ -80,14 +84,6 @@ func (n Networks) checkSubscription(_ context.Context, _ string, next, old *Subs
 		}
 	}
 	return found.err()
-}
-
-func eventNames() string {
-	var names []string
-	for _, kind := range wire.EventTypes() {
-		names = append(names, strings.TrimPrefix(string(kind), "machineconfig."))
-	}
-	return strings.Join(names, ", ")
 }
 
 // checkURL quotes nothing of the URL, which may hold a secret. A host name is judged when it is dialled.

@@ -65,7 +65,9 @@ func (w *workspace) snapshot(name string) *snapshot {
 		}
 	}
 	for _, machines := range s.machines {
-		slices.SortFunc(machines, func(a, b *rancher.Machine) int { return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name)) })
+		slices.SortFunc(machines, func(a, b *rancher.Machine) int {
+			return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name))
+		})
 	}
 	return s
 }
