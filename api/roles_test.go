@@ -167,8 +167,10 @@ type roleStage struct {
 
 func newRoleStage(t *testing.T) *roleStage {
 	rancher := sandboxtest.Memory(t)
-	if err := rancher.AddNamespace("ledger"); err != nil {
-		t.Fatal(err)
+	for _, team := range []string{"ledger", "payroll"} {
+		if err := rancher.AddNamespace(team); err != nil {
+			t.Fatal(err)
+		}
 	}
 	subscriber := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(subscriber.Close)
