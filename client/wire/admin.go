@@ -48,6 +48,8 @@ type Entry struct {
 // BindingRule turns the claims of an OIDC token into grants.
 type BindingRule struct {
 	Entry
+	// Issuers are whose users it is for, each by URL, by name or as main. The default is the main issuer.
+	Issuers []string `json:"issuers,omitempty"`
 	// Selector is CEL over claims.
 	Selector string  `json:"selector"`
 	Grants   []Grant `json:"grants"`
@@ -73,6 +75,8 @@ type Trial struct {
 	Checked    int         `json:"checked"`
 	Broken     int         `json:"broken"`
 	Violations []Violation `json:"violations"`
+	// Truncated means that Violations lists only the first of those that are Broken.
+	Truncated bool `json:"truncated,omitempty"`
 }
 
 // Violation is a config that breaks a policy.
@@ -182,4 +186,7 @@ type Delivery struct {
 	LastStatus    int           `json:"lastStatus"`
 	LastError     string        `json:"lastError"`
 	NextAttemptAt *time.Time    `json:"nextAttemptAt"`
+	// FleetNamespace and Name are those of what the event is about. A test has none.
+	FleetNamespace string `json:"fleetNamespace,omitempty"`
+	Name           string `json:"name,omitempty"`
 }

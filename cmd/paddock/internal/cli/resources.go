@@ -46,7 +46,7 @@ func resources() []*resource {
 			{"ID", "id", cell}, nameColumn, grantsColumn, {"EXPIRES", "expiresAt", timeCell}, {"EXPIRED", "expired", cell}, {"LAST USED", "lastUsedAt", ageCell}, ageColumn,
 		}, false},
 		{"binding-rules", "binding-rule", "Turn OIDC claims into grants.", newOf[collectionCommands], []column{
-			nameColumn, grantsColumn, {"SELECTOR", "selector", cell},
+			nameColumn, grantsColumn, {"SELECTOR", "selector", cell}, {"ISSUERS", "issuers", cellOr("main")},
 		}, false},
 		{"policies", "policy", "Keep and try CEL policies.", newOf[policyCommands], []column{
 			nameColumn, {"ENFORCEMENT", "enforcement", cell}, namespacesColumn, {"MESSAGE", "message", cell},

@@ -32,6 +32,9 @@ func (c *tryPolicy) Run(s *session) error {
 	} else {
 		err = newPrinter(s, c.outputFlags, violationLayout).stream(result.Violations...)
 		s.log.line("Checked %s, of which %d would be in breach.", count(result.Checked, "config"), result.Broken)
+		if result.Truncated {
+			s.log.line("Only the first %d are listed.", len(result.Violations))
+		}
 	}
 	if err == nil && result.Broken > 0 {
 		return &failure{code: exitDiffers}
