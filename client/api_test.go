@@ -15,6 +15,7 @@ import (
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/test/sandboxtest"
 )
 
 type schema struct {
@@ -37,8 +38,8 @@ func (w *world) openAPI() (spec openAPI) {
 }
 
 func TestEveryOperationHasAMethod(t *testing.T) {
-	w := start(t)
-	for _, tour := range []func(*testing.T, *world){tourConfigs, tourFiles, tourCatalog, tourAccess, tourRules, tourWebhooks} {
+	w := startWith(t, sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2}))
+	for _, tour := range []func(*testing.T, *world){tourConfigs, tourFiles, tourCatalog, tourAccess, tourRules, tourWebhooks, tourFleet} {
 		tour(t, w)
 	}
 	for path, operations := range w.openAPI().Paths {

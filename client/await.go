@@ -20,13 +20,16 @@ const (
 
 // AwaitOptions are what Await takes.
 type AwaitOptions struct {
+	// Machines waits on until the pools of each config are past Rolling, and wants them Healthy.
+	Machines bool
 	// Progress, unless nil, is called after each look with the configs that are still awaited, and
 	// with the error of a look that failed.
 	Progress func(pending []*wire.MachineConfig, trouble error)
 }
 
 // StuckError lists the configs that settled otherwise than their write meant: Failed, Held, deleted
-// meanwhile, or still there after a deletion that lapsed or was called off.
+// meanwhile, or still there after a deletion that lapsed or was called off. Where machines were
+// awaited, so are those whose machines are not Healthy, or wait for a suspension to end.
 type StuckError struct{ Configs []*wire.MachineConfig }
 
 func (e *StuckError) Error() string {
@@ -38,6 +41,9 @@ func (e *StuckError) Error() string {
 	if first.Status.Message != "" {
 		text += ": " + first.Status.Message
 	}
+	if unwell(first) {
+		text += fmt.Sprintf("; its machines are %s: %s", first.Status.Machines.Health, first.Status.Machines.Message)
+	}
 	if len(e.Configs) > 1 {
 		text += fmt.Sprintf(" (and %d more)", len(e.Configs)-1)
 	}
@@ -47,10 +53,10 @@ func (e *StuckError) Error() string {
 // Await takes the configs that writes gave, and keeps their Status up to date until all have
 // settled or ctx ends. It outlasts a restart of the server. If any settled badly, it gives a [*StuckError].
 func (c *Client) Await(ctx context.Context, configs []*wire.MachineConfig, options AwaitOptions) error {
-	for pending := unsettled(configs); len(pending) > 0; {
+	for pending := where(configs, options.awaits); len(pending) > 0; {
 		began := time.Now()
 		trouble := c.refresh(ctx, pending)
-		if pending = unsettled(pending); len(pending) == 0 {
+		if pending = where(pending, options.awaits); len(pending) == 0 {
 			break
 		}
 		switch {
@@ -65,7 +71,7 @@ func (c *Client) Await(ctx context.Context, configs []*wire.MachineConfig, optio
 			return ctx.Err()
 		}
 	}
-	if stuck := where(configs, isStuck); len(stuck) > 0 {
+	if stuck := where(configs, options.isStuck); len(stuck) > 0 {
 		return &StuckError{stuck}
 	}
 	return nil
@@ -75,8 +81,9 @@ func where(configs []*wire.MachineConfig, wanted func(*wire.MachineConfig) bool)
 	return slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return !wanted(config) })
 }
 
-func unsettled(configs []*wire.MachineConfig) []*wire.MachineConfig {
-	return where(configs, func(config *wire.MachineConfig) bool { return !config.Status.State.Settled() && !Kept(config) })
+func (o AwaitOptions) awaits(config *wire.MachineConfig) bool {
+	machines := config.Status.Machines
+	return !config.Status.State.Settled() && !Kept(config) || o.Machines && !o.isBarred(config) && machines != nil && !machines.Settled
 }
 
 func removes(config *wire.MachineConfig) bool {
@@ -88,11 +95,25 @@ func Kept(config *wire.MachineConfig) bool {
 	return removes(config) && config.Status.State != wire.StateDeleting && config.Status.State != StateGone
 }
 
-func isStuck(config *wire.MachineConfig) bool {
-	if removes(config) {
+// isBarred reports whether the write has ended without reaching Rancher as it was meant to.
+func (o AwaitOptions) isBarred(config *wire.MachineConfig) bool {
+	switch state := config.Status.State; {
+	case removes(config):
 		return Kept(config)
+	case state == wire.StateSuspended:
+		// Healthy machines would say nothing of values that have not been written.
+		return o.Machines && len(config.Status.UsedBy) > 0
+	default:
+		return state == wire.StateFailed || state == wire.StateHeld || state == StateGone
 	}
-	return slices.Contains([]wire.State{wire.StateFailed, wire.StateHeld, StateGone}, config.Status.State)
+}
+
+func unwell(config *wire.MachineConfig) bool {
+	return config.Status.Machines != nil && config.Status.Machines.Health != wire.HealthHealthy
+}
+
+func (o AwaitOptions) isStuck(config *wire.MachineConfig) bool {
+	return o.isBarred(config) || o.Machines && unwell(config)
 }
 
 func (c *Client) refresh(ctx context.Context, configs []*wire.MachineConfig) error {

@@ -15,7 +15,9 @@ func configRequest(method string, repeat repeatability, id wire.ID, more ...stri
 
 func (r request) withFilter(filter wire.Filter) request {
 	return r.with("fleetNamespace", filter.FleetNamespace).with("driver", filter.Driver).with("state", filter.State).
-		with("labelSelector", filter.LabelSelector).withEach("field", filter.Fields).with("q", filter.Search)
+		with("labelSelector", filter.LabelSelector).withEach("field", filter.Fields).with("q", filter.Search).
+		with("cluster", filter.Cluster).with("clusterSelector", filter.ClusterSelector).with("inUse", filter.InUse).
+		with("health", filter.Health).with("preset", filter.Preset)
 }
 
 // Configs lists the configs that match, in order of id.

@@ -21,10 +21,14 @@ type WriteOptions struct {
 	// Wait has the server answer once the state has settled, or after this long. It is cut to
 	// [wire.MaxWait] and to half the client's timeout; [Client.Await] waits for longer.
 	Wait time.Duration
+	// WaitForMachines makes that Wait last until the pools are past Rolling.
+	WaitForMachines bool
 	// PlanDigest consents to exactly the plan that has this digest, and refuses any other.
 	PlanDigest string
 	// AllowRollout consents to whatever the write replaces, unseen.
 	AllowRollout bool
+	// BreakGlass is a reason to set the rollout rules aside, which is audited. It takes an admin.
+	BreakGlass string
 	// Override sets aside soft policies. It takes an operator.
 	Override bool
 	// FieldManager is who the changed fields belong to. The default is the caller.
@@ -44,12 +48,15 @@ type WriteOptions struct {
 // write adds the options to a request.
 func (c *Client) write(r request, o WriteOptions) request {
 	r = r.withDryRun(o.DryRun).with("planDigest", o.PlanDigest).withFlag("allowRollout", o.AllowRollout).withFlag("override", o.Override).
-		with("fieldManager", o.FieldManager).withFlag("force", o.Force).withFlag("keepNames", o.KeepNames)
+		with("breakGlass", o.BreakGlass).with("fieldManager", o.FieldManager).withFlag("force", o.Force).withFlag("keepNames", o.KeepNames)
 	if o.IfGeneration != 0 {
 		r = r.withHeader("If-Match", strconv.Quote(strconv.FormatInt(o.IfGeneration, 10)))
 	}
 	if o.DryRun {
 		return r
+	}
+	if o.WaitForMachines {
+		r, o.Wait = r.with("waitFor", wire.WaitForMachines), cmp.Or(o.Wait, wire.MaxWait)
 	}
 	wait := min(o.Wait, wire.MaxWait)
 	if c.timeout > 0 {
