@@ -30,7 +30,15 @@ var adviceByReason = map[string]string{
 	"NameTaken":       "paddock delete --orphan releases this config, and paddock adopt then takes that object.",
 }
 
+// adviceByHealth is for machines that were waited for.
+var adviceByHealth = map[wire.Health]string{
+	wire.HealthFailing:  undoAdvice,
+	wire.HealthStalled:  undoAdvice,
+	wire.HealthDegraded: "paddock machines CLUSTER/POOL shows which machines are unhealthy.",
+}
+
 const (
+	undoAdvice    = "paddock machines CLUSTER/POOL shows the machines, and paddock rollback goes back to the values before."
 	rollOutAdvice = "An operator consents with paddock rollout."
 	resumeAdvice  = "paddock resume lifts the suspension."
 	releaseAdvice = "paddock delete --orphan releases it, and leaves it in Rancher."

@@ -56,7 +56,7 @@ func (f *applyFlags) prepare(s *session) (change, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &written{configs: result.Items, digest: result.Plan.Digest}, nil
+		return &written{configs: result.Items, plan: result.Plan}, nil
 	}
 	if f.KeepNames {
 		apply.keptNames = b.names()

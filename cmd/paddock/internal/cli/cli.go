@@ -28,6 +28,10 @@ type commandLine struct {
 	Events   eventsCommand   `cmd:"" group:"Reading:" help:"List the audit log."`
 	Explain  explainCommand  `cmd:"" group:"Reading:" help:"Describe a driver or one of its fields."`
 
+	Pools     poolsCommand     `cmd:"" group:"Machines:" help:"List machine pools with their health."`
+	Machines  machinesCommand  `cmd:"" group:"Machines:" help:"List a pool's machines, and the last that failed."`
+	Inventory inventoryCommand `cmd:"" group:"Machines:" help:"Count the machines that really run each image, or each value of a field."`
+
 	Patch       patchCommand       `cmd:"" group:"Changing:" help:"Change part of a config."`
 	Rollback    rollbackCommand    `cmd:"" group:"Changing:" help:"Write an earlier revision as a new one."`
 	Rollout     rolloutCommand     `cmd:"" group:"Changing:" help:"Consent to writing a Held or Drifted config's values now."`

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"reflect"
@@ -113,8 +114,12 @@ func (s *session) complete(root *kong.Node, words []string) {
 	case strings.HasPrefix(current, "-"):
 		for _, flag := range c.flags() {
 			offer("--"+flag.Name, flag.Help)
-			if flag.Tag.Negatable != "" {
+			switch flag.Tag.Negatable {
+			case "":
+			case "_": // kong's mark for the usual spelling
 				offer("--no-"+flag.Name, "")
+			default:
+				offer("--"+flag.Tag.Negatable, "")
 			}
 		}
 	case c.arguments < len(positional):
@@ -139,7 +144,11 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 	case "state":
 		return textsOf(wire.States())
 	case "event":
-		return textsOf(wire.EventTypes())
+		return textsOf(append(wire.EventTypes(), wire.PoolEventTypes()...))
+	case "health":
+		return textsOf(wire.Healths())
+	case "role":
+		return textsOf(wire.PoolRoles())
 	case "field":
 		name, _, dotted := strings.Cut(typed, ".")
 		driver := builtIn().ByName(driverName(name))
@@ -172,6 +181,16 @@ func (s *session) storedNames(command *kong.Node, kind, typed string) (words []s
 			words = append(words, layoutOf(r.columns).name(entry))
 		}
 		return words
+	case "cluster", "pool":
+		list, _ := s.api.Pools(wire.PoolFilter{FleetNamespace: s.namespace}).Take(s.ctx, "", 0)
+		for _, pool := range list.Items {
+			if kind == "cluster" {
+				words = append(words, pool.Cluster)
+			} else {
+				words = append(words, strings.TrimPrefix(pool.Path(), cmp.Or(s.namespace, wire.DefaultNamespace)+"/"))
+			}
+		}
+		return slices.Compact(words)
 	case "config":
 		list, _ := s.api.Configs(wire.Filter{FleetNamespace: s.namespace, Search: typed}).Take(s.ctx, "", 500)
 		for _, config := range list.Items {

@@ -43,19 +43,19 @@ func (s *session) writeWithConsent(c change, options client.WriteOptions, consen
 		}
 		asks := len(replacing(planned.configs)) > 0
 		if asks {
-			s.review(c, planned.configs)
+			s.review(c, planned)
 			if err := s.confirm(); err != nil {
 				return nil, err
 			}
 		}
 		bound := options
-		bound.PlanDigest = planned.digest
+		bound.PlanDigest = planned.plan.Digest
 		stored, err := c.send(bound)
 		refusal, refused := errors.AsType[*client.Error](err)
 		switch {
 		case !refused || refusal.Code != wire.CodePlanChanged:
 			if stored != nil && asks {
-				stored.reviewed = planned.configs
+				stored.reviewed = planned
 			}
 			return stored, err
 		case asks || try == mostTries:
@@ -65,20 +65,20 @@ func (s *session) writeWithConsent(c change, options client.WriteOptions, consen
 }
 
 // review shows what a question is about.
-func (s *session) review(c change, configs []*wire.MachineConfig) {
-	rolling := replacing(configs)
+func (s *session) review(c change, planned *written) {
+	rolling := replacing(planned.configs)
 	printPlans(s.log, rolling)
-	if others := len(configs) - len(rolling); others > 0 {
+	if others := len(planned.configs) - len(rolling); others > 0 {
 		s.log.line("The same write holds %s that will replace no machine.", count(others, "other config"))
 	}
-	s.printNotes(slices.DeleteFunc(c.warnings(configs), func(n note) bool { return n.Code == wire.CodeConsentNeeded }))
+	s.printNotes(slices.DeleteFunc(c.warnings(planned), func(n note) bool { return n.Code == wire.CodeConsentNeeded }))
 }
 
 func (s *session) planChanged(plan *wire.Plan) error {
 	if plan != nil {
 		s.log.line("The plan is now:")
 		printPlan(s.log, plan)
-		s.log.line("It replaces %s in %s.", count(plan.Machines, "machine"), count(len(plan.Replaces), "pool"))
+		s.log.line("It replaces %s.", machinesInPools(plan.Replaces))
 	}
 	return failf(exitConflict, "The plan has changed since it was shown. Nothing was stored. Run the command again to consent to the new one.")
 }
@@ -90,7 +90,7 @@ func (d *source) hasSettings() bool {
 }
 
 func replacing(configs []*wire.MachineConfig) []*wire.MachineConfig {
-	return slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return len(config.Plan.Replaces) == 0 })
+	return where(configs, func(config *wire.MachineConfig) bool { return len(config.Plan.Replaces) > 0 })
 }
 
 func (s *session) confirm() error {

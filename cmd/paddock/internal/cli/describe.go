@@ -28,10 +28,14 @@ func (c *describeCommand) Run(s *session) error {
 		if err != nil {
 			return err
 		}
+		pools, err := s.api.Pools(wire.PoolFilter{FleetNamespace: config.FleetNamespace, Config: config.Name}).Take(s.ctx, "", 0)
+		if err != nil {
+			return err
+		}
 		if i > 0 {
 			s.out.line("")
 		}
-		describe(s.out, config, events.Items)
+		describe(s.out, config, pools.Items, events.Items)
 	}
 	return missing
 }
@@ -64,11 +68,15 @@ func section[T any](out *screen, title string, header []string, items []T, row f
 	out.table("  ", rows...)
 }
 
-func describe(out *screen, config *wire.MachineConfig, events []*wire.Event) {
-	status := config.Status
+func describe(out *screen, config *wire.MachineConfig, pools []*wire.Pool, events []*wire.Event) {
+	status, machines := config.Status, ""
+	if status.Machines != nil {
+		machines = strings.TrimSpace(fmt.Sprintf("%s, %s. %s", status.Machines.Health, shownProgress(status.Machines.MachineCounts), status.Machines.Message))
+	}
 	facts(out,
 		"Name", config.Name, "Namespace", config.FleetNamespace, "Generate name", config.GenerateName,
 		"Driver", config.Driver, "Kind", config.Kind, "State", string(status.State), "Message", status.Message, "Hint", adviceByReason[status.Reason],
+		"Machines", machines, "Owner cluster", status.OwnerCluster,
 		"Generation", fmt.Sprintf("%d (Rancher has %d)", config.Generation, status.ObservedGeneration),
 		"Drift policy", string(config.DriftPolicy), "Preset", config.Preset, "Locked", strings.Join(config.LockedFields, ", "),
 		"Created", timestamp(config.CreatedAt), "Updated", timestamp(config.UpdatedAt))
@@ -78,8 +86,12 @@ func describe(out *screen, config *wire.MachineConfig, events []*wire.Event) {
 	entries("Labels", config.Labels)
 	entries("Annotations", config.Annotations)
 	describeFields(out, config)
-	section(out, "Used by", []string{"CLUSTER", "POOL", "MACHINES"}, status.UsedBy, func(pool wire.PoolUse) []string {
-		return []string{pool.Cluster, pool.Pool, strconv.Itoa(pool.Machines)}
+	section(out, "Used by", []string{"CLUSTER", "POOL", "MACHINES", "ROLES", "HEALTH", "MESSAGE"}, status.UsedBy, func(use wire.PoolUse) []string {
+		seen := &wire.Pool{Health: wire.HealthUnknown}
+		if at := slices.IndexFunc(pools, func(pool *wire.Pool) bool { return pool.Cluster == use.Cluster && pool.Pool == use.Pool }); at >= 0 {
+			seen = pools[at]
+		}
+		return []string{use.Cluster, use.Pool, strconv.Itoa(use.Machines), shownRoles(use.Roles), string(seen.Health), seen.Message}
 	})
 	section(out, "Drift", []string{"FIELD", "DESIRED", "IN RANCHER"}, status.Drift, func(drift wire.Drift) []string {
 		return []string{drift.Field, shownValue(drift.Desired), shownValue(drift.Actual)}

@@ -11,7 +11,7 @@ import (
 
 type eventsCommand struct {
 	Name      string `arg:"" optional:"" complete:"config" help:"Only the events of this config or administrative resource."`
-	Type      string `complete:"event" help:"An event type, such as machineconfig.ready, or just ready."`
+	Type      string `complete:"event" help:"An event type, such as machineconfig.ready or pool.failing, or just ready or failing."`
 	Actor     string `help:"Who did it."`
 	Entrance  string `help:"api, web, webhook, command or reconciler."`
 	RequestID string `placeholder:"ID" help:"The request that caused it."`
@@ -60,12 +60,8 @@ func (c *eventsCommand) Run(s *session) error {
 			return err
 		}
 	}
-	kind := c.Type
-	if kind != "" && !strings.Contains(kind, ".") {
-		kind = "machineconfig." + kind
-	}
 	filter := wire.EventFilter{
-		FleetNamespace: id.Namespace, Name: id.Name, Type: kind, Actor: c.Actor, Entrance: c.Entrance, RequestID: c.RequestID,
+		FleetNamespace: id.Namespace, Name: id.Name, Type: fullEventType(c.Type), Actor: c.Actor, Entrance: c.Entrance, RequestID: c.RequestID,
 		Since: c.Since.at, Until: c.Until.at, Consented: c.Consented,
 	}
 
@@ -91,7 +87,18 @@ func (c *eventsCommand) Run(s *session) error {
 	for _, event := range list.Items {
 		position = max(position, event.Sequence)
 	}
-	return s.follow(filter, position, func(event *wire.Event) error { return out.stream(event) })
+	return s.follow(s.ctx, filter, position, func(event *wire.Event) error { return out.stream(event) })
+}
+
+func fullEventType(word string) string {
+	switch {
+	case word == "" || strings.Contains(word, "."):
+		return word
+	case slices.Contains(wire.PoolEventTypes(), wire.EventType("pool."+word)):
+		return "pool." + word
+	default:
+		return "machineconfig." + word
+	}
 }
 
 var eventLayout = layout[*wire.Event]{
@@ -108,6 +115,9 @@ func eventDetail(event *wire.Event) string {
 	// That a write was waiting at the time is no news.
 	if parts[0] == "" && event.State != wire.StatePending {
 		parts[0] = event.Message
+	}
+	if event.Pool != "" {
+		parts[0] = strings.TrimSuffix(event.Cluster+"/"+event.Pool+": "+parts[0], ": ")
 	}
 	if len(event.Consented) > 0 {
 		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"reflect"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,10 +20,19 @@ type filterFlags struct {
 	State         string   `complete:"state" group:"Filters:" help:"Ready, Drifted, Pending, Held, Failed, Suspended or Deleting."`
 	Fields        []string `name:"field" sep:"none" placeholder:"FIELD=VALUE" group:"Filters:" help:"A field and the value it is set to. May be repeated."`
 	Search        string   `short:"q" placeholder:"TEXT" group:"Filters:" help:"Text to find in names, labels and values."`
+	Preset        string   `placeholder:"NAME" group:"Filters:" help:"The preset that it was made from."`
+	InUse         *bool    `negatable:"unused" group:"Filters:" help:"Only those that a pool uses, or with --unused that none does."`
+	clusterFlags
 }
 
 func (f *filterFlags) filter(s *session) wire.Filter {
-	filter := wire.Filter{LabelSelector: f.Selector, Driver: f.Driver, State: f.State, Fields: f.Fields, Search: f.Search}
+	filter := wire.Filter{
+		LabelSelector: f.Selector, Driver: f.Driver, State: f.State, Fields: f.Fields, Search: f.Search, Preset: f.Preset,
+		Cluster: f.Cluster, ClusterSelector: f.ClusterSelector, Health: strings.Join(f.Health, ","),
+	}
+	if f.InUse != nil {
+		filter.InUse = strconv.FormatBool(*f.InUse)
+	}
 	if !f.AllNamespaces {
 		filter.FleetNamespace = s.namespace
 	}
@@ -43,7 +54,7 @@ func (c *getCommand) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if len(ids) > 0 && (c.Selector+c.Driver+c.State+c.Search+c.Cursor != "" || len(c.Fields) > 0 || c.Limit > 0 || c.AllNamespaces) {
+	if len(ids) > 0 && (!reflect.ValueOf(c.filterFlags).IsZero() || c.Limit > 0 || c.Cursor != "") {
 		return failf(exitUsage, "Give either names or filters.")
 	}
 	out := newPrinter(s, c.outputFlags, c.layout())
@@ -74,7 +85,7 @@ func (s *session) configs(ids []wire.ID) (found []*wire.MachineConfig, err error
 }
 
 func (c *getCommand) layout() layout[*wire.MachineConfig] {
-	header := []string{"NAMESPACE", "NAME", "DRIVER", "STATE", "GENERATION", "POOLS", "MACHINES", "AGE"}
+	header := []string{"NAMESPACE", "NAME", "DRIVER", "STATE", "GENERATION", "POOLS", "MACHINES", "HEALTH", "AGE"}
 	if c.ShowLabels {
 		header = append(header, "LABELS")
 	}
@@ -82,7 +93,7 @@ func (c *getCommand) layout() layout[*wire.MachineConfig] {
 		used := config.Status.UsedBy
 		return []string{
 			config.FleetNamespace, config.Name, config.Driver, string(config.Status.State), strconv.FormatInt(config.Generation, 10),
-			strconv.Itoa(len(used)), strconv.Itoa(machinesIn(used)), age(config.CreatedAt), labels.FormatLabels(config.Labels),
+			strconv.Itoa(len(used)), strconv.Itoa(machinesIn(used)), healthOf(config), age(config.CreatedAt), labels.FormatLabels(config.Labels),
 		}[:len(header)]
 	}, idOf}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,7 +57,11 @@ func printPlan(to *screen, plan *wire.Plan) {
 			planIndent, fieldOf(drift.Config, drift.Field), shownValue(drift.Actual), shownValue(drift.Desired))
 	}
 	for _, pool := range plan.Replaces {
-		to.line("%s! replaces %s of pool %s in cluster %s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster)
+		roles := ""
+		if slices.ContainsFunc(pool.Roles, func(role wire.PoolRole) bool { return role != wire.PoolWorker }) {
+			roles = " (" + strings.Join(textsOf(pool.Roles), ", ") + ")"
+		}
+		to.line("%s! replaces %s of pool %s in cluster %s%s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster, roles)
 	}
 }
 

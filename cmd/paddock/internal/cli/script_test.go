@@ -47,7 +47,8 @@ func TestScripts(t *testing.T) {
 	commands := map[string]func(*testscript.TestScript, bool, []string){}
 	for name, command := range map[string]func(*world, *testscript.TestScript, []string){
 		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "utf16": (*world).utf16, "needs": (*world).needs,
-		"use": (*world).use, "pools": (*world).manyPools, "later": (*world).later, "await": (*world).await, "rancher": (*world).inRancher,
+		"use": (*world).use, "pools": (*world).manyPools, "later": (*world).later,
+		"cluster": (*world).cluster, "cloud": (*world).cloud, "health": (*world).awaitHealth, "await": (*world).await, "rancher": (*world).inRancher,
 		"front": (*world).setFront, "requests": (*world).requests,
 		"terminal": (*world).startTerminal, "expect": (*world).expect, "type": (*world).typeText, "ends": (*world).ends,
 	} {
@@ -61,9 +62,14 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", Setup: setUp, Cmds: commands, RequireExplicitExec: true, RequireUniqueNames: true})
 }
 
+// setUp gives a Rancher that makes machines only to a script with that word in its name.
 func setUp(env *testscript.Env) error {
 	t := env.T().(testing.TB)
-	w := &world{t: t, rancher: sandboxtest.Memory(t)}
+	var options sandbox.Options
+	if strings.Contains(filepath.Base(env.WorkDir), "machines") {
+		options.Machines = sandbox.V1Beta2
+	}
+	w := &world{t: t, rancher: sandboxtest.Start(t, options)}
 	settings := apptest.Settings(t, "", w.rancher)
 	settings.WebhookAllowedNetworks = "127.0.0.0/8"
 	settings.Clock = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
@@ -172,11 +178,14 @@ func (w *world) await(_ *testscript.TestScript, args []string) {
 	w.server.AwaitState(w.config(args[0]), wire.State(args[1]), strings.Join(args[2:], " "))
 }
 
-// rancher fault [FAULT] | hold | show KIND ID | create KIND ID JSON | patch KIND ID JSON | pool KIND ID CLUSTER
+// rancher fault [FAULT] | cut | hold | show KIND ID | create KIND ID JSON | patch KIND ID JSON | pool KIND ID CLUSTER
 func (w *world) inRancher(ts *testscript.TestScript, args []string) {
 	switch args[0] {
 	case "fault":
 		w.rancher.SetFault(sandbox.Fault(strings.Join(args[1:], "")))
+		return
+	case "cut":
+		w.rancher.CutWatches()
 		return
 	case "hold":
 		ts.Defer(w.rancher.HoldWatches())

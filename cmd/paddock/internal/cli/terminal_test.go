@@ -29,8 +29,11 @@ type terminal struct {
 
 const patience = time.Minute
 
-// terminal PROGRAM ARGS...
+// terminal PROGRAM ARGS... ends the one before, whose requests would otherwise meet the mishaps meant for this one.
 func (w *world) startTerminal(ts *testscript.TestScript, args []string) {
+	if w.terminal != nil {
+		w.terminal.stop()
+	}
 	t := &terminal{program: exec.Command(args[0], args[1:]...), closed: make(chan struct{})}
 	t.program.Dir, t.program.Env = ts.MkAbs("."), []string{"TERM=dumb", "HOME=" + ts.MkAbs(".")}
 	for _, name := range []string{"PATH", "PADDOCK_URL", "PADDOCK_TOKEN", "GORACE", "GOCOVERDIR"} {
@@ -43,12 +46,14 @@ func (w *world) startTerminal(ts *testscript.TestScript, args []string) {
 		defer close(t.closed)
 		_, _ = io.Copy(&t.shown, t.device) // it ends with an error when the program does
 	}()
-	ts.Defer(func() {
-		_ = t.program.Process.Kill()
-		_ = t.program.Wait()
-		t.device.Close()
-	})
+	ts.Defer(t.stop)
 	w.terminal = t
+}
+
+func (t *terminal) stop() {
+	_ = t.program.Process.Kill()
+	_ = t.program.Wait()
+	t.device.Close()
 }
 
 // expect PATTERN waits until the terminal shows it, after what was last expected.

@@ -6,27 +6,54 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 )
 
+type waitFlags struct {
+	Wait    bool           `default:"true" negatable:"" help:"Wait until Rancher has the change. This is the default."`
+	WaitFor string         `enum:"config,machines" default:"config" help:"With machines, wait on until the pools have finished replacing theirs, and fail unless they are Healthy."`
+	Timeout *time.Duration `placeholder:"5m" help:"How long to wait; 0 is no limit. With --wait-for machines the default is 4h."`
+}
+
+func (f waitFlags) forMachines() bool { return f.WaitFor == wire.WaitForMachines }
+
+func (f waitFlags) timeout() time.Duration {
+	switch {
+	case f.Timeout != nil:
+		return *f.Timeout
+	case f.forMachines():
+		return 4 * time.Hour
+	default:
+		return 5 * time.Minute
+	}
+}
+
+func (f waitFlags) check() error {
+	switch {
+	case f.timeout() < 0:
+		return failf(exitUsage, "--timeout cannot be negative.")
+	case f.forMachines() && !f.Wait:
+		return failf(exitUsage, "Give either --no-wait or --wait-for machines.")
+	}
+	return nil
+}
+
 // await keeps the configs' statuses up to date until all have settled.
-func (s *session) await(configs []*wire.MachineConfig, timeout time.Duration) error {
+func (s *session) await(configs []*wire.MachineConfig, flags waitFlags) error {
 	ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
 	defer stop()
-	if timeout > 0 {
+	if flags.timeout() > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		ctx, cancel = context.WithTimeout(ctx, flags.timeout())
 		defer cancel()
 	}
 	defer s.log.status("")
 
-	meter := progress{screen: s.log, total: len(configs), start: time.Now()}
-	err := s.api.Await(ctx, configs, client.AwaitOptions{Progress: meter.show})
-	const goesOn = "The change is stored, and Paddock goes on with it."
+	meter := progress{screen: s.log, configs: configs, start: time.Now()}
+	err := s.api.Await(ctx, configs, client.AwaitOptions{Machines: flags.forMachines(), Progress: meter.show})
 	switch stuck, isStuck := errors.AsType[*client.StuckError](err); {
 	case err == nil:
 		return nil
@@ -35,28 +62,45 @@ func (s *session) await(configs []*wire.MachineConfig, timeout time.Duration) er
 	case errors.Is(ctx.Err(), context.Canceled):
 		return failf(exitInterrupted, "Stopped waiting. %s", goesOn)
 	case ctx.Err() != nil:
-		pending := slices.DeleteFunc(slices.Clone(configs), func(config *wire.MachineConfig) bool { return config.Status.State.Settled() })
-		late := failf(exitTimeout, "%s had not settled after %s. %s", count(len(pending), "config"), timeout, goesOn)
-		late.hints = adviceOnStatus(pending...)
-		return late
+		return timedOut(configs, flags.timeout())
 	default:
 		return failf(asFailure(err, nowhere).code, "The change is stored, but its state cannot be read. %s", inWords(err))
 	}
 }
 
+const goesOn = "The change is stored, and Paddock goes on with it."
+
+func timedOut(configs []*wire.MachineConfig, timeout time.Duration) error {
+	pending := where(configs, isUnsettled)
+	if len(pending) == 0 {
+		return failf(exitTimeout, "The machines had not settled after %s, with %s. The change is stored, and Rancher goes on with it. %s",
+			timeout, shownProgress(machinesOf(configs)), worstMachines(configs).Message)
+	}
+	late := failf(exitTimeout, "%s had not settled after %s. %s", count(len(pending), "config"), timeout, goesOn)
+	late.hints = adviceOnStatus(pending...)
+	return late
+}
+
 func (s *session) stuck(configs []*wire.MachineConfig) error {
-	f := &failure{code: exitStuck, hints: adviceOnStatus(configs...)}
+	f := &failure{code: exitStuck}
 	for _, config := range configs {
-		detail := fmt.Sprintf("%s is %s. %s", config.ID, config.Status.State, config.Status.Message)
+		status := config.Status
+		detail, hint := fmt.Sprintf("%s is %s. %s", config.ID, status.State, status.Message), adviceByReason[status.Reason]
 		switch {
 		case client.Kept(config):
 			detail = fmt.Sprintf("%s was not %s. %s", config.ID, pastTense[config.Plan.Action], s.whyKept(config))
-		case config.Status.State == client.StateGone:
+		case status.State == client.StateGone:
 			detail += "It was deleted meanwhile."
+		case isInRancher(config) && status.Machines != nil:
+			detail, hint = fmt.Sprintf("The machines of %s are %s. %s", config.ID, status.Machines.Health, status.Machines.Message), adviceByHealth[status.Machines.Health]
 		}
-		f.notes = append(f.notes, note{Severity: severityError, Detail: detail})
+		f.notes, f.hints = append(f.notes, note{Severity: severityError, Detail: detail}), append(f.hints, hint)
 	}
 	return f
+}
+
+func isInRancher(config *wire.MachineConfig) bool {
+	return config.Status.State == wire.StateReady || config.Status.State == wire.StateDrifted
 }
 
 func (s *session) whyKept(config *wire.MachineConfig) string {
@@ -67,26 +111,24 @@ func (s *session) whyKept(config *wire.MachineConfig) string {
 	return "The deletion lapsed or was called off."
 }
 
-// progress is a line that changes on a terminal. A log gets a line now and then instead.
-type progress struct {
-	screen        *screen
-	total         int
-	start, logged time.Time
-}
-
-func (p *progress) show(pending []*wire.MachineConfig, trouble error) {
-	const quietAtFirst, logEvery = 5 * time.Second, 30 * time.Second
-	reason := pending[0].Status.Message
-	if trouble != nil {
-		reason = inWords(trouble)
+// sayMachinesFollow keeps Ready, which speaks of the config alone, from passing for the end of a roll.
+func (s *session) sayMachinesFollow(configs []*wire.MachineConfig) {
+	var now, soon []wire.PoolUse
+	for _, config := range configs {
+		switch {
+		case isInRancher(config):
+			now = append(now, config.Plan.Replaces...)
+		case config.Status.State == wire.StatePending:
+			soon = append(soon, config.Plan.Replaces...)
+		}
 	}
-	elapsed := time.Since(p.start)
-	text := fmt.Sprintf("Waiting %s, %d of %d settled. %s", elapsed.Round(time.Second), p.total-len(pending), p.total, reason)
-	switch {
-	case p.screen.width() > 0:
-		p.screen.status(text)
-	case elapsed > quietAtFirst && time.Since(p.logged) > logEvery:
-		p.logged = time.Now()
-		p.screen.line("%s", text)
+	if len(now) > 0 {
+		s.log.line("Rancher is now replacing %s.", machinesInPools(now))
+	}
+	if len(soon) > 0 {
+		s.log.line("Once Rancher has the change, it replaces %s.", machinesInPools(soon))
+	}
+	if len(now)+len(soon) > 0 {
+		s.hint("paddock pools --watch follows them. With --wait-for machines, a write waits for them.")
 	}
 }

@@ -2,16 +2,20 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
 )
 
 // follow hands on each event after a position, until that or the stream fails.
-func (s *session) follow(filter wire.EventFilter, position int64, handle func(*wire.Event) error) error {
-	for event, err := range s.api.Follow(s.ctx, filter, position) {
+func (s *session) follow(ctx context.Context, filter wire.EventFilter, position int64, handle func(*wire.Event) error) error {
+	for event, err := range s.api.Follow(ctx, filter, position) {
 		if err == nil {
 			err = handle(event)
 		}
@@ -41,9 +45,8 @@ func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.Machine
 	for _, config := range list.Items {
 		shown[config.ConfigID()] = config
 	}
-	return s.follow(wire.EventFilter{FleetNamespace: c.filter(s).FleetNamespace}, position, func(event *wire.Event) error {
-		id := wire.ID{Namespace: event.FleetNamespace, Name: event.Name}
-		if event.MachineConfigRef == nil || len(ids) > 0 && !slices.Contains(ids, id) {
+	update := func(id wire.ID) error {
+		if len(ids) > 0 && !slices.Contains(ids, id) {
 			return nil
 		}
 		last := shown[id]
@@ -58,7 +61,62 @@ func (c *getCommand) watch(s *session, ids []wire.ID, out *printer[*wire.Machine
 			delete(shown, id)
 		}
 		return err
-	})
+	}
+	sight := &sight{namespace: c.filter(s).FleetNamespace, unknown: map[wire.ID]bool{}}
+	for id, config := range shown {
+		if healthOf(config) == string(wire.HealthUnknown) {
+			sight.unknown[id] = true
+		}
+	}
+	for {
+		ctx, cancel := context.WithTimeout(s.ctx, sightPause)
+		err := s.follow(ctx, wire.EventFilter{FleetNamespace: sight.namespace}, position, func(event *wire.Event) (err error) {
+			if event.MachineConfigRef != nil {
+				err = update(wire.ID{Namespace: event.FleetNamespace, Name: event.Name})
+			}
+			if err == nil {
+				position = event.Sequence
+			}
+			return err
+		})
+		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			err = sight.check(s, update)
+		}
+		switch {
+		case client.Temporary(err):
+			time.Sleep(time.Second)
+		case err != nil:
+			return err
+		}
+	}
+}
+
+const sightPause = 10 * time.Second
+
+// sight finds the configs whose health has become Unknown, or known again. No event tells of either.
+type sight struct {
+	namespace string
+	unknown   map[wire.ID]bool
+}
+
+func (v *sight) check(s *session, changed func(wire.ID) error) error {
+	list, err := s.api.Configs(wire.Filter{FleetNamespace: v.namespace, Health: string(wire.HealthUnknown)}).Take(s.ctx, "", 0)
+	if err != nil {
+		return err
+	}
+	now, either := map[wire.ID]bool{}, slices.Collect(maps.Keys(v.unknown))
+	for _, config := range list.Items {
+		now[config.ConfigID()], either = true, append(either, config.ConfigID())
+	}
+	for _, id := range either {
+		if now[id] != v.unknown[id] {
+			if err := changed(id); err != nil {
+				return err
+			}
+		}
+	}
+	v.unknown = now
+	return nil
 }
 
 // reread gives a config if it matches the filters, and once more when it has stopped matching.
@@ -85,5 +143,5 @@ func (s *session) findInList(id wire.ID, filter wire.Filter) (*wire.MachineConfi
 }
 
 func summary(config *wire.MachineConfig) string {
-	return fmt.Sprint(config.Generation, config.Status.State, config.Status.Message, config.Status.UsedBy)
+	return fmt.Sprint(config.Generation, config.Status.State, config.Status.Message, config.Status.UsedBy, healthOf(config))
 }

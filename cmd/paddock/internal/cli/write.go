@@ -2,6 +2,7 @@ package cli
 
 import (
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -13,8 +14,7 @@ type configList = wire.List[*wire.MachineConfig]
 // writeFlags are what every command that changes configs takes.
 type writeFlags struct {
 	dryRunFlag
-	Wait    bool          `default:"true" negatable:"" help:"Wait until Rancher has the change. This is the default."`
-	Timeout time.Duration `default:"5m" help:"How long to wait; 0 is no limit."`
+	waitFlags
 	outputFlags
 }
 
@@ -57,17 +57,17 @@ type change struct {
 // written is the answer to a change: its configs, each with its plan.
 type written struct {
 	configs []*wire.MachineConfig
-	// digest is that of the whole plan.
-	digest string
+	// plan is that of the whole write. An adoption has none.
+	plan *wire.Plan
 	// reviewed is the dry run that the user was asked about, if there was one.
-	reviewed []*wire.MachineConfig
+	reviewed *written
 }
 
 func oneWritten(config *wire.MachineConfig, err error) (*written, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &written{configs: []*wire.MachineConfig{config}, digest: config.Plan.Digest}, nil
+	return &written{configs: []*wire.MachineConfig{config}, plan: config.Plan}, nil
 }
 
 // plan makes a dry run.
@@ -85,8 +85,14 @@ func (c change) plan(options client.WriteOptions) (*written, error) {
 	return planned, nil
 }
 
-func (c change) warnings(configs []*wire.MachineConfig) (notes []note) {
-	for _, config := range configs {
+func (c change) warnings(answer *written) (notes []note) {
+	if answer == nil {
+		return nil
+	}
+	if answer.plan != nil {
+		notes = notesOf(severityWarning, answer.plan.Warnings, nowhere)
+	}
+	for _, config := range answer.configs {
 		notes = append(notes, notesOf(severityWarning, config.Warnings, func(fault wire.Fault) note {
 			if located := c.locate(fault); located.File != "" {
 				return located
@@ -102,8 +108,8 @@ const firstWait = time.Second
 
 // write stores a change, with consent where it replaces machines, and prints its warnings.
 func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wire.MachineConfig, error) {
-	if flags.Timeout < 0 {
-		return nil, failf(exitUsage, "--timeout cannot be negative.")
+	if err := flags.check(); err != nil {
+		return nil, err
 	}
 	options := c.options
 	if flags.Wait {
@@ -119,13 +125,17 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wi
 	if err != nil {
 		return nil, asFailure(err, c.locate)
 	}
-	// The words of a warning may hold a time, so one that the review has shown is known by its code and place.
-	place := func(n note) note { n.Detail = ""; return n }
+	place := func(n note) note {
+		if n.Code == wire.CodeSuspended {
+			n.Detail = "" // it may hold a time, which has moved on since the review
+		}
+		return n
+	}
 	shown := map[note]bool{}
 	for _, n := range c.warnings(answer.reviewed) {
 		shown[place(n)] = true
 	}
-	s.printNotes(slices.DeleteFunc(c.warnings(answer.configs), func(n note) bool { return shown[place(n)] }))
+	s.printNotes(slices.DeleteFunc(c.warnings(answer), func(n note) bool { return shown[place(n)] }))
 	return answer.configs, nil
 }
 
@@ -166,7 +176,10 @@ func (s *session) conclude(configs []*wire.MachineConfig, flags writeFlags, shap
 	}
 	var outcome error
 	if flags.Wait && !flags.DryRun {
-		outcome = s.await(configs, flags.Timeout)
+		outcome = s.await(configs, flags.waitFlags)
+		if flags.forMachines() {
+			shape = rollLayout
+		}
 	}
 	if flags.DryRun && flags.Output == formatTable && printPlans(s.out, configs) {
 		s.out.line("")
@@ -174,6 +187,9 @@ func (s *session) conclude(configs []*wire.MachineConfig, flags writeFlags, shap
 	defer flags.say(s)
 	if err := newPrinter(s, flags.outputFlags, shape).named(configs, asked); err != nil {
 		return err
+	}
+	if !flags.DryRun && !flags.forMachines() {
+		s.sayMachinesFollow(configs)
 	}
 	return outcome
 }
@@ -200,5 +216,11 @@ func resultLayout(dryRun bool) layout[*wire.MachineConfig] {
 		return []string{config.ID, resultOf(config), string(config.Status.State), config.Status.Message}
 	}, idOf}
 }
+
+// rollLayout leaves the messages to the errors that follow it.
+var rollLayout = layout[*wire.MachineConfig]{[]string{"NAME", "RESULT", "STATE", "HEALTH", "UP-TO-DATE", "FAILED"}, func(config *wire.MachineConfig) []string {
+	counts := machinesOf([]*wire.MachineConfig{config})
+	return []string{config.ID, resultOf(config), string(config.Status.State), healthOf(config), outOf(counts.UpToDate, counts.Desired), strconv.Itoa(counts.Failed)}
+}, idOf}
 
 func idOf(config *wire.MachineConfig) string { return config.ID }
