@@ -46,17 +46,18 @@ func editBetween(old, next *Config) *Edit {
 	for _, path := range changedPaths(old.Spec, next.Spec) {
 		edit.Set[path], edit.Before[path] = next.Spec[path], old.Spec[path]
 	}
-	edit.Basis = basisOf(old)
+	edit.Basis = old.Basis()
 	return edit
 }
 
-// basisOf does not change when what is due lands, nor when an upgrade of Rancher adds a field.
-func basisOf(config *Config) string {
-	drift := cloneMap(config.Observed.Drift)
-	for name := range config.DueFields() {
+// Basis stands for all that machines are made from. It does not change when what is due lands, nor when
+// an upgrade of Rancher adds a field. It has no key, so it must not be shown.
+func (c *Config) Basis() string {
+	drift := cloneMap(c.Observed.Drift)
+	for name := range c.DueFields() {
 		delete(drift, name)
 	}
-	encoded, _ := json.Marshal([]any{config.UID, config.Spec.Fields(), drift, config.Observed.Missing}) // values always encode
+	encoded, _ := json.Marshal([]any{c.UID, c.Spec.Fields(), drift, c.Observed.Missing}) // values always encode
 	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
@@ -100,7 +101,7 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 	switch {
 	case config == nil || config.UID != e.UID || config.Removal != nil:
 		return "The config has been deleted since."
-	case basisOf(config) != e.Basis || !e.Intact(config):
+	case config.Basis() != e.Basis || !e.Intact(config):
 		return "Someone else has changed the config since."
 	}
 	for _, pool := range config.rolled() {

@@ -93,6 +93,7 @@ type Quota struct {
 	Entry
 	FleetNamespace      string        `json:"fleetNamespace,omitempty"`
 	MaxConfigs          *int          `json:"maxConfigs,omitempty"`
+	MaxMachines         *int          `json:"maxMachines,omitempty"`
 	MaxConfigsPerDriver *DriverLimits `json:"maxConfigsPerDriver,omitempty"`
 }
 

@@ -5,15 +5,44 @@ import (
 	"time"
 )
 
-// ChangeRequest proposes a staged change. It has Select and Patch, or else Documents.
+// ChangeRequest proposes a staged change. It has Select and Patch, or else Documents, or else Pools.
 type ChangeRequest struct {
-	Title     string    `json:"title"`
-	Reason    string    `json:"reason,omitempty"`
-	Select    *Select   `json:"select,omitempty"`
-	Patch     any       `json:"patch,omitempty" doc:"A merge patch for each selected config."`
-	Documents []any     `json:"documents,omitempty" doc:"Requests and manifests, as for /apply."`
-	NotBefore string    `json:"notBefore,omitempty" format:"date-time" doc:"No step starts before this time."`
-	Strategy  *Strategy `json:"strategy,omitempty"`
+	Title     string        `json:"title"`
+	Reason    string        `json:"reason,omitempty"`
+	Select    *Select       `json:"select,omitempty"`
+	Patch     any           `json:"patch,omitempty" doc:"A merge patch for each selected config."`
+	Documents []any         `json:"documents,omitempty" doc:"Requests and manifests, as for /apply."`
+	Pools     []PoolRequest `json:"pools,omitempty" doc:"Worker pools to add, scale or remove."`
+	NotBefore string        `json:"notBefore,omitempty" format:"date-time" doc:"No step starts before this time."`
+	Strategy  *Strategy     `json:"strategy,omitempty"`
+}
+
+// PoolRequest adds a worker pool if it has a Config, and otherwise scales or removes one.
+type PoolRequest struct {
+	FleetNamespace string            `json:"fleetNamespace,omitempty" doc:"The default is fleet-default."`
+	Cluster        string            `json:"cluster"`
+	Pool           string            `json:"pool"`
+	Config         string            `json:"config,omitempty" doc:"The name of a new pool's machine config."`
+	Machines       *int              `json:"machines,omitempty"`
+	Remove         bool              `json:"remove,omitempty"`
+	Labels         map[string]string `json:"labels,omitempty" doc:"For the nodes of a new pool."`
+	Taints         []Taint           `json:"taints,omitempty" doc:"For the nodes of a new pool."`
+}
+
+// Taint keeps pods off a node unless they tolerate it.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect" enum:"NoSchedule,PreferNoSchedule,NoExecute"`
+}
+
+// PoolEdit is what a step does to a pool.
+type PoolEdit struct {
+	PoolID
+	From   int               `json:"from" doc:"Machines before, which is 0 for a new pool."`
+	To     int               `json:"to" doc:"Machines after, which is 0 for a pool that is removed."`
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []Taint           `json:"taints,omitempty"`
 }
 
 // Select chooses configs as the filters of their list do. At least one part must be set.
@@ -40,6 +69,7 @@ type Strategy struct {
 	Deadline          string `json:"deadline,omitempty" doc:"How long a step may go without progress. The default is 30m."`
 	MaxFailedMachines int    `json:"maxFailedMachines,omitempty" doc:"This many failed VMs fail a step. The default is 2."`
 	OnFailure         string `json:"onFailure,omitempty" enum:"undo,halt" doc:"The default is undo."`
+	HoldCanary        *bool  `json:"holdCanary,omitempty" doc:"Soak the first new machine of each wave before any old one goes. The default is true, where Paddock may edit clusters."`
 }
 
 // The values of Strategy.OnFailure and Wave.Gate.
@@ -115,6 +145,8 @@ const (
 	WaitsForHealth   WaitsFor = "Health"  // a pool of the cluster is not Healthy
 	WaitsForCluster  WaitsFor = "Cluster" // another change has a step under way there
 	WaitsForResume   WaitsFor = "Resume"  // the config is suspended, or the change paused
+	WaitsForConfig   WaitsFor = "Config"  // a new pool's config to be in Rancher
+	WaitsForQuota    WaitsFor = "Quota"   // room under maxMachines
 	WaitsForSoak     WaitsFor = "Soak"
 	WaitsForMachine  WaitsFor = "Machines"
 	WaitsForDecision WaitsFor = "Decision" // an operator to retry or skip a step
@@ -161,7 +193,9 @@ type ChangeSummary struct {
 	Fields   []string `json:"fields" doc:"The names of what it sets."`
 	Clusters int      `json:"clusters"`
 	Pools    int      `json:"pools"`
-	Machines int      `json:"machines"`
+	Machines int      `json:"machines" doc:"Those that it replaces."`
+	Added    int      `json:"added,omitempty"`
+	Removed  int      `json:"removed,omitempty"`
 }
 
 // WaveStatus is how one wave stands.
@@ -194,7 +228,7 @@ func (c *StepCounts) Of(state StepState) *int {
 // UnderWay counts the steps that are waiting for their machines.
 func (c StepCounts) UnderWay() int { return c.Rolling + c.Soaking + c.Undoing }
 
-// Step is one config of a change.
+// Step is one config of a change, or one pool.
 type Step struct {
 	Number     int        `json:"number"`
 	Config     string     `json:"config" doc:"Its id."`
@@ -204,10 +238,11 @@ type Step struct {
 	WaitsFor   WaitsFor   `json:"waitsFor,omitempty"`
 	WaitsUntil time.Time  `json:"waitsUntil,omitzero"`
 	Written    bool       `json:"written" doc:"The config has been given the new values, and they have not been taken back."`
-	Action     Action     `json:"action" enum:"create,update"`
+	Action     Action     `json:"action" enum:"create,update,add,scale,remove"`
+	Pool       *PoolEdit  `json:"pool,omitempty" doc:"For add, scale and remove."`
 	Changes    []Change   `json:"changes"`
 	Drift      []Drift    `json:"drift,omitempty" doc:"What was changed in Rancher and stays so, which the new machines inherit."`
-	Pools      []StepPool `json:"pools" doc:"Those whose machines it replaces."`
+	Pools      []StepPool `json:"pools" doc:"Those whose machines it replaces, adds or removes."`
 	Warnings   []Fault    `json:"warnings,omitempty"`
 	StartedAt  time.Time  `json:"startedAt,omitzero"`
 	EndedAt    time.Time  `json:"endedAt,omitzero"`
@@ -247,6 +282,8 @@ const (
 	CodeNothingToChange Code = "nothing-to-change" // every config has the values already
 	CodeNeverOpens      Code = "never-opens"       // the rollout rules leave no time to start
 	CodeNoSurge         Code = "no-surge"          // a wave's first step loses machines before any new one is proved
+	CodeCanaryNotHeld   Code = "canary-not-held"   // an image that joins and sickens later costs machines
+	CodeLastWorkers     Code = "last-workers"      // the cluster would be left without a worker
 	CodeUnproved        Code = "unproved"          // no machine can show whether the values work
 )
 

@@ -50,6 +50,7 @@ const (
 
 	ReasonAwaitingRender HealthReason = "AwaitingRender" // Rancher has yet to take up the new values
 	ReasonReplacing      HealthReason = "Replacing"
+	ReasonCanaryHeld     HealthReason = "CanaryHeld" // a change has paused the pool while its first new machine soaks
 	ReasonScaling        HealthReason = "Scaling"
 	ReasonRemoving       HealthReason = "Removing"    // the cluster no longer has the pool, and its machines are going
 	ReasonConfiguring    HealthReason = "Configuring" // new etcd or control plane machines await Rancher's update of the cluster
@@ -206,9 +207,19 @@ const (
 	EventPoolBlocked  EventType = "pool.blocked"
 )
 
+// What a change does to pools.
+const (
+	EventPoolAdded   EventType = "pool.added"
+	EventPoolScaled  EventType = "pool.scaled"
+	EventPoolRemoved EventType = "pool.removed"
+)
+
 // PoolEventTypes lists what happens to pools.
 func PoolEventTypes() []EventType {
-	return []EventType{EventPoolRolling, EventPoolHealthy, EventPoolFailing, EventPoolStalled, EventPoolDegraded, EventPoolBlocked}
+	return []EventType{
+		EventPoolRolling, EventPoolHealthy, EventPoolFailing, EventPoolStalled, EventPoolDegraded, EventPoolBlocked,
+		EventPoolAdded, EventPoolScaled, EventPoolRemoved,
+	}
 }
 
 // The warnings of a plan whose roll is dangerous.

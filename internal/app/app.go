@@ -41,6 +41,8 @@ type App struct {
 	router   *chi.Mux
 	server   *http.Server
 	leading  atomic.Bool
+	// rancher is nil when none is configured.
+	rancher *rancher.Client
 
 	// routes are added to the API's own, and tasks run on every replica until it stops.
 	routes []api.Routes
@@ -72,6 +74,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	if err != nil {
 		return nil, err
 	}
+	a.rancher = client
 	listener, err := a.listen()
 	if err != nil {
 		return nil, err

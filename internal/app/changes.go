@@ -14,6 +14,9 @@ type changeParts struct {
 
 func (a *App) wireChanges(context.Context) error {
 	a.Changes = change.NewService(a.Store, a.Configs, a.Surveyor, a.rolloutRules, a.Drain)
+	if a.Changes.MaxMachines = a.Rules.MaxMachines; a.rancher != nil {
+		a.Changes.Clusters = a.rancher
+	}
 	a.routes = append(a.routes, api.ChangeRoutes(a.Changes))
 	return nil
 }

@@ -78,6 +78,7 @@ func (a *App) lead(ctx context.Context, client *rancher.Client) {
 		housekeeping.Go(func() { a.prune(ctx) })
 		housekeeping.Go(func() { a.observe(ctx, client, held) })
 		housekeeping.Go(func() { a.Changes.Run(ctx, a.log) })
+		housekeeping.Go(func() { a.Changes.RunErrands(ctx, held, a.log) })
 		reconcile.Run(ctx, reconcile.Options{
 			Store: a.Store, Surveyor: a.Surveyor, Gate: a.rolloutRules.Gate,
 			Rancher: client, Workers: a.settings.RancherConcurrency, Leading: held, Log: a.log,

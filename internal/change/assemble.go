@@ -11,24 +11,54 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// Assemble makes the steps of a change from its staged configs, in the order in which they would start
-// now. It gives each step's edit by its number, or refuses a change that the rules would never let start.
-func Assemble(change Change, items []machineconfig.StagedItem, world World) (Run, map[int]*machineconfig.Edit, error) {
+// drafted is the steps of a proposal, in no order yet.
+type drafted struct {
+	steps []draftStep
+	// unchanged counts what is as it is asked for already, and left what an undo leaves out.
+	unchanged, left int
+	digest          string
+}
+
+type draftStep struct {
+	*Step
+	// edit is nil for a step about a pool.
+	edit          *machineconfig.Edit
+	clusterLabels []map[string]string
+}
+
+func draftOf(staged *machineconfig.Staged, err error) (*drafted, error) {
+	if err != nil {
+		return nil, err
+	}
+	result := &drafted{unchanged: staged.Unchanged, left: staged.Left, digest: staged.Digest}
+	for _, item := range staged.Items {
+		step := draftStep{Step: newStep(item), edit: item.Edit}
+		for _, pool := range item.Edit.Pools {
+			if slices.ContainsFunc(step.Pools, func(use wire.PoolUse) bool { return use.Key() == pool.Key() }) {
+				step.clusterLabels = append(step.clusterLabels, pool.ClusterLabels)
+			}
+		}
+		result.steps = append(result.steps, step)
+	}
+	return result, nil
+}
+
+// arrange puts the steps of a change in the order in which they would start now. It gives each step's
+// edit by its number, or refuses a change that the rules would never let start.
+func arrange(change Change, drafts []draftStep, world World) (Run, map[int]*machineconfig.Edit, error) {
 	run, selectors := Run{Change: change}, change.Strategy.selectors()
 	// The strategy's waves are followed by the rest of the clusters, and then by what replaces no machine.
 	groups := make([][]*Step, len(selectors)+2)
-	editOf := make(map[*Step]*machineconfig.Edit, len(items))
-	for _, item := range items {
-		step, group := newStep(change.ID, item), len(groups)-1
-		for _, pool := range item.Edit.Pools {
-			if slices.ContainsFunc(step.Pools, func(use wire.PoolUse) bool { return use.Key() == pool.Key() }) {
-				group = min(group, waveOf(selectors, pool.ClusterLabels))
-			}
+	editOf := make(map[*Step]*machineconfig.Edit, len(drafts))
+	for _, draft := range drafts {
+		group := len(groups) - 1
+		for _, clusterLabels := range draft.clusterLabels {
+			group = min(group, waveOf(selectors, clusterLabels))
 		}
-		groups[group], editOf[step] = append(groups[group], step), item.Edit
+		groups[group], editOf[draft.Step] = append(groups[group], draft.Step), draft.edit
 	}
 
-	edits := make(map[int]*machineconfig.Edit, len(items))
+	edits := make(map[int]*machineconfig.Edit, len(drafts))
 	var found faults
 	for group, steps := range groups {
 		if len(steps) == 0 {
@@ -41,8 +71,11 @@ func Assemble(change Change, items []machineconfig.StagedItem, world World) (Run
 		wave.OpensAt = run.firstOpening(steps, world, &found)
 		wave.Risky = run.warnOfCanary(wave.Name, ordered)
 		for _, step := range ordered {
-			step.Number, step.Wave = len(run.Steps)+1, len(run.Waves)
-			run.Steps, edits[step.Number] = append(run.Steps, *step.Step), editOf[step.Step]
+			step.Change, step.Number, step.Wave = change.ID, len(run.Steps)+1, len(run.Waves)
+			step.MayHold = step.MayHold && step.rank == surgingWorkers
+			if run.Steps = append(run.Steps, *step.Step); step.Pool == nil {
+				edits[step.Number] = editOf[step.Step]
+			}
 		}
 		run.Waves = append(run.Waves, wave)
 	}
@@ -54,10 +87,10 @@ func Assemble(change Change, items []machineconfig.StagedItem, world World) (Run
 // notOfAChange are the warnings about a direct write that staging it makes untrue.
 var notOfAChange = []wire.Code{wire.CodeSeveralEtcdPools, wire.CodeHeld}
 
-func newStep(change string, item machineconfig.StagedItem) *Step {
+func newStep(item machineconfig.StagedItem) *Step {
 	plan := item.Plan
 	step := &Step{
-		Change: change, Config: item.Edit.ID, Action: plan.Action, Changes: plan.Changes, Drift: plan.Drift, Pools: plan.Replaces,
+		Config: item.Edit.ID, Action: plan.Action, Changes: plan.Changes, Drift: plan.Drift, Pools: plan.Replaces,
 		Dropped: item.Dropped, Progress: Progress{State: wire.StepWaiting},
 	}
 	for _, warning := range slices.Concat(plan.Warnings, item.Warnings) {
@@ -89,7 +122,7 @@ func (r *Run) warn(code wire.Code, format string, args ...any) {
 
 // warnOfCanary reports whether the first of the steps that has machines loses some before any new one is proved.
 func (r *Run) warnOfCanary(wave string, ordered []ranked) (risky bool) {
-	if first := ordered[0]; len(first.Pools) > 0 && first.rank >= idleWorkers {
+	if first := ordered[0]; first.Pool == nil && len(first.Pools) > 0 && first.rank >= idleWorkers {
 		r.warn(wire.CodeUnproved, "Wave %s has no worker machine to try the values on first.", wave)
 	}
 	at := slices.IndexFunc(ordered, func(step ranked) bool { return !step.rank.idle() })
@@ -146,8 +179,10 @@ func (r *Run) summarise() {
 		for _, id := range step.Clusters() {
 			clusters[id] = true
 		}
-		for _, pool := range step.Pools {
-			r.Summary.Pools++
+		if r.Summary.Pools += len(step.Pools); step.Pool != nil {
+			r.Summary.Added, r.Summary.Removed = r.Summary.Added+step.Pool.added(), r.Summary.Removed+step.Pool.removed()
+		}
+		for _, pool := range step.replaces() {
 			r.Summary.Machines += pool.Machines
 		}
 	}

@@ -54,6 +54,8 @@ type Standing struct {
 	// Hold, unless empty, is why the change was paused. It outlasts a halt, and only a resume ends it.
 	Hold   string          `json:"hold,omitempty"`
 	Counts wire.StepCounts `json:"counts"`
+	// Owed counts the steps that have an errand, or a pause to lift.
+	Owed int `json:"owed,omitempty"`
 }
 
 // Wait says how a change or a step stands, and what it waits for.
@@ -75,7 +77,7 @@ type Wave struct {
 	Counts  wire.StepCounts `json:"counts"`
 }
 
-// Step is one config of a change. Its JSON form is the storage format, and holds only masked values.
+// Step is one config of a change, or one pool. Its JSON form is the storage format, and holds only masked values.
 type Step struct {
 	Change string  `json:"change"`
 	Number int     `json:"number"`
@@ -89,6 +91,10 @@ type Step struct {
 	Warnings []wire.Fault   `json:"warnings,omitempty"`
 	// Dropped means that every one of its pools froze the driver's schema before the changed fields existed.
 	Dropped bool `json:"dropped,omitempty"`
+	// MayHold means that the step pauses its pools for their first new machine, if it is its wave's canary.
+	MayHold bool `json:"mayHold,omitempty"`
+	// Pool is nil unless the step is about the one of its Pools, and leaves its Config as it is.
+	Pool *PoolEdit `json:"pool,omitempty"`
 	Progress
 }
 
@@ -106,6 +112,11 @@ type Progress struct {
 	// Failure is why it failed, and FailedBefore counts the failed VMs that a retry forgives.
 	Failure      string `json:"failure,omitempty"`
 	FailedBefore int    `json:"failedBefore,omitempty"`
+	// Errand is the edit of its cluster that is due, and Canary how far it has come with holding one.
+	Errand Errand `json:"errand,omitempty"`
+	Canary Canary `json:"canary,omitempty"`
+	// Seen means that the watch has shown what a step wrote to a pool.
+	Seen bool `json:"seen,omitempty"`
 
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	// ClockAt is when the deadline and the soak last began anew.
@@ -127,7 +138,7 @@ func (r Run) Clone() Run {
 
 // Live reports whether the planner has anything to decide.
 func (c *Change) Live() bool {
-	return c.State == wire.ChangeRunning || c.State == wire.ChangeProposed || c.Counts.UnderWay() > 0
+	return c.State == wire.ChangeRunning || c.State == wire.ChangeProposed || c.Counts.UnderWay()+c.Owed > 0
 }
 
 // seconds counts the approvals of operators other than the proposer, who is known by name under any token.
@@ -155,11 +166,14 @@ func (c *Change) set(state wire.ChangeState, wait Wait, now time.Time) {
 
 // recount brings the counts up to date with the steps.
 func (r *Run) recount() {
-	r.Counts = wire.StepCounts{}
+	r.Counts, r.Owed = wire.StepCounts{}, 0
 	for i := range r.Waves {
 		r.Waves[i].Counts = wire.StepCounts{}
 	}
 	for i := range r.Steps {
+		if r.Steps[i].Errand != "" || r.Steps[i].Canary == canaryHeld {
+			r.Owed++
+		}
 		for _, counts := range []*wire.StepCounts{&r.Counts, &r.Waves[r.Steps[i].Wave].Counts} {
 			counts.Total++
 			*counts.Of(r.Steps[i].State)++
@@ -177,7 +191,19 @@ func (s *Step) Clusters() (clusters []wire.ID) {
 	return clusters
 }
 
-func (s *Step) String() string { return fmt.Sprintf("Step %d (%s)", s.Number, s.Config) }
+func (s *Step) replaces() []wire.PoolUse {
+	if s.Pool != nil {
+		return nil
+	}
+	return s.Pools
+}
+
+func (s *Step) String() string {
+	if s.Pool != nil {
+		return fmt.Sprintf("Step %d (%s)", s.Number, s.Pool)
+	}
+	return fmt.Sprintf("Step %d (%s)", s.Number, s.Config)
+}
 
 func (s *Step) end(state wire.StepState, message string, now time.Time) {
 	s.State, s.Wait, s.EndedAt = state, Wait{Message: message}, now

@@ -153,8 +153,8 @@ func (r *Run) carryOn(now time.Time) {
 // Restored readies a change that comes from a backup. It may since have gone on, or been called off, so
 // nothing more is written for it, not even an undo, until an operator has resumed it.
 func (r *Run) Restored(now time.Time) {
-	for _, step := range r.stepsWhere(func(step *Step) bool { return step.State.UnderWay() && step.Written }) {
-		step.State, step.Wait = wire.StepWaiting, Wait{}
+	for _, step := range r.stepsWhere(func(step *Step) bool { return step.State.UnderWay() && (step.Written || step.Errand == errandEdit) }) {
+		step.State, step.Wait, step.Errand = wire.StepWaiting, Wait{}, ""
 	}
 	if r.recount(); !r.State.Finished() && r.State != wire.ChangeProposed {
 		r.hold("The database comes from a backup. Check what has happened since, then resume or cancel.", now)

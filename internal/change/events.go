@@ -1,8 +1,10 @@
 package change
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
@@ -48,10 +50,28 @@ func (r *Run) emit(tx *core.Tx, kind wire.EventType, by wire.Actor, message, abo
 			event.Message = strings.TrimSpace(event.Message + " " + message)
 		}
 		for i := range r.Steps {
-			if step := &r.Steps[i]; kind == wire.EventChangeApproved && step.Config.Namespace == namespace {
+			if step := &r.Steps[i]; kind == wire.EventChangeApproved && step.Config.Namespace == namespace && (step.Pool == nil || !step.Pool.grows()) {
 				event.Consented, event.BreakGlass = append(event.Consented, step.Pools...), r.BreakGlass
 			}
 		}
 		tx.Put(event)
 	}
+}
+
+var eventByAction = map[wire.Action]wire.EventType{
+	wire.ActionAdd: wire.EventPoolAdded, wire.ActionScale: wire.EventPoolScaled, wire.ActionRemove: wire.EventPoolRemoved,
+}
+
+// poolEvent records the edit that a step has made to its pool.
+func (r *Run) poolEvent(step *Step, now time.Time) *wire.Event {
+	edit := step.inEffect()
+	event := core.NewEvent(eventByAction[edit.Action], r.writer(), step.Config.Name, now)
+	event.FleetNamespace, event.Cluster, event.Pool, event.Change, event.Approvers = edit.FleetNamespace, edit.Cluster, edit.Pool, r.ID, r.approvers()
+	event.Message = fmt.Sprintf("From %d to %s.", edit.From, core.Count(edit.To, "machine"))
+	return event
+}
+
+// writer is who the audit log names for a step.
+func (c *Change) writer() wire.Actor {
+	return wire.Actor{Name: c.Proposer.Name, Entrance: "change", RequestID: c.Proposer.RequestID}
 }

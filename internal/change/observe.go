@@ -77,6 +77,9 @@ func (s *Service) observe(ctx context.Context, r Sources, run *Run, now time.Tim
 	if world.Clusters, err = clustersOf(ctx, r, run.Namespaces, steps); err != nil {
 		return world, err
 	}
+	if world.Room, err = s.roomFor(ctx, r, steps); err != nil {
+		return world, err
+	}
 	underWay, err := r.StepsUnderWay(ctx)
 	for _, step := range underWay {
 		for _, id := range step.Clusters() {
@@ -124,4 +127,36 @@ func observeConfigs(ctx context.Context, r Sources, change string, steps []*Step
 		world.Configs[step.Config] = config
 	}
 	return nil
+}
+
+// roomFor gives how many more machines a quota allows, in the namespaces where one of the steps would add some.
+func (s *Service) roomFor(ctx context.Context, r Sources, steps []*Step) (map[string]int, error) {
+	adding := slices.DeleteFunc(slices.Clone(steps), func(step *Step) bool {
+		return step.Pool == nil || step.State != wire.StepWaiting || step.Pool.added() == 0
+	})
+	if len(adding) == 0 || s.MaxMachines == nil {
+		return nil, nil
+	}
+	resources, err := r.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	room, err := s.MaxMachines(resources)
+	maps.DeleteFunc(room, func(namespace string, _ int) bool {
+		return !slices.ContainsFunc(adding, func(step *Step) bool { return step.Pool.FleetNamespace == namespace })
+	})
+	if len(room) == 0 {
+		return nil, err
+	}
+	pools, poolsErr := r.Pools(ctx, fleet.Query{Scope: core.Scope{Namespaces: slices.Collect(maps.Keys(room))}})
+	for _, pool := range pools {
+		room[pool.FleetNamespace] -= pool.Quantity
+	}
+	underWay, err := r.StepsUnderWay(ctx)
+	for _, step := range underWay {
+		if _, limited := room[step.Config.Namespace]; limited && step.Pool != nil && !step.Seen {
+			room[step.Config.Namespace] -= step.inEffect().added()
+		}
+	}
+	return room, cmp.Or(poolsErr, err)
 }

@@ -30,9 +30,14 @@ func Advance(run Run, world World) Decision {
 		return p.Decision
 	}
 	for i := range p.Steps {
-		if p.Steps[i].State.UnderWay() {
-			p.judge(&p.Steps[i])
+		switch step := &p.Steps[i]; {
+		case !step.State.UnderWay():
+		case step.Pool != nil:
+			p.judgePool(step)
+		default:
+			p.judge(step)
 		}
+		p.tendCanary(&p.Steps[i])
 	}
 	if p.settle(world.Now); p.State == wire.ChangeRunning {
 		p.startWave()
@@ -49,6 +54,18 @@ type planner struct {
 func (p *planner) wakeAt(t time.Time) {
 	if !t.IsZero() && (p.Wake.IsZero() || t.Before(p.Wake)) {
 		p.Wake = t
+	}
+}
+
+// write has a step's values written or, if it is Undoing, taken back.
+func (p *planner) write(step *Step) {
+	switch {
+	case step.Pool == nil:
+		p.Writes = append(p.Writes, step.Number)
+	case step.State == wire.StepUndoing:
+		step.Errand = errandRevert
+	default:
+		step.Errand = errandEdit
 	}
 }
 
@@ -99,24 +116,18 @@ func (c *Change) currentWave() int {
 // Wrote takes note of what came of one of the Writes. It reports whether the next may follow.
 func (d *Decision) Wrote(number int, done machineconfig.Performed, refusal string, now time.Time) (goOn bool) {
 	step := &d.Steps[number-1]
-	switch undo := step.State == wire.StepUndoing; {
-	case done.Stale == "" && refusal == "":
+	undo := step.State == wire.StepUndoing
+	if done.Stale == "" && refusal == "" {
 		step.Serial, step.Written = done.Serial, !undo
-	case undo:
-		step.end(wire.StepFailed, step.Failure+" It was not undone. "+done.Stale+refusal, now)
-	case refusal == "":
-		step.StartedAt = time.Time{}
-		step.end(wire.StepStale, done.Stale+" It was not written.", now)
-	default:
-		step.Failure, step.StartedAt = "The write was refused: "+refusal, time.Time{}
-		step.end(wire.StepFailed, step.Failure, now)
+	} else {
+		step.notWritten(Outcome{done.Stale, refusal}, now)
+	}
+	if goOn = undo || refusal == ""; !goOn {
 		// Whatever was to start beside it now does not.
 		for _, later := range d.Writes[slices.Index(d.Writes, number)+1:] {
 			d.Steps[later-1].Progress = Progress{State: wire.StepWaiting}
 		}
-		d.settle(now)
-		return false
 	}
 	d.settle(now)
-	return true
+	return goOn
 }

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/fleet"
+	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -33,7 +35,7 @@ type source struct {
 	change Change
 	// identity tells what is asked for from any other request.
 	identity any
-	stage    func(context.Context, map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error)
+	draft    func(context.Context, World) (*drafted, error)
 }
 
 func (o Options) staging() machineconfig.Options {
@@ -51,16 +53,22 @@ func (s *Service) Propose(ctx context.Context, caller core.Caller, body *documen
 	}
 	return s.propose(ctx, caller, options, source{
 		change:   Change{Title: req.title, Reason: req.reason, NotBefore: req.notBefore, Strategy: req.strategy},
-		identity: []any{req.selected, req.patch, body.Get("documents"), req.notBefore, req.strategy},
-		stage: func(ctx context.Context, clusters map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error) {
-			if err := req.strategy.checkWaves(clusters); err != nil {
+		identity: []any{req.selected, req.patch, body.Get("documents"), req.pools, req.notBefore, req.strategy},
+		draft: func(ctx context.Context, world World) (*drafted, error) {
+			switch err := req.strategy.checkWaves(world.Clusters); {
+			case err != nil:
 				return nil, err
+			case req.pools != nil:
+				wishes := make([]poolWish, len(req.pools))
+				for i, pool := range req.pools {
+					wishes[i].PoolRequest = pool
+				}
+				return s.draftPools(ctx, caller, wishes, world)
+			case req.selected == nil:
+				return draftOf(s.configs.StageApply(ctx, caller, req.documents, options.staging()))
 			}
-			if req.selected == nil {
-				return s.configs.StageApply(ctx, caller, req.documents, options.staging())
-			}
-			staged, err := s.configs.StagePatch(ctx, caller, filterOf(*req.selected), usedAs(req.selected.Role, clusters), req.patch, options.staging())
-			return staged, within("/patch", err)
+			staged, err := s.configs.StagePatch(ctx, caller, filterOf(*req.selected), usedAs(req.selected.Role, world.Clusters), req.patch, options.staging())
+			return draftOf(staged, within("/patch", err))
 		},
 	})
 }
@@ -89,21 +97,28 @@ func (s *Service) Undo(ctx context.Context, caller core.Caller, id string, optio
 		return nil, core.Errorf(wire.CodeWrongState, "The change is still Running. Pause or cancel it first.")
 	}
 	var written []int
-	for _, step := range run.stepsWhere(func(step *Step) bool { return step.Written && step.Action == wire.ActionUpdate }) {
-		written = append(written, step.Number)
+	var wishes []poolWish
+	for _, step := range run.stepsWhere(func(step *Step) bool { return step.Written && step.Action != wire.ActionCreate }) {
+		if written = append(written, step.Number); step.Pool != nil {
+			id := step.Pool.PoolID
+			wishes = append(wishes, poolWish{wire.PoolRequest{FleetNamespace: id.FleetNamespace, Cluster: id.Cluster, Pool: id.Pool, Config: step.Config.Name}, step.Pool.inverse()})
+		}
 	}
 	// Undoing a failed undo would write the bad values again, and a gate has nothing new to wait for.
 	undo := Change{Title: core.Clip("Undo: "+run.Title, maxTitle), Undoes: run.ID, Strategy: run.Strategy}
-	undo.Strategy.OnFailure, undo.Strategy.Waves = wire.OnFailureHalt, slices.Clone(run.Strategy.Waves)
+	undo.Strategy.OnFailure, undo.Strategy.HoldCanary, undo.Strategy.Waves = wire.OnFailureHalt, false, slices.Clone(run.Strategy.Waves)
 	for i := range undo.Strategy.Waves {
 		undo.Strategy.Waves[i].Gate = ""
 	}
-	return s.propose(ctx, caller, options, source{undo, []any{"undo", run.ID, written}, func(ctx context.Context, _ map[wire.ID]*fleet.Cluster) (*machineconfig.Staged, error) {
+	return s.propose(ctx, caller, options, source{undo, []any{"undo", run.ID, written}, func(ctx context.Context, world World) (*drafted, error) {
+		if len(wishes) > 0 {
+			return s.draftPools(ctx, caller, wishes, world)
+		}
 		edits, err := s.store.StepEdits(ctx, run.ID, written...)
 		if err != nil {
 			return nil, err
 		}
-		return s.configs.StageAgain(ctx, caller, slices.Collect(maps.Values(edits)), options.staging())
+		return draftOf(s.configs.StageAgain(ctx, caller, slices.Collect(maps.Values(edits)), options.staging()))
 	}})
 }
 
@@ -178,7 +193,7 @@ func (s *Service) draft(ctx context.Context, caller core.Caller, options Options
 	if world.Clusters, err = clustersIn(ctx, s.store, caller.Scope(wire.RoleViewer)); err != nil {
 		return
 	}
-	staged, err := from.stage(ctx, world.Clusters)
+	staged, err := from.draft(ctx, world)
 	if err != nil {
 		return
 	}
@@ -188,25 +203,57 @@ func (s *Service) draft(ctx context.Context, caller core.Caller, options Options
 		return
 	}
 	change := from.change
-	change.ID, change.Request, change.Digest = "chg-"+core.NewID()[:10], s.store.Digest(asked), staged.Digest
+	change.ID, change.Request, change.Digest = "chg-"+core.NewID()[:10], s.store.Digest(asked), staged.digest
 	change.Proposer, change.Grants, change.Override = caller.Actor, caller.Grants, options.Override
 	change.State, change.CreatedAt, change.UpdatedAt, change.BreakGlass = wire.ChangeProposed, world.Now, world.Now, options.BreakGlass
-	run, edits, err = Assemble(change, staged.Items, world)
-	if staged.Left > 0 {
-		run.warn(wire.CodeIncomplete, "Left out, since someone else has changed or deleted them: %s.", core.Count(staged.Left, "config"))
+	barred := s.probeHolds(ctx, change.Strategy, staged.steps)
+	run, edits, err = arrange(change, staged.steps, world)
+	if barred != nil {
+		run.warn(wire.CodeCanaryNotHeld, "An image that joins and turns unhealthy later will cost the first pool some machines, since Paddock cannot pause it. %s", barred)
+	}
+	if staged.left > 0 {
+		run.warn(wire.CodeIncomplete, "Left out, since someone else has changed or deleted them: %s.", core.Count(staged.left, "config"))
 	}
 	return run, edits, emptiness(staged, change.Undoes != ""), err
 }
 
-func emptiness(staged *machineconfig.Staged, undo bool) error {
+// probePatience bounds what a proposal waits for a Rancher that is slow.
+const probePatience = 3 * time.Second
+
+// probeHolds lets the steps hold a canary, but for the namespaces where Rancher says that Paddock may not
+// edit clusters. It gives one such refusal. Where Rancher does not answer, the step will try.
+func (s *Service) probeHolds(ctx context.Context, strategy Strategy, steps []draftStep) (barred error) {
+	if s.Clusters == nil || !strategy.HoldCanary || strategy.Soak == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probePatience)
+	defer cancel()
+	allowed := map[string]bool{}
+	for _, step := range steps {
+		if step.Pool != nil || len(step.Pools) == 0 {
+			continue
+		}
+		namespace := step.Config.Namespace
+		if _, asked := allowed[namespace]; !asked {
+			err := s.Clusters.MayEdit(ctx, step.Clusters()[0])
+			if allowed[namespace] = rancher.ReasonOf(err) != rancher.Forbidden; !allowed[namespace] {
+				barred = err
+			}
+		}
+		step.MayHold = allowed[namespace]
+	}
+	return barred
+}
+
+func emptiness(staged *drafted, undo bool) error {
 	fault := wire.Fault{Pointer: "/select", Code: wire.CodeNoMatch, Detail: "No config that you may edit is selected and has the driver in question. Check the selection against the list of configs."}
 	switch {
-	case len(staged.Items) > 0:
+	case len(staged.steps) > 0:
 		return nil
 	case undo:
 		fault = wire.Fault{Code: wire.CodeNothingToChange, Detail: "No config still has values that this change wrote, so there is nothing to take back."}
-	case staged.Unchanged > 0:
-		fault = wire.Fault{Code: wire.CodeNothingToChange, Detail: "There is nothing to change: every config has these values already."}
+	case staged.unchanged > 0:
+		fault = wire.Fault{Code: wire.CodeNothingToChange, Detail: "There is nothing to change: everything is as you ask already."}
 	}
 	return core.Refuse(wire.CodeInvalid, fault)
 }

@@ -27,6 +27,7 @@ type request struct {
 	selected      *wire.Select
 	patch         *document.Node
 	documents     []document.Document
+	pools         []wire.PoolRequest
 	notBefore     time.Time
 	strategy      Strategy
 }
@@ -62,12 +63,17 @@ func readRequest(body *document.Node, within string) (*request, error) {
 		}
 	}
 	documents := body.Get("documents")
-	switch {
-	case documents.IsNull():
+	switch pools := !body.Get("pools").IsNull(); {
+	case pools && (req.selected != nil || !req.patch.IsNull() || !documents.IsNull()):
+		found.add("/pools", wire.CodeConflictingFields, "A change has select and patch, or documents, or pools. Keep one of them.")
+	case pools && within == "":
+		req.pools = sent.Pools
+		checkPools(req.pools, &found)
+	case !pools && documents.IsNull():
 		req.narrow(within, &found)
 		req.checkSelection(&found)
 	case within != "":
-		found.add("/documents", wire.CodeConflictingFields, "This receiver reaches only the configs that its labelSelector matches. Send select and patch.")
+		found.add("", wire.CodeConflictingFields, "This receiver reaches only the configs that its labelSelector matches. Send select and patch.")
 	case req.selected != nil || !req.patch.IsNull():
 		found.add("/documents", wire.CodeConflictingFields, "A change has select and patch, or else documents. Remove one.")
 	default:
@@ -93,7 +99,7 @@ func (r *request) narrow(selector string, found *faults) {
 
 func (r *request) checkSelection(found *faults) {
 	if r.patch.IsNull() || r.patch.Kind != document.Map || len(r.patch.Members) == 0 {
-		found.add("/patch", wire.CodeRequired, "patch must say what to set, as in {amazonec2Config: {ami: ami-1}}. Or send documents.")
+		found.add("/patch", wire.CodeRequired, "patch must say what to set, as in {amazonec2Config: {ami: ami-1}}. Or send documents, or pools.")
 	}
 	if r.selected == nil || reflect.DeepEqual(filterOf(*r.selected), wire.Filter{}) && r.selected.Role == "" {
 		found.add("/select", wire.CodeRequired, "select must say which configs, as in {labelSelector: image=ubuntu}. An empty one would be all of them.")

@@ -14,6 +14,9 @@ import (
 // Service is the only way in to changes for every entrance. Its refusals are *core.Error values.
 type Service struct {
 	Rules *Rulebook
+	// Clusters is nil where no Rancher is configured, and MaxMachines where no quota is.
+	Clusters    Clusters
+	MaxMachines func(*core.Resources) (map[string]int, error)
 
 	store    Store
 	configs  *machineconfig.Service
@@ -157,11 +160,7 @@ func claim(ctx context.Context, tx *core.Tx, caller core.Caller, run *Run) error
 	}
 	if run.Undoes != "" {
 		// Whoever proposed the undo could have cancelled its source, which the approver need not be able to read.
-		sources, err := r.Changes(ctx, Query{ID: run.Undoes})
-		if err != nil {
-			return err
-		}
-		source, err := loadRun(ctx, r, sources[0])
+		source, err := runOf(ctx, r, run.Undoes)
 		if err != nil {
 			return err
 		}

@@ -67,9 +67,12 @@ func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool
 				first = step.Wait
 			}
 		} else if room > 0 {
+			if !proved && !step.Written && step.MayHold && step.rank == surgingWorkers {
+				step.Canary = canaryDue
+			}
 			p.start(step.Step)
-			// A quota counts only what is committed, so each new config has a commit of its own.
-			if room--; step.Action == wire.ActionCreate {
+			// A quota counts only what is committed, so each new config or pool has a commit of its own.
+			if room--; step.Action == wire.ActionCreate || step.Pool != nil {
 				room = 0
 				p.wakeAt(p.world.Now)
 			}
@@ -107,7 +110,7 @@ func (p *planner) survey(wave int) (waiting []ranked, proved bool, busy map[wire
 // makes a step stale is found by its write.
 func (p *planner) goneStale(step *Step) bool {
 	config := p.world.Configs[step.Config]
-	if _, unseen := p.world.poolsOf(step); step.Written || len(unseen) == 0 || config.lags(unseen) {
+	if _, unseen := p.world.poolsOf(step); step.Written || step.Pool != nil || len(unseen) == 0 || config.lags(unseen) {
 		return false
 	}
 	step.end(wire.StepStale, "A pool that used the config has gone since. It was not written.", p.world.Now)
@@ -116,6 +119,12 @@ func (p *planner) goneStale(step *Step) bool {
 
 // blocker says what a step must wait for. It is zero if the step may start.
 func (p *planner) blocker(step *Step) Wait {
+	if step.Pool != nil {
+		return p.poolBlocker(step)
+	}
+	if step.Errand != "" {
+		return Wait{Message: "The pause of its last turn is being lifted.", For: wire.WaitsForMachine}
+	}
 	config := p.world.Configs[step.Config]
 	_, unseen := p.world.poolsOf(step)
 	switch {
@@ -170,6 +179,9 @@ func (p *planner) barredByCluster(step *Step, cluster *fleet.Cluster) Wait {
 
 // mends reports whether the step may start although the pool is unwell, since that is what the step is for.
 func (p *planner) mends(step *Step, pool *fleet.Pool) bool {
+	if step.Pool != nil && pool.Pool == step.Pool.Pool && (step.Written || !step.Pool.grows()) {
+		return true
+	}
 	if p.Undoes == "" {
 		return step.Written && pool.ConfigID() == step.Config
 	}
@@ -183,7 +195,8 @@ func (p *planner) start(step *Step) {
 	step.State, step.Wait = wire.StepRolling, Wait{Message: awaitingMachines, For: wire.WaitsForMachine}
 	step.ClockAt, step.Failure, step.FailedBefore = now, "", 0
 	if !step.Written {
-		step.StartedAt, p.Writes = now, append(p.Writes, step.Number)
+		step.StartedAt = now
+		p.write(step)
 		return
 	}
 	pools, _ := p.world.poolsOf(step)

@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -100,4 +101,13 @@ func (p Progress) same(other Progress) bool {
 func loadRun(ctx context.Context, r Reader, change *Change) (Run, error) {
 	steps, err := r.Steps(ctx, change.ID)
 	return Run{*change, steps}, err
+}
+
+// runOf gives a change that is known to exist.
+func runOf(ctx context.Context, r Reader, id string) (Run, error) {
+	changes, err := r.Changes(ctx, Query{ID: id})
+	if len(changes) == 0 {
+		return Run{}, cmp.Or[error](err, core.Errorf(wire.CodeNotFound, "There is no change %s.", id))
+	}
+	return loadRun(ctx, r, changes[0])
 }

@@ -33,6 +33,7 @@ type Strategy struct {
 	Deadline          time.Duration `json:"deadline"`
 	MaxFailedMachines int           `json:"maxFailedMachines"`
 	OnFailure         string        `json:"onFailure"`
+	HoldCanary        bool          `json:"holdCanary"`
 }
 
 // faults gathers what is wrong with a body, to report all of it at once.
@@ -102,6 +103,7 @@ func readStrategy(sent wire.Strategy, found *faults) Strategy {
 		Deadline:          found.duration(at+"/deadline", sent.Deadline, 30*time.Minute, time.Second),
 		MaxFailedMachines: found.count(at+"/maxFailedMachines", sent.MaxFailedMachines, 2, 100),
 		OnFailure:         cmp.Or(sent.OnFailure, wire.OnFailureUndo),
+		HoldCanary:        sent.HoldCanary == nil || *sent.HoldCanary,
 	}
 	if strategy.OnFailure != wire.OnFailureUndo && strategy.OnFailure != wire.OnFailureHalt {
 		found.add(at+"/onFailure", wire.CodeInvalidValue, "onFailure must be undo or halt.")
@@ -132,7 +134,7 @@ func readStrategy(sent wire.Strategy, found *faults) Strategy {
 func (s Strategy) view() wire.Strategy {
 	return wire.Strategy{
 		Waves: s.Waves, MaxConcurrent: s.MaxConcurrent, Soak: worded(s.Soak), Deadline: worded(s.Deadline),
-		MaxFailedMachines: s.MaxFailedMachines, OnFailure: s.OnFailure,
+		MaxFailedMachines: s.MaxFailedMachines, OnFailure: s.OnFailure, HoldCanary: &s.HoldCanary,
 	}
 }
 

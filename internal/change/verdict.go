@@ -31,7 +31,9 @@ func (p *planner) judge(step *Step) {
 		step.Wait = Wait{Message: strings.TrimSpace(step.undoing() + " " + blind + ", so no clock runs."), For: wire.WaitsForSight}
 	case !config.Landed && (config.State == wire.StateFailed || config.State == wire.StateHeld):
 		p.fail(step, pools, "The values did not reach Rancher. "+config.Message, "")
-	case config.Landed && unfinished(pools, step) == nil:
+	case config.Landed && p.canaryStands(step, pools):
+		p.soakCanary(step, pools)
+	case config.Landed && step.Canary != canaryHeld && unfinished(pools, step) == nil:
 		p.soak(step, pools)
 	default:
 		p.await(step, pools)
@@ -87,6 +89,9 @@ func (s *Step) undoing() string {
 	if s.State != wire.StepUndoing {
 		return ""
 	}
+	if s.Pool != nil {
+		return s.Failure + " The new machines are being taken away again."
+	}
 	return s.Failure + " The old values are being put back."
 }
 
@@ -97,12 +102,15 @@ func (p *planner) soak(step *Step, pools []*fleet.Pool) {
 		step.end(wire.StepUndone, step.Failure+" The old values are back, and its pools are Healthy.", now)
 		return
 	}
-	proves := !step.Dropped && slices.ContainsFunc(pools, func(pool *fleet.Pool) bool { return pool.Counts.UpToDate > 0 })
+	proves := !step.Dropped && (step.Pool == nil || step.Pool.grows()) && slices.ContainsFunc(pools, func(pool *fleet.Pool) bool { return pool.Counts.UpToDate > 0 })
 	until := since(step, pools, func(pool *fleet.Pool) time.Time { return pool.Since }).Add(p.Strategy.Soak)
 	switch {
 	case proves && now.Before(until):
 		step.State, step.Wait = wire.StepSoaking, Wait{"Its pools are Healthy, and must stay so until " + clock(until) + ".", wire.WaitsForSoak, until}
 		p.wakeAt(until)
+	case step.Pool != nil:
+		step.Proved = true
+		step.end(wire.StepSucceeded, "The pool is Healthy with "+core.Count(step.Pool.To, "machine")+".", now)
 	case proves:
 		step.Proved = true
 		step.end(wire.StepSucceeded, "Its pools are Healthy on the new values.", now)
@@ -149,10 +157,13 @@ func (p *planner) fault(step *Step, pools []*fleet.Pool) string {
 }
 
 func (p *planner) standstill(step *Step, pools []*fleet.Pool) string {
-	if config := p.world.Configs[step.Config]; !config.Landed {
+	if config := p.world.Configs[step.Config]; step.Pool == nil && !config.Landed {
 		return fmt.Sprintf("The values did not reach Rancher within %s. %s", worded(p.Strategy.Deadline), config.Message)
 	}
 	pool := unfinished(pools, step)
+	if pool == nil {
+		return fmt.Sprintf("Rancher did not take up the edit of the pool within %s.", worded(p.Strategy.Deadline))
+	}
 	why := sentence(pool.Message)
 	if step.State == wire.StepUndoing && pool.Roll.UnreadyOld != "" {
 		why = "The old machine " + pool.Roll.UnreadyOld + " is not ready, which holds up an undo. Heal or replace it."
@@ -183,7 +194,7 @@ func (p *planner) fail(step *Step, pools []*fleet.Pool, cause, stuck string) {
 	}
 	step.State, step.ClockAt = wire.StepUndoing, p.world.Now
 	step.Wait = Wait{Message: step.undoing(), For: wire.WaitsForMachine}
-	p.Writes = append(p.Writes, step.Number)
+	p.write(step)
 }
 
 func (p *planner) noUndo(step *Step, pools []*fleet.Pool, stuck string) string {
@@ -192,6 +203,8 @@ func (p *planner) noUndo(step *Step, pools []*fleet.Pool, stuck string) string {
 		return "onFailure is halt"
 	case step.Action == wire.ActionCreate:
 		return "the config is new"
+	case step.Pool != nil && !step.Pool.grows():
+		return "machines that have gone cannot be brought back"
 	}
 	for _, pool := range pools {
 		switch roll := pool.Roll; {
@@ -202,7 +215,7 @@ func (p *planner) noUndo(step *Step, pools []*fleet.Pool, stuck string) string {
 			stuck = cmp.Or(roll.Undeletable, stuck)
 		}
 	}
-	if stuck != "" {
+	if stuck != "" && step.Pool == nil {
 		return "it is the deletion of " + stuck + " that is stuck"
 	}
 	return ""

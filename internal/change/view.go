@@ -31,7 +31,8 @@ func (c *Change) summary() *wire.StagedChange {
 // view adds the plan, which is the sum of the steps' own.
 func (r *Run) view() *wire.StagedChange {
 	view := r.summary()
-	plan := &wire.Plan{Action: wire.ActionUpdate, Changes: []wire.Change{}, Replaces: []wire.PoolUse{}, Machines: r.Summary.Machines, Digest: r.Digest}
+	plan := &wire.Plan{Action: wire.ActionUpdate, Changes: []wire.Change{}, Replaces: []wire.PoolUse{}, Digest: r.Digest}
+	plan.Machines, plan.Added, plan.Removed, plan.HeldCanary = r.Summary.Machines, r.Summary.Added, r.Summary.Removed, r.holdsCanaries()
 	for i := range r.Steps {
 		step := &r.Steps[i]
 		for _, change := range step.Changes {
@@ -42,7 +43,7 @@ func (r *Run) view() *wire.StagedChange {
 			drift.Config = step.Config.String()
 			plan.Drift = append(plan.Drift, drift)
 		}
-		for _, pool := range step.Pools {
+		for _, pool := range step.replaces() {
 			pool.FleetNamespace = step.Config.Namespace
 			plan.Replaces = append(plan.Replaces, pool)
 		}
@@ -90,6 +91,9 @@ func (r *Run) stepViews(steps []Step, clusters map[wire.ID]*fleet.Cluster) []wir
 			Message: step.Message, WaitsFor: step.For, WaitsUntil: step.Until, Written: step.Written, Action: step.Action,
 			Changes: step.Changes, Drift: step.Drift, Pools: make([]wire.StepPool, len(step.Pools)), Warnings: step.Warnings,
 			StartedAt: step.StartedAt, EndedAt: step.EndedAt,
+		}
+		if step.Pool != nil {
+			views[i].Pool = &step.Pool.PoolEdit
 		}
 		seen, _ := world.poolsOf(&step)
 		for j, use := range step.Pools {

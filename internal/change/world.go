@@ -21,6 +21,8 @@ type World struct {
 	Configs map[wire.ID]Config
 	// Busy gives the other change that has a step under way in a cluster.
 	Busy map[wire.ID]string
+	// Room is how many more machines a namespace's quota allows. It may leave out those where no step would add any.
+	Room map[string]int
 }
 
 // Config is how a step's config stands.
@@ -86,6 +88,9 @@ func safest(steps []ranked) rank {
 
 // rankOf goes by the worst of the step's pools. size is the number of machines that it replaces.
 func (w *World) rankOf(step *Step) (_ rank, size int) {
+	if step.Pool != nil {
+		return step.Pool.rank()
+	}
 	pools, unseen := w.poolsOf(step)
 	control, surges := false, len(unseen) == 0
 	for _, pool := range pools {

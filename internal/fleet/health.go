@@ -74,6 +74,8 @@ func (s *standing) health(v *Verdict, now time.Time) (wire.Health, Cause) {
 			"%d of %d machines are ready. Machine %s is unhealthy%s", v.Counts.Ready, s.desired, sick.Name, because(sick.Message))}
 	case s.complete() && !configuring:
 		return wire.HealthHealthy, Cause{Reason: wire.ReasonFinished}
+	case s.held && s.rendered && sick == nil:
+		return wire.HealthRolling, Cause{wire.ReasonCanaryHeld, "A change has paused the pool, to watch its first new machine beside the old ones."}
 	case now.Sub(v.Roll.ProgressAt) >= StallAfter:
 		return wire.HealthStalled, Cause{wire.ReasonNoProgress, "No progress for 30 minutes. " + s.awaited()}
 	}

@@ -42,6 +42,8 @@ type Shape struct {
 	Paused         bool `json:"paused,omitempty"`
 	Drains         bool `json:"drains,omitempty"`
 	Autoscaled     bool `json:"autoscaled,omitempty"`
+	// PausedBy names the step of a change that has paused the pool for its first new machine.
+	PausedBy string `json:"pausedBy,omitempty"`
 	// Schema lists, by Rancher's names, the fields that the pool froze. It is empty if it froze none.
 	Schema []string `json:"schema,omitempty"`
 	// Removed means that the spec no longer has the pool, whose machines are still going.
@@ -105,6 +107,8 @@ type Memory struct {
 	Refusing bool `json:"refusing,omitempty"`
 	// Unfinished means that machines have changed since the pool was last finished.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Held means that the pool stands still for a pause of Paddock's own.
+	Held bool `json:"held,omitempty"`
 	// Quantity is the last that Rancher was seen to pass on.
 	Quantity int `json:"quantity"`
 }

@@ -25,7 +25,7 @@ func (s *standing) follow(v *Verdict, now time.Time) {
 	case !slices.Equal(nodes, v.Memory.Nodes), counts.Desired != v.Counts.Desired && v.Health != wire.HealthUnknown,
 		!s.complete() && (v.Memory.Announced == wire.HealthHealthy || v.Memory.Announced == wire.HealthDegraded),
 		v.Memory.Announced == wire.HealthBlocked && s.Blocked.Reason == "" && v.Reason != wire.ReasonPaused,
-		v.Reason == wire.ReasonPaused && !s.paused():
+		v.Reason == wire.ReasonPaused && !s.paused(), v.Memory.Held && !s.held:
 		v.Roll.ProgressAt = now
 	}
 	counts.Failed = max(v.Counts.Failed, len(v.Roll.Failures))
@@ -44,7 +44,7 @@ func (s *standing) follow(v *Verdict, now time.Time) {
 		v.Counts.Failed, v.Roll.Failures = 0, nil
 	}
 
-	v.Memory.Nodes = nodes
+	v.Memory.Nodes, v.Memory.Held = nodes, s.held
 	v.Memory.Created = s.uids(func(m *member) bool { return m.Created && !m.joined() })
 	v.Memory.Elders = s.uids(func(m *member) bool { return slices.Contains(v.Memory.Elders, m.UID) })
 	s.name(v)

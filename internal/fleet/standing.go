@@ -17,6 +17,8 @@ type standing struct {
 	rendered bool
 	desired  int
 	members  []*member
+	// held means that the pause is Paddock's own, which is part of the roll. The deployment follows a moment later.
+	held bool
 }
 
 type member struct {
@@ -45,6 +47,7 @@ func survey(e *Evidence, v *Verdict) *standing {
 			s.desired, v.Memory.Quantity = deployment.Replicas, e.Shape.Quantity
 		}
 	}
+	s.held = e.Shape.Paused && e.Shape.PausedBy != "" || v.Memory.Held && !e.Shape.Paused && e.Deployment != nil && e.Deployment.Paused
 	for i := range e.Members {
 		s.members = append(s.members, &member{&e.Members[i], s.current(e.Members[i].Origin)})
 	}
@@ -73,7 +76,7 @@ func (s *standing) complete() bool {
 }
 
 func (s *standing) paused() bool {
-	return !s.Shape.Removed && (s.Shape.Paused || s.Deployment != nil && s.Deployment.Paused)
+	return !s.Shape.Removed && !s.held && (s.Shape.Paused || s.Deployment != nil && s.Deployment.Paused)
 }
 
 func (s *standing) longestDeleting() (longest *member) {

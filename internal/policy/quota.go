@@ -15,10 +15,11 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// Quota bounds the configs of a fleet namespace. 0 is a limit, and nil is none.
+// Quota bounds the configs and machines of a fleet namespace. 0 is a limit, and nil is none.
 type Quota struct {
 	FleetNamespace      string         `json:"fleetNamespace" required:"false" doc:"The quota's name."`
 	MaxConfigs          *int           `json:"maxConfigs,omitempty" minimum:"0"`
+	MaxMachines         *int           `json:"maxMachines,omitempty" minimum:"0" doc:"No change adds machines past this many, over all pools of the namespace."`
 	MaxConfigsPerDriver *document.Node `json:"maxConfigsPerDriver,omitempty"`
 }
 
@@ -49,6 +50,9 @@ func (b *Book) checkQuota(ctx context.Context, name string, next, _ *Quota) erro
 	next.FleetNamespace = name
 	if next.MaxConfigs != nil && *next.MaxConfigs < 0 {
 		faults = append(faults, fault("/maxConfigs", wire.CodeOutOfRange, "maxConfigs must be 0 or more. Leave it out for no limit."))
+	}
+	if next.MaxMachines != nil && *next.MaxMachines < 0 {
+		faults = append(faults, fault("/maxMachines", wire.CodeOutOfRange, "maxMachines must be 0 or more. Leave it out for no limit."))
 	}
 	perDriver, more := readPerDriver(catalog, next.MaxConfigsPerDriver)
 	next.MaxConfigsPerDriver = perDriver
@@ -107,4 +111,16 @@ func (q Quota) limits(catalog *drivers.Catalog) *machineconfig.Quota {
 		}
 	}
 	return limits
+}
+
+// MaxMachines gives the limit of each namespace that has one.
+func (b *Book) MaxMachines(resources *core.Resources) (map[string]int, error) {
+	quotas, err := b.Quotas.All(resources)
+	limits := map[string]int{}
+	for _, entry := range quotas {
+		if most := entry.Value.MaxMachines; most != nil {
+			limits[entry.Name] = *most
+		}
+	}
+	return limits, err
 }

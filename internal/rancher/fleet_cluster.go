@@ -64,7 +64,7 @@ func decodeFleetCluster(about call, raw *item) (Cluster, error) {
 		cluster.Pools = append(cluster.Pools, PoolSpec{pool.Name, fleet.Shape{
 			ClusterUID: cluster.UID, ClusterLabels: raw.Metadata.Labels, Roles: pool.roles(), Config: pool.Config.Name, ConfigKind: pool.Config.Kind,
 			Credential: cmp.Or(pool.Credential, spec.Credential), Quantity: pool.machines(), MaxSurge: surge, MaxUnavailable: unavailable,
-			Paused: pool.Paused, Drains: pool.Drains, Autoscaled: pool.AutoscalingMaxSize > 0, Schema: pool.frozenFields(),
+			Paused: pool.Paused, PausedBy: pool.Annotations[pausedBy], Drains: pool.Drains, Autoscaled: pool.AutoscalingMaxSize > 0, Schema: pool.frozenFields(),
 		}})
 	}
 	return cluster, nil

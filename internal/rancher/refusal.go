@@ -51,14 +51,18 @@ func deniedByAdmission(status metav1.Status) bool {
 
 // refusal says why Rancher will not take an object, without the values that Kubernetes quotes.
 func refusal(about call, status metav1.Status) *Error {
+	object := "config"
+	if about.resource == clusterResource {
+		object = "pool"
+	}
 	if who, why := admissionDenial(status); who != "" {
-		return failure(Refused, "Rancher's %s refused the change%s. Change the config, or ask Rancher's administrator.", who, detail(scrub(why, about.secrets)))
+		return failure(Refused, "Rancher's %s refused the change%s. Change the %s, or ask Rancher's administrator.", who, detail(scrub(why, about.secrets)), object)
 	}
 	why := strings.Join(faults(about, status.Details.Causes), "; ")
 	if why == "" {
 		why = scrub(quoted.ReplaceAllString(status.Message, " "+hidden+" "), about.secrets)
 	}
-	return failure(Refused, "Rancher refused the machine config%s. Correct the config.", detail(why))
+	return failure(Refused, "Rancher refused the machine %[1]s%[2]s. Correct the %[1]s.", object, detail(why))
 }
 
 // sizeFault matches what Rancher's proxy, and etcd behind it, say of a write that is too large.
@@ -89,7 +93,10 @@ func faults(about call, causes []metav1.StatusCause) []string {
 		if path == nil {
 			continue
 		}
-		name, _ := paddockField(about.driver, path[1])
+		name := path[1]
+		if about.driver != nil {
+			name, _ = paddockField(about.driver, name)
+		}
 		fault := name + path[2] + " " + cmp.Or(faultKinds[cause.Type], "has an invalid value")
 		if match := safeDetail.FindStringSubmatch(cause.Message); match != nil {
 			fault += " (" + match[1] + ")"

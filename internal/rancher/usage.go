@@ -76,17 +76,18 @@ type clusterSpec struct {
 }
 
 type machinePool struct {
-	Name               string `json:"name"`
-	Quantity           *int   `json:"quantity"`
-	AutoscalingMinSize int    `json:"autoscalingMinSize"`
-	AutoscalingMaxSize int    `json:"autoscalingMaxSize"`
-	DynamicSchemaSpec  string `json:"dynamicSchemaSpec"`
-	Credential         string `json:"cloudCredentialSecretName"`
-	Etcd               bool   `json:"etcdRole"`
-	ControlPlane       bool   `json:"controlPlaneRole"`
-	Worker             bool   `json:"workerRole"`
-	Paused             bool   `json:"paused"`
-	Drains             bool   `json:"drainBeforeDelete"`
+	Name               string            `json:"name"`
+	Quantity           *int              `json:"quantity"`
+	AutoscalingMinSize int               `json:"autoscalingMinSize"`
+	AutoscalingMaxSize int               `json:"autoscalingMaxSize"`
+	DynamicSchemaSpec  string            `json:"dynamicSchemaSpec"`
+	Credential         string            `json:"cloudCredentialSecretName"`
+	Etcd               bool              `json:"etcdRole"`
+	ControlPlane       bool              `json:"controlPlaneRole"`
+	Worker             bool              `json:"workerRole"`
+	Paused             bool              `json:"paused"`
+	Drains             bool              `json:"drainBeforeDelete"`
+	Annotations        map[string]string `json:"machineDeploymentAnnotations"`
 	RollingUpdate      struct {
 		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
 		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -19,7 +20,7 @@ const (
 	Forbidden    Fault = "forbidden"      // 403
 	PageNotFound Fault = "page-not-found" // a plain 404, as before Rancher has made its CRDs
 	ServerError  Fault = "server-error"   // a plain 500
-	LoseReplies  Fault = "lose-replies"   // config writes are carried out, then answered 502
+	LoseReplies  Fault = "lose-replies"   // writes of configs and clusters are carried out, then answered 502
 	Stall        Fault = "stall"          // no answer until the fault changes or the client leaves
 	Throttle     Fault = "throttle"       // 429, with Retry-After: 1
 	EmptyLists   Fault = "empty-lists"    // /v3 lists nothing, as for a user who may not list
@@ -37,6 +38,7 @@ func (r *Rancher) SetFault(fault Fault) {
 func (r *Rancher) applyFault(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		_, isWrite := configWrite(req)
+		isWrite = isWrite || req.Method == http.MethodPatch && strings.Contains(req.URL.Path, "/provisioning.cattle.io/") && !req.URL.Query().Has("dryRun")
 		switch fault := r.sitOutStall(req); {
 		case fault == Stall:
 			panic(http.ErrAbortHandler)
