@@ -16,6 +16,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
@@ -85,6 +86,12 @@ func stored(t *testing.T, settings app.Settings) any {
 			records[kind+" "+resource.Name] = object{"createdAt": resource.CreatedAt, "updatedAt": resource.UpdatedAt}
 		}
 	}
+	for _, staged := range must(s.Changes(ctx, change.Query{})) {
+		records["change "+staged.ID] = object{"record": staged, "steps": must(s.Steps(ctx, staged.ID)), "edits": must(s.StepEdits(ctx, staged.ID, 1))}
+	}
+	for namespace, clusters := range must(s.PoolClusters(ctx)) {
+		records["pools "+namespace] = must(s.PoolRecords(ctx, namespace, clusters))
+	}
 	outbox := must(s.NewOutbox(nil, nil))
 	for _, queue := range column(t, db, `SELECT DISTINCT queue FROM river_job`) {
 		records["deliveries "+queue] = must(outbox.List(ctx, queue, 0, 1000))
@@ -105,6 +112,8 @@ func served(t *testing.T, server *apptest.Server) any {
 			t.Errorf("%s is empty", path)
 		}
 	}
+	get("/rollout-rules")
+	get("/changes")
 	for _, filter := range []string{"", "labelSelector=team%3Dledger", "field=size%3Dlarge", "q=ready", "driver=examplecloud", "fleetNamespace=team-a"} {
 		var ids []any
 		for _, config := range server.Do("GET", "/machine-configs?"+filter, nil).Want(http.StatusOK).Configs() {

@@ -118,7 +118,8 @@ func administer(t *testing.T, server *apptest.Server) (token, cookie string) {
 	resources := map[string]string{
 		"/binding-rules/ledger": `{selector: '"ledger" in claims.groups', ` + editor + `}`,
 		"/policies/region":      `{expression: 'driver != "digitalocean" || fields.region == "ams3"', message: Use ams3., enforcement: soft, fleetNamespaces: [fleet-default]}`,
-		"/quotas/team-a":        `{maxConfigs: 1, maxConfigsPerDriver: {digitalocean: 1}}`,
+		"/rollout-rules/prod":   `{clusterSelector: env=prod, approvals: 1, windows: [{days: [Sat], start: "02:00", duration: 4h, timeZone: Europe/Oslo}]}`,
+		"/quotas/team-a":        `{maxConfigs: 1, maxMachines: 50, maxConfigsPerDriver: {digitalocean: 1}}`,
 		"/presets/standard":     `{config: {digitaloceanConfig: {region: ams3, size: small, accessToken: example-token}}, locked: [region], fleetNamespaces: [team-a]}`,
 		"/receivers/pipeline": `{scheme: gitlab, secret: "` + webhookSecret + `", action: create, filter: has(body.name), ` + editor +
 			`, mapping: '{"generateName": body.name, "digitaloceanConfig": {"region": "ams3"}}'}`,
@@ -165,6 +166,8 @@ func configure(t *testing.T, server *apptest.Server, rancher *sandbox.Rancher) {
 	patch(held, "?wait=60s", object{"suspended": false})
 	patch(server.Create(droplet("suspended", nil)), "", object{"suspended": true, "driftPolicy": "enforce"})
 
+	stage(server, drifted, server.Create(droplet("staged", nil)))
+
 	pending, deleting := server.Use(rancher, server.Create(droplet("pending", nil)), "pending", 3), server.Create(droplet("deleting", nil))
 	rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		switch r.Method {
@@ -181,6 +184,21 @@ func configure(t *testing.T, server *apptest.Server, rancher *sandbox.Rancher) {
 	patch(pending, "?allowRollout=true", large)
 	server.Do("DELETE", apptest.Path(deleting), nil).Want(http.StatusAccepted)
 	server.Do("POST", "/machine-configs?wait=60s", droplet("failed", nil)).Want(http.StatusCreated)
+}
+
+// stage leaves a change of each kind. None of them has anything left to do by itself.
+func stage(server *apptest.Server, used, unused *wire.MachineConfig) {
+	propose := func(query string, change object) string {
+		return "/changes/" + apptest.Decode[wire.StagedChange](server.Do("POST", "/changes"+query, change).Want(http.StatusCreated)).ID
+	}
+	rotate := object{"digitaloceanConfig": object{"accessToken": "another-example-token"}}
+	server.Do("GET", propose("?allowRollout=true", object{"title": "Done", "select": object{"q": unused.Name}, "patch": rotate})+"?wait=60s", nil).Want(http.StatusOK)
+	server.Do("POST", propose("?allowRollout=true", object{"title": "Paused", "select": object{"q": used.Name}, "patch": rotate})+"/pause", nil).Want(http.StatusOK)
+	testenv.Eventually(server.T, "the pool", func() bool {
+		return server.Do("GET", "/pools/fleet-default/drifted/workers", nil).Status == http.StatusOK
+	})
+	pool := object{"cluster": "drifted", "pool": "more", "config": unused.Name, "machines": 2}
+	server.Do("POST", propose("", object{"title": "Turned down", "pools": []object{pool}})+"/cancel", nil).Want(http.StatusOK)
 }
 
 // preserve keeps the records from expiring, and fails if a table has none.
