@@ -93,7 +93,7 @@ func writeTo(t *testing.T, config *Config, caller core.Caller, options Options, 
 	}
 	images, _ := labels.Parse("image")
 	w := &writing{
-		known: Known{Catalog: tables}, rules: noRules{}, caller: caller, options: options, offer: offerOf(options), single: true,
+		known: Known{Catalog: tables}, rules: noRules{}, fleet: noFleet{}, caller: caller, options: options, offer: offerOf(options), single: true,
 		now: noon, ttl: time.Hour, digest: func(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) },
 		standing: []Standing{{Holder: "the receiver images", Scope: core.Scope{All: true}, Selector: images}},
 	}

@@ -102,6 +102,9 @@ func (s *Scrubber) Scrub(text string) string {
 	hideOverlaps(bare, s.secrets, overlap+1, hide)
 	hideOverlaps(bare, s.scripts, scriptOverlap, hide)
 	hideEdges(words, s.secrets, hide)
+	for i := 1; i < len(words)-1; i++ {
+		hide[i] = hide[i] || bare[i] == "" && hide[i-1] && hide[i+1] // punctuation within what is hidden
+	}
 	if cut {
 		words, hide = words[len(words)-maxCloudWords:], hide[len(hide)-maxCloudWords:]
 		return "… " + joinHiding(words, hide)

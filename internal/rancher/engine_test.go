@@ -223,7 +223,7 @@ func TestUsageFollowsClusters(t *testing.T) {
 		pool := sandbox.Pool{Name: "workers", Kind: ocean.Kind, ConfigName: "web", Machines: 3, FrozenFields: []string{"size", "image"}}
 		check(t, rancher.PutCluster(workspace, "prod", pool))
 		uid := must(rancher.GetCluster(workspace, "prod"))["metadata"].(sandbox.Object)["uid"]
-		used := fmt.Sprintf("[{prod %s map[] workers 3 false [image size]}]", uid)
+		used := fmt.Sprintf("[{prod %s map[] workers 3 [worker] false [image size]}]", uid)
 		if got := fmt.Sprint(must(client.Usage(t.Context(), workspace))[webRef]); got != used {
 			t.Errorf("got %s, want %s", got, used)
 		}

@@ -86,6 +86,6 @@ func TestUsageIsReportedAfterListsAndRealChanges(t *testing.T) {
 			func(usage machineconfig.Usage) { journal <- fmt.Sprint(usage[webRef]) },
 			func(err error) { journal <- string(ReasonOf(err)) })
 	})
-	wantJournal(t, journal, "list", "[{prod uid-prod map[] all 1 false []}]", "watch from 5",
-		"[{prod uid-prod map[] all 2 false []}]", "[{dev uid-dev map[] all 3 false []} {prod uid-prod map[] all 2 false []}]", "[{dev uid-dev map[] all 3 false []}]", "Forbidden", "list", "[]")
+	wantJournal(t, journal, "list", "[{prod uid-prod map[] all 1 [] false []}]", "watch from 5",
+		"[{prod uid-prod map[] all 2 [] false []}]", "[{dev uid-dev map[] all 3 [] false []} {prod uid-prod map[] all 2 [] false []}]", "[{dev uid-dev map[] all 3 [] false []}]", "Forbidden", "list", "[]")
 }

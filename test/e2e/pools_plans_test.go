@@ -59,8 +59,8 @@ func TestAPlanCountsRealMachinesAndHoldsStillDuringARoll(t *testing.T) {
 	}
 
 	// Rancher cannot render this, so the pool stays at three machines.
-	s.ok(s.rancher.EditPool(namespace, "prod", "workers", object{"quantity": 9, "cloudCredentialSecretName": "cattle-global-data:cc-gone"}))
-	s.awaitHealth("prod/workers", wire.HealthBlocked, "cc-gone")
+	s.ok(s.rancher.PutCluster(namespace, "prod", poolOf("workers", config, 9), sandbox.Pool{Name: "lost", Kind: config.Kind, ConfigName: "nc-gone"}))
+	s.awaitHealth("prod/workers", wire.HealthBlocked, "nc-gone")
 	s.Await(config, "to be asked for 9", func(now *wire.MachineConfig) bool { return now.Status.UsedBy[0].Machines == 9 })
 	plan := s.planToResize(config)
 	equal(t, "the machines", plan.Machines, 3)

@@ -143,7 +143,7 @@ func TestAPoolIsRollingFromTheWriteUntilItsLastOldMachineHasGone(t *testing.T) {
 
 func TestTheCloudsErrorIsKeptAndNoSecretWithIt(t *testing.T) {
 	onFleets(t, func(t *testing.T, s *stack) {
-		const former, present = "Former-Pa55phrase", "tr0ub4dor and three"
+		const former, present = "Earlier-Pa55phrase", "tr0ub4dor and three"
 		config := s.running("prod", 2, object{"accessKey": "AKIA1", "secretKey": former})
 		s.patch(config, "&allowRollout=true&waitFor=machines", ec2Patch(object{"secretKey": present}))
 		s.rancher.SetCloud(sandbox.CloudRule{

@@ -260,7 +260,7 @@ func TestListsFilterAndPage(t *testing.T) {
 			"labelSelector=team=ledger": "ab", "labelSelector=team=ledger,env=prod": "a", "labelSelector=team!=ledger": "cd",
 			"labelSelector=team+in+(search,ledger),!env": "bc", "labelSelector=env": "a", "field=size=Standard_B4ms": "ac",
 			"field=size=Standard_B4ms&field=open_port=443": "c", "field=size=Standard_B4ms&fleetNamespace=team-a": "c", "q=SEARCH": "c", "q=0%25_s": "b", "q=%25": "b",
-			"q=hunter2": "", "field=accessToken=hunter2": "", "field=accessToken=(secret)": "a",
+			"q=hunter2": "",
 		} {
 			got := ""
 			for cursor, more := "", true; more; more = cursor != "" {
@@ -272,6 +272,7 @@ func TestListsFilterAndPage(t *testing.T) {
 			}
 			equal(t, "the list for "+query, got, want)
 		}
+		s.Do("GET", "/machine-configs?field=accessToken=hunter2", nil).Refused(400, wire.CodeUnreadable, "cannot match")
 		s.patch(s.list("labelSelector=env")[0], "", object{"labels": nil})
 		equal(t, "configs with a removed label", len(s.list("labelSelector=env")), 0)
 	})
