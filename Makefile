@@ -10,7 +10,7 @@ TESTFLAGS ?=
 
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/paddock/paddock/internal/version.release=$(VERSION)'
 
-.PHONY: build test lint tools generate fixtures dist chaos bench clean
+.PHONY: build test lint tools generate fixtures dist capi chaos bench clean
 
 build:
 	$(BUILD) -o dist/paddock-server ./cmd/server
@@ -43,6 +43,10 @@ dist:
 		$(BUILD) -o dist/release/paddock-$$suffix ./cmd/paddock; \
 	done
 	cd dist/release && shasum -a 256 paddock-* > SHA256SUMS
+
+# Staged changes against the real controllers of Cluster API. Their first build takes minutes.
+capi:
+	.ci/capi test
 
 chaos:
 	PADDOCK_CHAOS_FAULTS=$${PADDOCK_CHAOS_FAULTS:-200} go test ./test/chaos -count 1 -v -timeout 2h

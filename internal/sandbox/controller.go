@@ -32,10 +32,11 @@ type configKey struct {
 // controller plays the controllers of Rancher and Cluster API. Watches and timers put clusters on
 // its queue, so at rest it does nothing.
 type controller struct {
-	rancher *Rancher
-	version ClusterAPI
-	queue   workqueue.TypedDelayingInterface[clusterKey]
-	running sync.WaitGroup
+	rancher    *Rancher
+	version    ClusterAPI
+	renderOnly bool
+	queue      workqueue.TypedDelayingInterface[clusterKey]
+	running    sync.WaitGroup
 
 	mu       sync.Mutex
 	world    provision.World
@@ -46,10 +47,10 @@ type controller struct {
 	users map[configKey]map[clusterKey]bool
 }
 
-func newController(rancher *Rancher, version ClusterAPI) *controller {
+func newController(rancher *Rancher, options Options) *controller {
 	return &controller{
-		rancher: rancher, version: version,
-		world:    provision.World{Version: version, Times: withDefaults(Times{})},
+		rancher: rancher, version: options.Machines, renderOnly: options.RenderOnly,
+		world:    provision.World{Version: options.Machines, Times: withDefaults(Times{})},
 		clusters: map[clusterKey]*cluster{}, stirred: map[clusterKey]time.Time{}, users: map[configKey]map[clusterKey]bool{},
 	}
 }

@@ -66,10 +66,15 @@ func (c crd) manifest() Object {
 	if c.hasStatus {
 		version["subresources"] = Object{"status": Object{}}
 	}
+	metadata := Object{"name": c.name()}
+	if c.group == provision.DriverGroup {
+		// By this Cluster API finds the version of a kind that it is referred to.
+		metadata["labels"] = Object{provision.ClusterAPIGroup + "/" + string(V1Beta2): c.resource().Version}
+	}
 	return Object{
 		"apiVersion": "apiextensions.k8s.io/v1",
 		"kind":       "CustomResourceDefinition",
-		"metadata":   Object{"name": c.name()},
+		"metadata":   metadata,
 		"spec": Object{
 			"group":    c.group,
 			"names":    Object{"kind": c.kind, "plural": c.plural},
@@ -129,7 +134,10 @@ func (r *Rancher) machineCRDs() (crds []crd) {
 	if r.machines == nil {
 		return nil
 	}
-	kinds := []string{"MachineDeployment", "MachineSet", "Machine"}
+	var kinds []string
+	if !r.machines.renderOnly {
+		kinds = []string{"MachineDeployment", "MachineSet", "Machine"}
+	}
 	for _, d := range locked(r, &r.drivers) {
 		kinds = append(kinds, provision.TemplateKind(d.kind), provision.MachineKind(d.kind))
 	}

@@ -89,7 +89,11 @@ func (c *cluster) render(ctx context.Context, live provision.Cluster, apply func
 		}
 	}
 	for _, spec := range rendering.Pools {
-		c.setPool(spec.Pool, apply(c.pools[spec.Pool], spec))
+		if c.renderOnly {
+			c.setPool(spec.Pool, provision.Unattended(spec))
+		} else {
+			c.setPool(spec.Pool, apply(c.pools[spec.Pool], spec))
+		}
 	}
 	return nil
 }

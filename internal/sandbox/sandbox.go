@@ -36,6 +36,9 @@ type Options struct {
 	// Machines turns pools into machines, under this version of Cluster API. Without it, the kinds
 	// of Cluster API and of driver machines do not exist.
 	Machines ClusterAPI
+	// RenderOnly stops at templates and deployments, and leaves their machines to real controllers of
+	// Cluster API, which bring their own kinds. Truth and the cloud's rules then know of no machine.
+	RenderOnly bool
 }
 
 // Kube is a real kube-apiserver to use as the engine. Transport must sign in as an administrator.
@@ -99,7 +102,7 @@ func Start(ctx context.Context, options Options) (*Rancher, error) {
 	switch options.Machines {
 	case "":
 	case V1Beta2, V1Beta1:
-		r.machines = newController(r, options.Machines)
+		r.machines = newController(r, options)
 	default:
 		return nil, fmt.Errorf("the simulator has no Cluster API %q: use %s or %s", options.Machines, V1Beta2, V1Beta1)
 	}

@@ -129,7 +129,10 @@ func (v view) makerSpec(spec Spec, t *Template, replicas int) Object {
 		}},
 		"template": Object{
 			"metadata": Object{"labels": spec.Labels, "annotations": spec.machineAnnotations()},
-			"spec":     Object{"clusterName": spec.Cluster, "infrastructureRef": v.reference(t.ref())},
+			"spec": Object{
+				"clusterName": spec.Cluster, "infrastructureRef": v.reference(t.ref()),
+				"bootstrap": Object{"dataSecretName": spec.Deployment + "-bootstrap"},
+			},
 		},
 	}
 }
@@ -148,7 +151,7 @@ func (v view) deployment() Document {
 		Ref: Ref{"MachineDeployment", v.Spec.Deployment}, Spec: spec,
 		Labels: map[string]string{"cattle.io/os": "linux", "cluster.x-k8s.io/cluster-name": v.Spec.Cluster},
 	}
-	if v.changedAt.IsZero() {
+	if v.changedAt.IsZero() && v.acting.Template != nil {
 		document.Status = v.deploymentStatus()
 	}
 	return document

@@ -79,6 +79,9 @@ func Running(spec Spec, now time.Time) Pool {
 	return p
 }
 
+// Unattended makes a pool that is never acted on. It has a template and a deployment, with no status.
+func Unattended(spec Spec) Pool { return Pool{Spec: spec} }
+
 // Rendered gives the pool with a new spec. The zero Pool is one that is yet to be made.
 func (p Pool) Rendered(spec Spec, now time.Time) Pool {
 	if !p.beingErased && reflect.DeepEqual(p.Spec, spec) {
