@@ -122,10 +122,11 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 // reverse gives the edit that takes a write back to the exact values that Rancher held before it,
 // which is what lets Cluster API keep the old machines. That covers values that were waiting, and drift.
 // It keeps the pools that were approved, so that writing the edit again is held to those.
-func (e *Edit) reverse(old, next *Config, driver *drivers.Driver) *Edit {
+// The reverse of an undo is a retry, which writes the approved values even if they never reached Rancher.
+func (e *Edit) reverse(old, next *Config, driver *drivers.Driver, undo bool) *Edit {
 	back := editBetween(next, old)
 	back.Pools, back.Rolls, back.Managers = e.Pools, e.Rolls, map[Path][]string{}
-	if old.Observed.Exists() {
+	if old.Observed.Exists() && !undo {
 		held := old.Observed.Seen()
 		for name := range next.DueFields() {
 			// An edit that replaces no machine lets no waiting value through.
@@ -205,7 +206,7 @@ func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Autho
 	}
 	tx.Put(&w.batch)
 	if done.Serial, done.Reverse = next.Serial, (&Edit{ID: next.ID, UID: next.UID}); old != nil {
-		done.Reverse = edit.reverse(old, next, d.driver)
+		done.Reverse = edit.reverse(old, next, d.driver, by.Undo)
 	}
 	return done, nil
 }
