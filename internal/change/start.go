@@ -22,6 +22,9 @@ func (p *planner) startWave() {
 	case wave.Gated:
 		p.set(wire.ChangePaused, Wait{Message: "Wave " + wave.Name + " has a manual gate. Resume the change to open it.", For: wire.WaitsForGate}, now)
 		return
+	case p.dropStale(waiting):
+		p.wakeAt(now)
+		return
 	case !proved && !wave.Risky && p.Counts.UnderWay() == 0 && !waiting[0].Written && safest(waiting).losesFirst():
 		// The pool that was to go first has gone stale, been skipped or been changed since the approval.
 		p.set(wire.ChangePaused, Wait{For: wire.WaitsForGate, Message: "Wave " + wave.Name +
@@ -56,10 +59,6 @@ func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool
 		}
 		// Until the wave is proved, a blocked step makes way only for another that risks no more.
 		if step.Wait = (Wait{}); behind || !proved && !step.Written && step.rank > least {
-			continue
-		}
-		if p.goneStale(step.Step) {
-			p.wakeAt(p.world.Now)
 			continue
 		}
 		if step.Wait = p.blocker(step.Step); step.For != "" {
@@ -106,15 +105,16 @@ func (p *planner) survey(wave int) (waiting []ranked, proved bool, busy map[wire
 	return p.world.inOrder(steps), proved || !rolls, busy
 }
 
-// goneStale ends a step that would otherwise wait for ever for a pool that is no more. All else that
-// makes a step stale is found by its write.
-func (p *planner) goneStale(step *Step) bool {
-	config := p.world.Configs[step.Config]
-	if _, unseen := p.world.poolsOf(step); step.Written || step.Pool != nil || len(unseen) == 0 || config.lags(unseen) {
-		return false
+// dropStale ends the steps that would otherwise wait for ever for a pool that is no more, and reports
+// whether there were any. All else that makes a step stale is found by its write.
+func (p *planner) dropStale(waiting []ranked) (dropped bool) {
+	for _, step := range waiting {
+		if _, unseen := p.world.poolsOf(step.Step); !step.Written && step.Pool == nil && len(unseen) > 0 && !p.world.Configs[step.Config].lags(unseen) {
+			step.end(wire.StepStale, "A pool that used the config has gone since. It was not written.", p.world.Now)
+			dropped = true
+		}
 	}
-	step.end(wire.StepStale, "A pool that used the config has gone since. It was not written.", p.world.Now)
-	return true
+	return dropped
 }
 
 // blocker says what a step must wait for. It is zero if the step may start.

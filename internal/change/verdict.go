@@ -167,6 +167,8 @@ func (p *planner) standstill(step *Step, pools []*fleet.Pool) string {
 	why := sentence(pool.Message)
 	if step.State == wire.StepUndoing && pool.Roll.UnreadyOld != "" {
 		why = "The old machine " + pool.Roll.UnreadyOld + " is not ready, which holds up an undo. Heal or replace it."
+	} else if pool.Health == wire.HealthStalled { // its own message says that there was no progress
+		return fmt.Sprintf("The deadline of %s has passed in %s. %s", worded(p.Strategy.Deadline), describe(pool), why)
 	}
 	return fmt.Sprintf("There was no progress in %s for %s. %s", describe(pool), worded(p.Strategy.Deadline), why)
 }

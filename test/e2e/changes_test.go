@@ -90,7 +90,7 @@ func TestABadImageCostsNoRunningMachine(t *testing.T) {
 				})
 			}
 			halted := e.ends(change, wire.ChangeHalted)
-			if !strings.Contains(halted.Message, says) {
+			if !strings.Contains(strings.ToLower(halted.Message), strings.ToLower(says)) {
 				t.Errorf("the change says %q, want %q", halted.Message, says)
 			}
 			equal(t, "the steps", e.states(change), []wire.StepState{wire.StepUndone, wire.StepWaiting, wire.StepWaiting})
