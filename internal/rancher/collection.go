@@ -23,6 +23,8 @@ type collection[T any] struct {
 	versions []string
 	// patient is for a kind that an installation may go without for good. Its watch then seldom asks again.
 	patient bool
+	// only, unless empty, names the one object to list. Unlike a get, that takes no further right.
+	only string
 }
 
 // discover is list under the first version that Rancher serves, which it also gives.
@@ -66,6 +68,9 @@ func (c collection[T]) readPages(ctx context.Context) ([]T, string, error) {
 		page, err := fetch[listPage](ctx, c.client, c.about, func(request *rest.Request) {
 			if request.Param("limit", strconv.Itoa(pageSize)); next != "" {
 				request.Param("continue", next)
+			}
+			if c.only != "" {
+				request.Param("fieldSelector", "metadata.name="+c.only)
 			}
 		})
 		if err != nil {

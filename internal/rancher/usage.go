@@ -27,6 +27,14 @@ func (c *Client) Usage(ctx context.Context, namespace string) (machineconfig.Usa
 	return usageOf(clusters), nil
 }
 
+// UsageBy is Usage for one cluster alone, which need not exist.
+func (c *Client) UsageBy(ctx context.Context, cluster wire.ID) (machineconfig.Usage, error) {
+	one := c.clusters(cluster.Namespace)
+	one.only = cluster.Name
+	clusters, _, err := one.list(ctx)
+	return usageOf(clusters), err
+}
+
 // WatchUsage follows a namespace's clusters until ctx ends. It calls changed with the whole
 // usage after each list, and so after each failure, and after each event that alters it.
 func (c *Client) WatchUsage(ctx context.Context, namespace string, changed func(machineconfig.Usage), failed func(error)) {

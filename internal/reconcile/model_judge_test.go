@@ -53,11 +53,17 @@ func (m *model) reviewOrConfirm() {
 	case err != nil && core.AsError(err).Code != wire.CodePlanChanged:
 		m.t.Fatal(err)
 	case err != nil:
-	case !reflect.DeepEqual(view.Plan, shown.plan):
+	case !reflect.DeepEqual(bound(*view.Plan), bound(*shown.plan)):
 		m.violation = fmt.Errorf("%w: %+v was reviewed, and %+v stored", errNoConsent, shown.plan, view.Plan)
 	default:
 		m.grant(shown.plan, shown.pools)
 	}
+}
+
+// bound gives what a digest binds, which is all of a plan but its warnings.
+func bound(plan wire.Plan) wire.Plan {
+	plan.Warnings = nil
+	return plan
 }
 
 func (m *model) accepted(view *wire.MachineConfig, err error) {
@@ -102,10 +108,10 @@ func (m *model) judge(changed drivers.Values, creating bool) {
 	r := m.rancher
 	m.note("  wrote %v, creating=%v, pools %v", changed, creating, r.clusters)
 	for name, value := range changed {
-		covered := len(r.clusters) == 0
+		covered := len(r.reached()) == 0
 		for _, g := range m.grants {
 			if allowed, listed := g.values[name]; listed && allowed.Equivalent(value) {
-				covered = covered || g.stands(r.pools(), m.db.Now())
+				covered = covered || g.stands(r.reached(), m.db.Now())
 				delete(g.values, name)
 			}
 		}

@@ -171,3 +171,26 @@ func (r *modelRancher) Verify(context.Context, string, bool) (usage mc.Usage, ui
 	})
 	return usage, "namespace-uid", err
 }
+
+func (r *modelRancher) UsageBy(ctx context.Context, cluster wire.ID) (mc.Usage, error) {
+	usage, _, err := r.Verify(ctx, cluster.Namespace, false)
+	for ref, pools := range usage {
+		usage[ref] = slices.DeleteFunc(pools, func(pool mc.Pool) bool { return pool.Cluster != cluster.Name })
+	}
+	return usage, err
+}
+
+// render lets the first cluster that names the object take it, as Rancher does before it makes any machine.
+func (r *modelRancher) render() {
+	if pools := r.pools(); r.object != nil && r.object.OwnerCluster().Name == "" && len(pools) > 0 {
+		r.change(r.object, func(next *mc.Object) {
+			next.Owners = append(slices.Clone(next.Owners), mc.ClusterRef{Name: pools[0].Cluster, UID: pools[0].ClusterUID}.AsOwner())
+		})
+	}
+}
+
+// reached gives the pools whose machines follow the object: its owner's, or any while it has none.
+func (r *modelRancher) reached() []mc.Pool {
+	owner := r.object.OwnerCluster().Name
+	return slices.DeleteFunc(r.pools(), func(pool mc.Pool) bool { return owner != "" && pool.Cluster != owner })
+}

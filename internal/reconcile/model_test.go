@@ -257,6 +257,9 @@ func (m *model) changePools() {
 	default:
 		delete(r.clusters, cluster)
 	}
+	if pick(m, true, false, false) {
+		r.render()
+	}
 	m.note("pools %v", r.clusters)
 }
 

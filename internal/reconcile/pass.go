@@ -20,6 +20,7 @@ type remote interface {
 	Delete(ctx context.Context, driver *drivers.Driver, live *machineconfig.Object) error
 	// Verify gives answers that Rancher made after it was called. The UID is empty unless asked for.
 	Verify(ctx context.Context, namespace string, withUID bool) (usage machineconfig.Usage, namespaceUID string, err error)
+	UsageBy(ctx context.Context, cluster wire.ID) (machineconfig.Usage, error)
 }
 
 // maxSteps ends a pass whose object keeps changing under it.
@@ -169,11 +170,7 @@ func (p *pass) see(live *machineconfig.Object) {
 func (p *pass) act(ctx context.Context, next step) error {
 	w, id := &p.world, p.config.ID
 	if next.action == verify {
-		usage, uid, err := p.remote.Verify(ctx, id.Namespace, next.needsOwner)
-		if err == nil {
-			w.pools, w.namespaceUID, w.verified = usage[machineconfig.Ref{Kind: w.driver.Kind, Name: id.Name}], uid, true
-		}
-		return err
+		return p.verify(ctx, next.needsOwner)
 	}
 	if err := p.mayWrite(ctx); err != nil {
 		return abandoned{err}
