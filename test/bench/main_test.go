@@ -4,7 +4,7 @@
 // fails on a wrong count, never on a time. It needs Linux, whose /proc gives the CPU time and memory.
 //
 //	make bench
-//	go test ./bench -run '^$' -bench Drift/sqlite -benchtime 1x
+//	go test ./test/bench -run '^$' -bench Drift/sqlite -benchtime 1x
 //
 // PADDOCK_BENCH_SIZE replaces the 1,000 that every size is a multiple of, and PADDOCK_BENCH_ROUNDS
 // the 5 rounds that medians are taken from.

@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,14 +141,7 @@ func BenchmarkUnchangedApply(b *testing.B) {
 		s.applyAndWait(file)
 		s.rest()
 
-		// Whatever callers do, the server renews its watches and surveys Rancher's drivers now and then.
-		var asked atomic.Int64
-		s.rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if strings.Contains(r.URL.Path, "/namespaces/") && !r.URL.Query().Has("watch") {
-				asked.Add(1)
-			}
-			next.ServeHTTP(w, r)
-		})
+		asked := s.countRequests()
 		for range rounds + 2 {
 			var reply *apptest.Reply
 			before := s.rancher.Stats().Requests

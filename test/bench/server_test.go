@@ -11,7 +11,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/pprof"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -108,8 +110,17 @@ func (s *server) megabytes() (now, peak float64) {
 }
 
 func (s *server) await(what string, condition func() bool) {
+	s.askEvery(20*time.Millisecond, what, condition)
+}
+
+// poll is await for a wait that is timed.
+func (s *server) poll(what string, condition func() bool) {
+	s.askEvery(time.Millisecond, what, condition)
+}
+
+func (s *server) askEvery(pause time.Duration, what string, condition func() bool) {
 	s.b.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(pause) {
 		if time.Now().After(deadline) {
 			s.b.Fatalf("gave up waiting for %s", what)
 		}
@@ -148,6 +159,18 @@ func (s *server) writesDuring(what string, want int, work func()) []sandbox.Writ
 	return s.rancher.Journal()[journalled:]
 }
 
+// countRequests leaves out the renewals of watches and the surveys of Rancher's drivers, which happen whatever callers do.
+func (s *server) countRequests() *atomic.Int64 {
+	var asked atomic.Int64
+	s.rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if strings.Contains(r.URL.Path, "/namespaces/") && !r.URL.Query().Has("watch") {
+			asked.Add(1)
+		}
+		next.ServeHTTP(w, r)
+	})
+	return &asked
+}
+
 func (s *server) apply(file string) *apptest.Reply {
 	s.b.Helper()
 	return s.Do("POST", "/apply", file).Want(http.StatusOK)
@@ -180,10 +203,7 @@ func (s *server) wantPlans(reply *apptest.Reply, action wire.Action, want int) [
 // wantStored counts in the database, which unlike a long list leaves the server's memory as it is.
 func (s *server) wantStored(state wire.State, want int) {
 	s.b.Helper()
-	db, got := s.openDatabase(), 0
-	defer db.Close()
-	check(s.b, db.QueryRow(`SELECT count(*) FROM configs WHERE state = $1`, string(state)).Scan(&got))
-	wantCount(s.b, string(state)+" configs", got, want)
+	wantCount(s.b, string(state)+" configs", s.count(`SELECT count(*) FROM configs WHERE state = '`+string(state)+`'`), want)
 }
 
 // openDatabase opens the server's database, with the same durability.
