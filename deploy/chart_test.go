@@ -242,7 +242,9 @@ func TestEveryOptionOfTheChartInstallsAndNamesRealSettings(t *testing.T) {
 		t.Errorf("with TLS the probe uses %s", scheme)
 	}
 	for _, variable := range container.Env {
-		wantSetting(t, variable.Name)
+		if variable.Name != "GOMEMLIMIT" { // Go's own
+			wantSetting(t, variable.Name)
+		}
 		if variable.Name == "PADDOCK_PUBLIC_URL" && variable.Value != "https://paddock.example.com" {
 			t.Errorf("the public URL is %s", variable.Value)
 		}

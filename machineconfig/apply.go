@@ -24,6 +24,8 @@ func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []doc
 	return s.write(ctx, caller, options, op)
 }
 
+const manyDocuments = 500
+
 // applying does the part of an apply that needs no transaction.
 func (s *Service) applying(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (op operation, _ error) {
 	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
@@ -37,13 +39,19 @@ func (s *Service) applying(ctx context.Context, caller core.Caller, documents []
 	if err != nil {
 		return op, err
 	}
-	return operation{identity: []any{"apply", documents}, run: func(w *writing) error {
+	return operation{identity: []any{"apply", documents}, large: len(documents) > manyDocuments, run: func(w *writing) error {
 		a := &application{writing: w, live: live, claims: claims{}}
 		if err := a.loadCandidates(requests); err != nil {
 			return err
 		}
 		refused := refusals{plan: newPlan(wire.ActionNone)}
 		for _, req := range requests {
+			if err := w.ctx.Err(); err != nil {
+				return err
+			}
+			if refused.code == wire.CodeInvalid && len(refused.faults) >= maxListedFaults {
+				break // no more would be listed
+			}
 			id, err := a.apply(req)
 			if err == nil {
 				continue

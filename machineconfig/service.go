@@ -22,6 +22,8 @@ type Service struct {
 	standing   func(*core.Resources) ([]Standing, error)
 	gate       Gate
 	consentTTL time.Duration
+	// large has a place for each large write that may run at once.
+	large chan struct{}
 }
 
 // Parts are what a Service is made of.
@@ -49,6 +51,7 @@ func NewService(parts Parts) *Service {
 	s := &Service{
 		store: parts.Store, surveyor: parts.Surveyor, upstream: parts.Upstream, rulebook: parts.Rulebook, drain: cmp.Or(parts.Drain, core.NewDrain()),
 		fleet: cmp.Or[Fleet](parts.Fleet, noFleet{}), standing: parts.Standing, gate: parts.Gate, consentTTL: cmp.Or(parts.ConsentTTL, DefaultConsentTTL),
+		large: make(chan struct{}, 2),
 	}
 	if s.rulebook == nil {
 		s.rulebook = func(*core.Resources, *drivers.Catalog) (Rules, error) { return noRules{}, nil }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
@@ -40,10 +41,12 @@ type operation struct {
 	identity []any
 	// single is set where the answer is one config, which may then show its user data.
 	single bool
-	run    func(w *writing) error
+	// large is set where it takes so much memory that only a few may run at once.
+	large bool
+	run   func(w *writing) error
 }
 
-// writing is one attempt at a write, inside the store's transaction.
+// writing is one attempt at a write.
 type writing struct {
 	ctx      context.Context
 	tx       core.Reader
@@ -96,6 +99,11 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		}
 		return last.commit(ctx, tx, key)
 	}
+	leave, err := s.admit(ctx, op)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
 	switch {
 	case options.DryRun:
 		last, err = s.attempt(ctx, &core.Tx{Reader: s.store, Now: s.store.Now()}, caller, options, op, key)
@@ -104,9 +112,12 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		}
 	case options.Within != nil:
 		err = prepare(ctx, options.Within)
-	default:
+	case op.single:
 		err = s.store.Write(ctx, prepare)
+	default:
+		last, err = s.commitAhead(ctx, caller, options, op, key)
 	}
+	leave()
 	if err = cmp.Or(err, last.refusal); err != nil {
 		return nil, err
 	}
@@ -117,6 +128,19 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		_ = s.addMachines(ctx, last.outcome.Items...) // the write stands, and health is then Unknown
 	}
 	return &last.outcome, nil
+}
+
+// admit waits until a large write may run. leave may be called more than once.
+func (s *Service) admit(ctx context.Context, op operation) (leave func(), _ error) {
+	if !op.large {
+		return func() {}, nil
+	}
+	select {
+	case s.large <- struct{}{}:
+		return sync.OnceFunc(func() { <-s.large }), nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // attempt is a write that has been worked out and has yet to be committed.
@@ -158,7 +182,7 @@ func (a *attempt) commit(ctx context.Context, tx *core.Tx, key core.ReceiptKey[O
 }
 
 func (s *Service) writeOne(ctx context.Context, caller core.Caller, options Options, identity []any, run func(*writing) error) (*wire.MachineConfig, error) {
-	outcome, err := s.write(ctx, caller, options, operation{identity, true, run})
+	outcome, err := s.write(ctx, caller, options, operation{identity: identity, single: true, run: run})
 	if err != nil {
 		return nil, err
 	}

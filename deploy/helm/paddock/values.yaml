@@ -65,6 +65,9 @@ resources:
   requests:
     cpu: 100m
     memory: 256Mi
+  # Enough for two applies of 10,000 documents at once. The server gets it as GOMEMLIMIT.
+  limits:
+    memory: 2Gi
 
 podAnnotations: {}
 nodeSelector: {}

@@ -67,6 +67,7 @@ spec:
           env:
             - {name: PADDOCK_LISTEN, value: ":8080"}
             - {name: PADDOCK_DATA_DIR, value: /data}
+            - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory}}}
             {{- range $keys }}
             - {name: PADDOCK_{{ . | upper | replace "-" "_" }}_FILE, value: /etc/paddock/secret/{{ . }}}
             {{- end }}
