@@ -92,6 +92,11 @@ func roleRows() []roleRow {
 		{"POST /changes/{id}/undo", statuses{401, 404, 403, 201, 201, 201}, (*roleStage).finishedChange},
 		{"GET /rollout-rules/{name}/openings", viewers, onEntry("/rollout-rules")},
 
+		{"GET /credentials", statuses{401, 200, 403, 403, 200, 200}, nil},
+		{"GET /credentials/{id}", statuses{401, 404, 403, 403, 200, 200}, (*roleStage).credential},
+		{"PATCH /credentials/{id}", admins, (*roleStage).credential},
+		{"PATCH /credentials/{id}?dryRun=true", admins, (*roleStage).credential},
+
 		{"GET /tokens", admins, nil},
 		{"POST /tokens", onlyAdmins(201), func(*roleStage) ([]string, string) {
 			return nil, `{name: ci, grants: [{role: viewer, fleetNamespace: ledger}]}`

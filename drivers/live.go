@@ -83,9 +83,16 @@ func liveField(name string, live SchemaField) Field {
 	folded, holdsText := fold(name), f.Type != TypeBoolean && !f.Integer
 	f.UserData = holdsText && userDataName.MatchString(folded)
 	f.Secret = f.Secret || holdsText && secretName.MatchString(folded)
-	f.Address = holdsText && addressName.MatchString(folded) || portName.MatchString(folded) || trustName.MatchString(folded)
+	f.Address = seemsAddress(folded, holdsText)
 	if f.UserData && f.Type == TypeString {
 		f.Control = ControlMultiline
 	}
 	return f
+}
+
+// SeemsAddress judges by its name alone whether a text field is an Address.
+func SeemsAddress(name string) bool { return seemsAddress(fold(name), true) }
+
+func seemsAddress(folded string, holdsText bool) bool {
+	return holdsText && addressName.MatchString(folded) || portName.MatchString(folded) || trustName.MatchString(folded)
 }

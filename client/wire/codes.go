@@ -83,5 +83,6 @@ const (
 	CodeIncomplete       Code = "incomplete"        // a list or a check is not whole
 )
 
-// CodeOutcomeUnknown is a fault of the one refusal that may have stored its write: the database failed while committing.
+// CodeOutcomeUnknown is a fault of a refusal that may have stored its write: the database failed while
+// committing, or Rancher's answer about a cloud credential was lost.
 const CodeOutcomeUnknown Code = "outcome-unknown"

@@ -128,6 +128,8 @@ type Failure struct {
 	Machine string       `json:"machine"`
 	Reason  HealthReason `json:"reason" enum:"CreateFailed,DeleteFailed"`
 	Message string       `json:"message" doc:"The cloud's words, without what could be a secret."`
+
+	SuspectCredential string `json:"suspectCredential,omitempty" doc:"The pool's cloud credential, if it had been changed and no machine made with it yet. The message then says so too."`
 }
 
 // Machine is one machine of a pool.

@@ -53,6 +53,7 @@ type App struct {
 	ruleParts
 	changeParts
 	webhookParts
+	credentialParts
 	metricParts
 
 	stop    context.CancelFunc
@@ -92,6 +93,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 			return a.Webhooks.Standing(resources)
 		},
 	})
+	a.wireCredentials(client)
 
 	a.router.Use(requests.Track(log, a.observeRequest))
 	// The admin token is shown once, so it is made last, when no setting can stop the start any more.

@@ -35,6 +35,9 @@ type Evidence struct {
 	// Failed are the VMs that have failed and still exist, or have gone since the last verdict, oldest first.
 	Failed []FailedVM
 
+	// CredentialChange is Paddock's last write to the pool's cloud credential, or nil.
+	CredentialChange *wire.CredentialChange
+
 	// Digest stands for data that holds secrets.
 	Digest func([]byte) string
 }

@@ -27,6 +27,9 @@ func Judge(before *Pool, e *Evidence, now time.Time) Record {
 		pool.Verdict = before.Verdict
 	}
 	pool.Serial = e.Serial
+	if e.Driver != nil && e.Wanted != nil {
+		pool.SignIn = e.Driver.SignIn(e.Wanted)
+	}
 	if e.Unseen.Reason != "" {
 		pool.Counts, pool.Size, pool.Rendered = wire.MachineCounts{Desired: e.Shape.Quantity}, e.Shape.Quantity, false
 		pool.conclude(wire.HealthUnknown, e.Unseen, now)
@@ -62,7 +65,7 @@ func (s *standing) health(v *Verdict, now time.Time) (wire.Health, Cause) {
 	case v.Memory.Refusing:
 		return wire.HealthFailing, Cause{wire.ReasonCreateFailed, core.Count(v.Counts.Failed, "new machine") + " failed: " + v.Roll.Failures[0].Message}
 	case undeletable != nil:
-		return wire.HealthFailing, Cause{wire.ReasonDeleteFailed, "Machine " + undeletable.Machine + " cannot be deleted: " + undeletable.Message}
+		return wire.HealthFailing, Cause{wire.ReasonDeleteFailed, "Machine " + undeletable.Machine + " cannot be deleted: " + s.suspecting(undeletable.Failure).Message}
 	}
 
 	sick := s.first(func(m *member) bool { return !m.ready() })

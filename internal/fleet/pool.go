@@ -60,6 +60,8 @@ type Verdict struct {
 	// Size is the number of machines that a roll would replace. It holds still during one.
 	Size  int    `json:"size"`
 	Image string `json:"image,omitempty"`
+	// SignIn is the drivers.Driver.SignIn of its config.
+	SignIn map[string]string `json:"signIn,omitempty"`
 	// Serial is the machineconfig.Config.Serial that the verdict takes into account, and 0 for a
 	// config that Paddock does not manage. Values that are held back do not count as the config's.
 	Serial int64 `json:"serial,omitempty"`

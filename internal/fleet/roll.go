@@ -74,6 +74,7 @@ func (s *standing) countFailures(v *Verdict) {
 		if counted = append(counted, failed.key()); slices.Contains(v.Memory.Counted, failed.key()) {
 			continue
 		}
+		failed.Failure = s.suspecting(failed.Failure)
 		v.Failures = remember(v.Failures, failed.Failure)
 		if failed.Reason == wire.ReasonCreateFailed && s.current(failed.Origin) {
 			v.Roll.Failures, v.Memory.Refusing = remember(v.Roll.Failures, failed.Failure), true

@@ -28,6 +28,7 @@ const (
 	verbCreate = "create"
 	verbPatch  = "patch"
 	verbDelete = "delete"
+	verbUpdate = "update"
 )
 
 var methods = map[string]string{
@@ -69,7 +70,7 @@ func callOf(ctx context.Context) call {
 func (c call) isManagement() bool { return c.resource.Version == "" }
 
 func (c call) isWrite() bool {
-	return c.verb == verbCreate || c.verb == verbPatch || c.verb == verbDelete
+	return c.verb == verbCreate || c.verb == verbPatch || c.verb == verbUpdate || c.verb == verbDelete
 }
 
 // check stops what would address something else: without a namespace a list covers the whole

@@ -57,6 +57,11 @@ func classifyReply(about call, resp *http.Response, body []byte) *Error {
 	}
 	status.Code = int32(resp.StatusCode)
 
+	if about.resource == credentialResource {
+		if err := classifyCredential(about, resp.StatusCode, body); err != nil {
+			return err
+		}
+	}
 	if about.isWrite() && overLimit(resp.StatusCode, body) {
 		return tooLarge()
 	}

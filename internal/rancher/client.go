@@ -1,5 +1,5 @@
-// Package rancher is the only package that talks to Rancher. It reads /v3 for the version,
-// drivers and workspaces, and uses the local cluster's Kubernetes route for everything else.
+// Package rancher is the only package that talks to Rancher. It uses /v3 for the version, drivers,
+// workspaces and cloud credentials, and the local cluster's Kubernetes route for everything else.
 // Every call that fails gives an *Error, whose message is safe to show.
 package rancher
 

@@ -38,6 +38,8 @@ type Scrubber struct {
 	parts map[string]bool
 	// public are values that any viewer of the config may read.
 	public []string
+	// Masks each put a mask in place of secrets that they can only recognise.
+	Masks []func(text, mask string) string
 }
 
 // Add takes note of values that a message might quote.
@@ -89,7 +91,11 @@ func appendNew(list []string, items ...string) []string {
 // Scrub hides each word that overlaps a secret or user data, and each that looks like a key which
 // Paddock has never seen, as a cloud credential's is.
 func (s *Scrubber) Scrub(text string) string {
-	words := strings.Fields(text[max(0, len(text)-maxCloudBytes):])
+	text = text[max(0, len(text)-maxCloudBytes):]
+	for _, mask := range s.Masks {
+		text = mask(text, hidden)
+	}
+	words := strings.Fields(text)
 	cut := len(words) > maxCloudWords
 	words = words[max(0, len(words)-2*maxCloudWords):] // a secret may straddle the cut
 	hide, bare := make([]bool, len(words)), make([]string, len(words))

@@ -50,11 +50,7 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	// Only an active driver is sure to have a schema.
 	var schemas []management.DynamicSchema
 	if slices.ContainsFunc(nodeDrivers, func(driver management.NodeDriver) bool { return driver.Active }) {
-		schemas, err = listManagement(ctx, c, management.DynamicSchemaType,
-			func(page *management.DynamicSchemaCollection) (types.Collection, []management.DynamicSchema) {
-				return page.Collection, page.Data
-			})
-		if err != nil {
+		if schemas, err = c.dynamicSchemas(ctx); err != nil {
 			return Survey{}, err
 		}
 	}
@@ -72,6 +68,13 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	return survey, nil
 }
 
+func (c *Client) dynamicSchemas(ctx context.Context) ([]management.DynamicSchema, error) {
+	return listManagement(ctx, c, management.DynamicSchemaType,
+		func(page *management.DynamicSchemaCollection) (types.Collection, []management.DynamicSchema) {
+			return page.Collection, page.Data
+		})
+}
+
 func managementCall(schemaType, id string) call {
 	about := call{verb: verbList, resource: schema.GroupVersionResource{Resource: strings.ToLower(schemaType) + "s"}, name: id}
 	if id != "" {
@@ -80,10 +83,16 @@ func managementCall(schemaType, id string) call {
 	return about
 }
 
-// readManagement reads a /v3 route with the operations that Rancher's client is built on. That
+func (c *Client) readManagement(ctx context.Context, about call, query string, into any) error {
+	return c.onManagement(ctx, about, query, func(operations *clientbase.APIOperations, address string) error {
+		return operations.DoGet(address, nil, into)
+	})
+}
+
+// onManagement calls a /v3 route with the operations that Rancher's client is built on. That
 // client's constructor is avoided: it takes no context, replaces the transport, and sends the
 // token to whatever address a response header names.
-func (c *Client) readManagement(ctx context.Context, about call, query string, into any) error {
+func (c *Client) onManagement(ctx context.Context, about call, query string, send func(_ *clientbase.APIOperations, address string) error) error {
 	address := c.base.JoinPath("v3", about.resource.Resource, about.name)
 	address.RawQuery = query
 	return c.do(ctx, about, func(ctx context.Context) error {
@@ -91,7 +100,7 @@ func (c *Client) readManagement(ctx context.Context, about call, query string, i
 			Opts:   &clientbase.ClientOpts{},
 			Client: &http.Client{Transport: withContext{ctx, c.transport}},
 		}
-		return operations.DoGet(address.String(), nil, into)
+		return send(&operations, address.String())
 	})
 }
 
@@ -108,6 +117,14 @@ func (w withContext) RoundTrip(req *http.Request) (*http.Response, error) {
 // listManagement reads every page of a collection that is never empty in a working Rancher.
 // An empty one is how /v3 answers a caller who may not list it.
 func listManagement[Page, Item any](ctx context.Context, c *Client, schemaType string, open func(*Page) (types.Collection, []Item)) ([]Item, error) {
+	all, err := readCollection(ctx, c, schemaType, open)
+	if err == nil && len(all) == 0 {
+		return nil, forbidden(managementCall(schemaType, ""))
+	}
+	return all, err
+}
+
+func readCollection[Page, Item any](ctx context.Context, c *Client, schemaType string, open func(*Page) (types.Collection, []Item)) ([]Item, error) {
 	about := managementCall(schemaType, "")
 	var all []Item
 	for query, seen := "", map[string]bool{}; !seen[query]; {
@@ -122,9 +139,6 @@ func listManagement[Page, Item any](ctx context.Context, c *Client, schemaType s
 		}
 		all = append(all, items...)
 		if header.Pagination == nil || header.Pagination.Next == "" {
-			if len(all) == 0 {
-				return nil, forbidden(about)
-			}
 			return all, nil
 		}
 		// Behind a proxy the link may name another host, so only its query is used.

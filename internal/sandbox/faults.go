@@ -20,7 +20,7 @@ const (
 	Forbidden    Fault = "forbidden"      // 403
 	PageNotFound Fault = "page-not-found" // a plain 404, as before Rancher has made its CRDs
 	ServerError  Fault = "server-error"   // a plain 500
-	LoseReplies  Fault = "lose-replies"   // writes of configs and clusters are carried out, then answered 502
+	LoseReplies  Fault = "lose-replies"   // writes are carried out, then answered 502
 	Stall        Fault = "stall"          // no answer until the fault changes or the client leaves
 	Throttle     Fault = "throttle"       // 429, with Retry-After: 1
 	EmptyLists   Fault = "empty-lists"    // /v3 lists nothing, as for a user who may not list
@@ -55,7 +55,7 @@ func (r *Rancher) applyFault(next http.Handler) http.Handler {
 		case fault == Throttle:
 			w.Header().Set("Retry-After", "1")
 			refuse(w, req, http.StatusTooManyRequests, metav1.StatusReasonTooManyRequests)
-		case fault == LoseReplies && isWrite:
+		case fault == LoseReplies && (isWrite || isCredentialWrite(req)):
 			next.ServeHTTP(lostReply{io.Discard}, req)
 			ingressPage(w, http.StatusBadGateway)
 		default:

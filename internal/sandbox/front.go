@@ -55,6 +55,10 @@ func (r *Rancher) front() http.Handler {
 	for _, pattern := range []string{"/v3", "/v3/{$}", "/v3/{collection}", "/v3/{collection}/{id}"} {
 		routes.Handle("GET "+pattern, management)
 	}
+	for _, method := range []string{"GET ", "PUT "} {
+		routes.Handle(method+credentialsRoute+"/{id}", r.authenticate(http.HandlerFunc(r.serveCredential)))
+	}
+	routes.Handle("POST "+localCluster+selfReviews, r.authenticate(http.HandlerFunc(r.serveReview)))
 	routes.HandleFunc("GET /cacerts", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(r.CA) })
 	routes.HandleFunc("GET /rancherversion", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, Object{"Version": locked(r, &r.release).Version, "GitCommit": "simulator", "RancherPrime": "false"})

@@ -17,10 +17,11 @@ func (r *Rancher) SetPageSize(items int) { store(r, &r.pageSize, max(items, 1)) 
 
 // managementTypes are the /v3 types that can be read, besides the schemas that describe them.
 var managementTypes = map[string]func(*Rancher) []Object{
-	"nodeDriver":     (*Rancher).nodeDrivers,
-	"dynamicSchema":  (*Rancher).dynamicSchemas,
-	"fleetWorkspace": (*Rancher).fleetWorkspaces,
-	"setting":        (*Rancher).settings,
+	"nodeDriver":      (*Rancher).nodeDrivers,
+	"dynamicSchema":   (*Rancher).dynamicSchemas,
+	"fleetWorkspace":  (*Rancher).fleetWorkspaces,
+	"cloudCredential": (*Rancher).cloudCredentials,
+	"setting":         (*Rancher).settings,
 }
 
 func collectionName(typeName string) string { return strings.ToLower(typeName) + "s" }
@@ -117,7 +118,7 @@ func (r *Rancher) schemas(base string) (items []Object) {
 func (r *Rancher) dynamicSchemas() (items []Object) {
 	for _, d := range locked(r, &r.drivers) {
 		id := d.name + "config"
-		items = append(items, Object{"id": id, "name": id, "resourceFields": resourceFields(d.fields, Field.boxedDefault)})
+		items = append(items, Object{"id": id, "name": id, "resourceFields": resourceFields(d.fields, Field.boxedDefault)}, credentialSchema(d.name))
 	}
 	return items
 }

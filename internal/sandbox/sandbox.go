@@ -61,7 +61,7 @@ type Rancher struct {
 	// machines is nil without Options.Machines.
 	machines *controller
 
-	// reshaping lets one control at a time change drivers or workspaces.
+	// reshaping lets one control at a time change drivers, workspaces or credentials.
 	reshaping sync.Mutex
 
 	mu           sync.Mutex
@@ -76,6 +76,7 @@ type Rancher struct {
 	bodyLimit    int64
 	drivers      []driver
 	workspaces   []string
+	credentials  map[string]Credential
 	stats        Stats
 	journal      []Write
 	writing      int

@@ -11,6 +11,8 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/credential"
 	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
@@ -22,6 +24,7 @@ type clusterCase struct {
 	namespace string
 	catalog   *drivers.Catalog
 	configs   map[wire.ID]*machineconfig.Config
+	resources *core.Resources
 	digest    func([]byte) string
 	now       time.Time
 
@@ -99,6 +102,7 @@ func (c *clusterCase) evidence(pool rancher.PoolSpec, blocked fleet.Cause) *flee
 	e := &fleet.Evidence{
 		ID: wire.PoolID{FleetNamespace: c.namespace, Cluster: c.name, Pool: pool.Name}, Shape: pool.Shape, Driver: c.catalog.ByKind(pool.ConfigKind),
 		Unseen: c.unseen[pool.ConfigKind], Blocked: blocked, Updating: c.spec.Updating, Digest: c.digest,
+		CredentialChange: credential.HistoryOf(c.resources, pool.Credential).Last,
 	}
 	if e.Driver != nil {
 		e.Shape.Driver = e.Driver.Name
@@ -179,7 +183,7 @@ func (c *clusterCase) unpack(packed rancher.Packed) drivers.Values {
 	return c.unpacked[packed]
 }
 
-// scrub hides every secret that the cluster's configs hold or have held.
+// scrub hides every secret that the cluster's configs hold or have held, and those that Paddock has put in its credentials.
 func (c *clusterCase) scrub(words string) string {
 	if words == "" {
 		return ""
@@ -214,9 +218,14 @@ func (c *clusterCase) newScrubber() *rancher.Scrubber {
 	for _, f := range c.failures {
 		add(f.kind.driver.Kind, f.vm.Values)
 	}
+	masked := map[string]bool{}
 	for _, pool := range c.spec.Pools {
 		if config := c.recordOf(pool.Shape); config != nil {
 			scrubber.Add(c.catalog.ByKind(pool.ConfigKind), config.Spec.Fields())
+		}
+		if history := credential.HistoryOf(c.resources, pool.Credential); !masked[pool.Credential] {
+			masked[pool.Credential] = true
+			scrubber.Masks = append(scrubber.Masks, func(text, mask string) string { return history.Hide(text, mask, c.digest) })
 		}
 	}
 	return scrubber

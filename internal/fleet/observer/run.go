@@ -196,13 +196,17 @@ func (w *workspace) verdicts(ctx context.Context, clusters []*snapshot, known ma
 	if err != nil {
 		return nil, err
 	}
+	resources, err := w.Store.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
 	stored := map[string][]fleet.Record{}
 	for _, record := range records {
 		stored[record.Pool.Cluster] = append(stored[record.Pool.Cluster], record)
 	}
 	verdicts := make([]*verdict, len(clusters))
 	for i, cluster := range clusters {
-		c := &clusterCase{snapshot: cluster, namespace: w.name, catalog: known.Catalog, configs: configs, digest: w.Store.Digest, now: w.Store.Now()}
+		c := &clusterCase{snapshot: cluster, namespace: w.name, catalog: known.Catalog, configs: configs, resources: resources, digest: w.Store.Digest, now: w.Store.Now()}
 		verdicts[i] = c.judge(stored[cluster.name])
 	}
 	return verdicts, nil

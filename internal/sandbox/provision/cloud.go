@@ -5,6 +5,7 @@ package provision
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -56,6 +57,22 @@ type World struct {
 	Times   Times
 	Rules   []Rule
 	Now     time.Time
+	// Credentials holds the fields of each cloud credential, by its id.
+	Credentials map[string]map[string]string
+}
+
+// signedIn gives what a driver works with. A credential is read at each use, and fills only empty fields.
+func (w World) signedIn(values Object, credential string) Object {
+	if len(w.Credentials[credential]) == 0 {
+		return values
+	}
+	values = maps.Clone(values)
+	for field, value := range w.Credentials[credential] {
+		if values[field] == nil || values[field] == "" {
+			values[field] = value
+		}
+	}
+	return values
 }
 
 // verdict gives the first rule with one of these outcomes that spoils a VM, or else the zero Rule.

@@ -167,7 +167,7 @@ func (p *Pool) observe(w World) {
 
 func (p *Pool) advance(s *set, w World) {
 	for i, m := range s.machines {
-		if s.machines[i] = m.advance(s.template.Values, w); s.machines[i].stage == refused {
+		if s.machines[i] = m.advance(w.signedIn(s.template.Values, m.credential), w); s.machines[i].stage == refused {
 			p.Tally.Failed++
 		}
 	}
