@@ -40,6 +40,14 @@ var teams = []team{
 	{"billing", "vsphere", "rocky", 3, sandbox.Object{"cloneFrom": "/Main/vm/templates/rocky-9"}},
 }
 
+// credentials has one for each cloud, which its teams share.
+var credentials = map[string]sandbox.Credential{
+	"amazonec2":    {Name: "AWS production", Driver: "amazonec2", Fields: map[string]string{"accessKey": "AKIAEXAMPLE", "defaultRegion": "eu-west-1"}},
+	"azure":        {Name: "Azure claims", Driver: "azure", Fields: map[string]string{"clientId": "rancher-nodes", "environment": "AzurePublicCloud"}},
+	"digitalocean": {Name: "DigitalOcean storefront", Driver: "digitalocean"},
+	"vsphere":      {Name: "vCenter Main", Driver: "vmwarevsphere", Fields: map[string]string{"vcenter": "vcenter.example.com", "username": "rancher"}},
+}
+
 // fleet is the demo's clusters, and their configs by "<cluster>-<pool>".
 type fleet struct {
 	clusters []sandbox.Cluster
@@ -55,6 +63,7 @@ func createFleet(ctx context.Context, configs *machineconfig.Service, rancher *s
 	for _, t := range teams {
 		for _, env := range []string{"staging", "prod"} {
 			cluster := t.cluster(env)
+			cluster.Credential = rancher.AddCredential("cc-"+t.driver, credentials[t.driver])
 			for i := range cluster.Pools {
 				pool := &cluster.Pools[i]
 				name := cluster.Name + "-" + pool.Name

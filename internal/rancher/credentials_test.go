@@ -55,7 +55,13 @@ func TestShippedCredentialsRoleRotatesAndAlsoRevealsSecrets(t *testing.T) {
 	}
 
 	// The role's file warns of this.
-	readSignIn := func() ([]byte, error) { return client.kube.Get().AbsPath(secrets, "sign-in").DoRaw(ctx) }
+	readSignIn := func() ([]byte, error) {
+		secret, err := client.kube.Get().AbsPath(secrets, "sign-in").DoRaw(ctx)
+		if err != nil {
+			return nil, asError(ctx, err)
+		}
+		return secret, nil
+	}
 	if secret := must(readSignIn()); !strings.Contains(string(secret), base64.StdEncoding.EncodeToString([]byte("planted"))) {
 		t.Errorf("the role does not reveal another Secret, so its warning is out of date: %s", secret)
 	}

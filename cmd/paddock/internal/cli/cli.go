@@ -44,6 +44,8 @@ type commandLine struct {
 	Unmanaged unmanagedCommand `cmd:"" group:"Moving in:" help:"List what Rancher has and Paddock does not manage."`
 	Adopt     adoptCommand     `cmd:"" group:"Moving in:" help:"Take over configs that Rancher has, without changing a field."`
 
+	Credentials credentialCommands `cmd:"" group:"Administration:" help:"See who uses Rancher's cloud credentials, and rotate them."`
+
 	Whoami     whoamiCommand     `cmd:"" group:"Other:" help:"Show your own name and grants."`
 	Version    versionCommand    `cmd:"" group:"Other:" help:"Print the version."`
 	Completion completionCommand `cmd:"" group:"Other:" help:"Print the completion script for bash, zsh or fish."`
