@@ -23,7 +23,6 @@ var statusByCode = map[wire.Code]int{
 	wire.CodeUnreadable:       http.StatusBadRequest,
 	wire.CodeUnauthorized:     http.StatusUnauthorized,
 	wire.CodeForbidden:        http.StatusForbidden,
-	wire.CodeRancherRole:      http.StatusForbidden,
 	wire.CodeNotFound:         http.StatusNotFound,
 	wire.CodeWrongMethod:      http.StatusMethodNotAllowed,
 	wire.CodeRolloutRequired:  http.StatusConflict,

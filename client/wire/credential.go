@@ -70,6 +70,3 @@ const (
 	CodeUntested   Code = "untested"   // nothing tries the new values until a machine is made
 	CodeOverridden Code = "overridden" // a config has its own value for a changed field
 )
-
-// CodeRancherRole is a refusal because Paddock's own user in Rancher lacks an optional role, which the detail names.
-const CodeRancherRole Code = "rancher-role-missing"

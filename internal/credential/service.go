@@ -119,7 +119,7 @@ func refusalOf(err error) *core.Error {
 }
 
 var codeByReason = map[rancher.Reason]wire.Code{
-	rancher.Forbidden: wire.CodeRancherRole, rancher.NotFound: wire.CodeNotFound, rancher.Refused: wire.CodeInvalid, rancher.Conflict: wire.CodeWrongState,
+	rancher.Forbidden: wire.CodeForbidden, rancher.NotFound: wire.CodeNotFound, rancher.Refused: wire.CodeInvalid, rancher.Conflict: wire.CodeWrongState,
 }
 
 // fieldOf gives the row for a credential's field in its driver's table, or nil.

@@ -236,7 +236,7 @@ func TestWithoutItsRoleACredentialCallNamesTheRule(t *testing.T) {
 	refused := func(method, path string) {
 		t.Helper()
 		s.Do(method, "/credentials"+path, object{"fields": object{"secretKey": "second"}}).
-			Refused(403, wire.CodeRancherRole, "get and update on secrets in the namespace cattle-global-data", "rancher-role-credentials.yaml")
+			Refused(403, wire.CodeForbidden, "get and update on secrets in the namespace cattle-global-data", "rancher-role-credentials.yaml")
 	}
 	s.rancher.Forbid(sandbox.Access{Verb: "update", Resource: "secrets"})
 	refused("PATCH", "/"+id+"?dryRun=true")
