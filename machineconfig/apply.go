@@ -131,7 +131,7 @@ func (s *Service) withoutFamily(ctx context.Context, requests []*request) ([]*re
 		prefixes[wire.ID{Namespace: id.Namespace, Name: id.Name[:max(0, len(id.Name)-suffixLength)]}] = true
 	}
 	return slices.DeleteFunc(requests, func(req *request) bool {
-		return prefixes[wire.ID{Namespace: req.fleetNamespace(), Name: NamePrefix(req.generateName.text)}]
+		return prefixes[wire.ID{Namespace: req.fleetNamespace(), Name: wire.NamePrefix(req.generateName.text)}]
 	}), err
 }
 

@@ -107,7 +107,7 @@ func TestNoViewPlanOrIndexHoldsASensitiveValue(t *testing.T) {
 func TestAnyValidGenerateNameGivesAValidName(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		base := rapid.StringMatching(`[a-z0-9]([a-z0-9-]{0,58}[a-z0-9])?(\.[a-z0-9]{1,9})?`).Draw(t, "generateName")
-		if name := generateName(base); !validName(name) || len(name) > 63 || !strings.HasPrefix(name, NamePrefix(base)) {
+		if name := generateName(base); !validName(name) || len(name) > 63 || !strings.HasPrefix(name, wire.NamePrefix(base)) {
 			t.Fatalf("%q gives %q", base, name)
 		}
 	})

@@ -121,7 +121,7 @@ func manifestOf(config *Config, driver *drivers.Driver) *document.Node {
 	}
 	metadata := []document.Member{
 		text("name", config.ID.Name),
-		text("generateName", namePrefix+config.GenerateName+"-"),
+		text("generateName", wire.NameStart+config.GenerateName+"-"),
 		text("namespace", config.ID.Namespace),
 	}
 	addSection := func(name string, entries map[string]string) {

@@ -11,21 +11,13 @@ import (
 )
 
 const (
-	namePrefix = "nc-"
-	// Kubernetes cuts a prefix to 58 characters, and draws 5 more from letters that spell no word.
-	maxPrefixLength = 58
-	suffixLength    = 5
-	suffixLetters   = "bcdfghjklmnpqrstvwxz2456789"
+	// Kubernetes draws the end of a name from letters that spell no word.
+	suffixLength  = 5
+	suffixLetters = "bcdfghjklmnpqrstvwxz2456789"
 )
 
-// NamePrefix gives the name that a generateName leads to, less its five random characters.
-func NamePrefix(generateName string) string {
-	prefix := namePrefix + strings.TrimSuffix(generateName, "-") + "-"
-	return prefix[:min(len(prefix), maxPrefixLength)]
-}
-
 func generateName(base string) string {
-	name := []byte(NamePrefix(base + "-"))
+	name := []byte(wire.NamePrefix(base + "-"))
 	for range suffixLength {
 		name = append(name, suffixLetters[rand.IntN(len(suffixLetters))])
 	}
@@ -34,7 +26,7 @@ func generateName(base string) string {
 
 // generateNameOf gives the generateName that stands for an object's own metadata.
 func generateNameOf(metadataGenerateName, metadataName string) string {
-	base := strings.TrimRight(strings.TrimPrefix(metadataGenerateName, namePrefix), "-.")
+	base := strings.TrimRight(strings.TrimPrefix(metadataGenerateName, wire.NameStart), "-.")
 	if !validName(base) && metadataName != "" {
 		return metadataName
 	}

@@ -37,7 +37,7 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	if req.name.text != "" && name == "" {
 		named := id.Name
 		if w.options.DryRun { // the write itself draws another
-			named = NamePrefix(req.generateName.text) + " and five random characters"
+			named = wire.NamePrefix(req.generateName.text) + " and five random characters"
 		}
 		d.warnings = append(d.warnings, req.fault(req.name.at, wire.CodeNameNotKept,
 			"Its name in Rancher is %s, not %s. An operator can keep the names that pools refer to.", named, req.name.text))

@@ -9,7 +9,6 @@ import (
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
 )
 
@@ -91,7 +90,7 @@ func (page *editorPage) show(v *visit, status int) error {
 	options := []string{"-H 'Content-Type: application/yaml'"}
 	if page.Config == nil {
 		request = page.newRequest(request)
-		page.NamePrefix = machineconfig.NamePrefix(page.Form.Input("generateName").Text)
+		page.NamePrefix = wire.NamePrefix(page.Form.Input("generateName").Text)
 	} else {
 		path += "/" + page.Config.ID
 		options = []string{"-X PATCH -H 'Content-Type: application/merge-patch+json'", fmt.Sprintf(`-H 'If-Match: "%d"'`, page.draft.Generation)}

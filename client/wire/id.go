@@ -1,5 +1,7 @@
 package wire
 
+import "strings"
+
 // DefaultNamespace is where a config goes when its request names no fleet namespace.
 const DefaultNamespace = "fleet-default"
 
@@ -19,4 +21,14 @@ type ConfigRef struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Name       string `json:"name"`
+}
+
+// NameStart begins every name that is made from a generateName.
+const NameStart = "nc-"
+
+// NamePrefix gives the name that a generateName leads to, less its five random characters.
+func NamePrefix(generateName string) string {
+	const longest = 58 // Kubernetes cuts it there
+	prefix := NameStart + strings.TrimSuffix(generateName, "-") + "-"
+	return prefix[:min(len(prefix), longest)]
 }

@@ -118,7 +118,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 		owners = append(owners, observed.Owner.AsOwner())
 	}
 	return step{action: create, object: &machineconfig.Object{
-		Namespace: config.ID.Namespace, Name: config.ID.Name, GenerateName: strings.TrimSuffix(machineconfig.NamePrefix(config.GenerateName), "."),
+		Namespace: config.ID.Namespace, Name: config.ID.Name, GenerateName: strings.TrimSuffix(wire.NamePrefix(config.GenerateName), "."),
 		Fields: fields, Labels: config.Spec.Labels(), Annotations: annotations,
 		Owners: owners,
 		Marks:  machineconfig.Marks{Installation: w.installation, UID: config.UID, Serial: serial},

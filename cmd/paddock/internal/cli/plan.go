@@ -8,7 +8,6 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 var actionMarks = map[wire.Action]string{
@@ -87,7 +86,7 @@ func printChanges(to *screen, changes []wire.Change) {
 
 // hideDrawnName takes the random end off a name that a dry run made up: the real write draws another.
 func hideDrawnName(config *wire.MachineConfig) {
-	pattern := machineconfig.NamePrefix(config.GenerateName) + "*"
+	pattern := wire.NamePrefix(config.GenerateName) + "*"
 	config.Name, config.MachineConfigRef.Name, config.ID = pattern, pattern, config.FleetNamespace+"/"+pattern
 }
 
