@@ -59,6 +59,7 @@ func (r *Rancher) front() http.Handler {
 		routes.Handle(method+credentialsRoute+"/{id}", r.authenticate(http.HandlerFunc(r.serveCredential)))
 	}
 	routes.Handle("POST "+localCluster+selfReviews, r.authenticate(http.HandlerFunc(r.serveReview)))
+	r.routeSteve(routes, kubernetes)
 	routes.HandleFunc("GET /cacerts", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(r.CA) })
 	routes.HandleFunc("GET /rancherversion", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, Object{"Version": locked(r, &r.release).Version, "GitCommit": "simulator", "RancherPrime": "false"})

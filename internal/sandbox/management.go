@@ -145,6 +145,7 @@ func (r *Rancher) fleetWorkspaces() []Object {
 func (r *Rancher) settings() []Object {
 	return []Object{
 		{"id": "cacerts", "name": "cacerts", "value": string(r.CA)},
+		{"id": "k8s-version", "name": "k8s-version", "value": ""},
 		{"id": "server-version", "name": "server-version", "value": locked(r, &r.release).Version},
 	}
 }
