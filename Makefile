@@ -10,11 +10,15 @@ TESTFLAGS ?=
 
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/paddock/paddock/internal/version.release=$(VERSION)'
 
-.PHONY: build test lint tools generate fixtures dist capi chaos bench clean
+.PHONY: build provider test lint tools generate fixtures dist capi chaos bench clean
 
 build:
 	$(BUILD) -o dist/paddock-server ./cmd/server
 	$(BUILD) -o dist/paddock ./cmd/paddock
+
+# Apart from build, so that whoever needs no provider compiles nothing of Terraform's.
+provider:
+	$(BUILD) -o dist/terraform-provider-paddock ./cmd/terraform-provider-paddock
 
 # gotestsum ends by listing each skipped test with its reason, and each failure with its output.
 test:
@@ -41,8 +45,9 @@ dist:
 		suffix=$(VERSION)-$$GOOS-$$GOARCH$$(go env GOEXE); \
 		$(BUILD) -o dist/release/paddock-server-$$suffix ./cmd/server; \
 		$(BUILD) -o dist/release/paddock-$$suffix ./cmd/paddock; \
+		$(BUILD) -o dist/release/terraform-provider-paddock-$$suffix ./cmd/terraform-provider-paddock; \
 	done
-	cd dist/release && shasum -a 256 paddock-* > SHA256SUMS
+	cd dist/release && shasum -a 256 *paddock-* > SHA256SUMS
 
 # Staged changes against the real controllers of Cluster API. Their first build takes minutes.
 capi:

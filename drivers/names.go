@@ -73,6 +73,14 @@ func fold(name string) string {
 	}, name)
 }
 
+// Argument gives the field's name in Paddock's Terraform provider: the rancher2 provider's, if that has the field.
+func (f *Field) Argument() string {
+	if f.Terraform != "" {
+		return f.Terraform
+	}
+	return snakeCase(f.Name)
+}
+
 // snakeCase turns "useInternalIp" and "useInternalIP" into "use_internal_ip".
 func snakeCase(name string) string {
 	var snake strings.Builder

@@ -10,14 +10,20 @@ import (
 
 const module = "github.com/paddock/paddock/"
 
-// imported gives the packages of this module that some packages need, directly or not, with themselves.
-func imported(t *testing.T, pattern string) (own []string) {
+// needed gives all that some packages need, directly or not, with themselves.
+func needed(t *testing.T, pattern string) []string {
 	t.Helper()
 	listed, err := exec.Command("go", "list", "-deps", module+pattern).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for path := range strings.FieldsSeq(string(listed)) {
+	return strings.Fields(string(listed))
+}
+
+// imported gives those of them that are this module's.
+func imported(t *testing.T, pattern string) (own []string) {
+	t.Helper()
+	for _, path := range needed(t, pattern) {
 		if path, ours := strings.CutPrefix(path, module); ours {
 			own = append(own, path)
 		}
@@ -38,5 +44,24 @@ func TestWhatAllServicesShareNeedsNoMachineConfig(t *testing.T) {
 				t.Errorf("internal/%s imports machineconfig, among %v", name, own)
 			}
 		})
+	}
+}
+
+func TestTheServerAndTheClientCompileNothingOfTerraforms(t *testing.T) {
+	for _, program := range []string{"cmd/server", "cmd/paddock"} {
+		for _, path := range needed(t, program) {
+			if strings.HasPrefix(path, "github.com/hashicorp/") || strings.HasPrefix(path, "google.golang.org/grpc") {
+				t.Errorf("%s needs %s", program, path)
+			}
+		}
+	}
+}
+
+func TestTheProviderImportsNothingOfTheServer(t *testing.T) {
+	shared := []string{"client", "client/wire", "drivers", "internal/document", "internal/version"}
+	for _, path := range imported(t, "cmd/terraform-provider-paddock") {
+		if !slices.Contains(shared, path) && !strings.HasPrefix(path, "cmd/terraform-provider-paddock") {
+			t.Errorf("the provider imports %s", path)
+		}
 	}
 }
