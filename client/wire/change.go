@@ -48,6 +48,7 @@ type PoolEdit struct {
 // Select chooses configs as the filters of their list do. At least one part must be set.
 type Select struct {
 	FleetNamespace  string   `json:"fleetNamespace,omitempty"`
+	Name            string   `json:"name,omitempty" doc:"Only the config with exactly this name."`
 	Driver          string   `json:"driver,omitempty"`
 	State           string   `json:"state,omitempty"`
 	LabelSelector   string   `json:"labelSelector,omitempty"`

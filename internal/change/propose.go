@@ -67,7 +67,9 @@ func (s *Service) Propose(ctx context.Context, caller core.Caller, body *documen
 			case req.selected == nil:
 				return draftOf(s.configs.StageApply(ctx, caller, req.documents, options.staging()))
 			}
-			staged, err := s.configs.StagePatch(ctx, caller, filterOf(*req.selected), usedAs(req.selected.Role, world.Clusters), req.patch, options.staging())
+			name, used := strings.TrimSpace(req.selected.Name), usedAs(req.selected.Role, world.Clusters)
+			wanted := func(id wire.ID) bool { return used(id) && (name == "" || name == id.Name) }
+			staged, err := s.configs.StagePatch(ctx, caller, filterOf(*req.selected), wanted, req.patch, options.staging())
 			return draftOf(staged, within("/patch", err))
 		},
 	})

@@ -112,7 +112,7 @@ func (r *request) checkSelection(found *faults) {
 func filterOf(s wire.Select) wire.Filter {
 	trim := strings.TrimSpace
 	filter := wire.Filter{
-		FleetNamespace: trim(s.FleetNamespace), Driver: trim(s.Driver), State: trim(s.State), LabelSelector: trim(s.LabelSelector), Search: trim(s.Search),
+		FleetNamespace: trim(s.FleetNamespace), Driver: trim(s.Driver), State: trim(s.State), LabelSelector: trim(s.LabelSelector), Search: cmp.Or(trim(s.Search), trim(s.Name)),
 		Cluster: trim(s.Cluster), ClusterSelector: trim(s.ClusterSelector), Health: trim(s.Health), Preset: trim(s.Preset),
 	}
 	if filter.Fields = append(filter.Fields, s.Fields...); s.InUse != nil {
