@@ -39,7 +39,7 @@ func (w *world) openAPI() (spec openAPI) {
 
 func TestEveryOperationHasAMethod(t *testing.T) {
 	w := startWith(t, sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2}))
-	for _, tour := range []func(*testing.T, *world){tourConfigs, tourFiles, tourCatalog, tourAccess, tourRules, tourWebhooks, tourCredentials, tourFleet} {
+	for _, tour := range []func(*testing.T, *world){tourConfigs, tourFiles, tourCatalog, tourAccess, tourRules, tourWebhooks, tourCredentials, tourFleet, tourChanges} {
 		tour(t, w)
 	}
 	for path, operations := range w.openAPI().Paths {

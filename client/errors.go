@@ -96,7 +96,7 @@ func isWebPage(contentType string) bool { return strings.HasPrefix(contentType, 
 // UnknownOutcomeError is a write that may have been stored, although no try was seen to succeed.
 type UnknownOutcomeError struct {
 	// IdempotencyKey, in the WriteOptions of the same write within 24 hours, makes repeating it safe.
-	// It is empty for a write that is not to a config.
+	// It is empty for a write that is neither to a config nor a proposal.
 	IdempotencyKey string
 	// Err is the last try's error.
 	Err error

@@ -13,7 +13,7 @@ const (
 	yamlType = "application/yaml"
 )
 
-// Document is the body of a write: a [wire.ConfigRequest], a [wire.ConfigPatch], a [wire.Policy] or [Raw].
+// Document is the body of a write: a [wire.ConfigRequest], a [wire.ConfigPatch], a [wire.ChangeRequest], a [wire.Policy] or [Raw].
 type Document interface {
 	// Document gives JSON or YAML.
 	Document() ([]byte, error)

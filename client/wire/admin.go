@@ -70,6 +70,12 @@ type Policy struct {
 // Document gives the policy as a body, to try it.
 func (p Policy) Document() ([]byte, error) { return json.Marshal(p) }
 
+// RolloutRuleEntry is a rollout rule with its name.
+type RolloutRuleEntry struct {
+	Entry
+	RolloutRule
+}
+
 // Trial is how the stored configs fare under a policy.
 type Trial struct {
 	Checked    int         `json:"checked"`

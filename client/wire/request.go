@@ -51,6 +51,9 @@ func (p ConfigPatch) MarshalJSON() ([]byte, error) {
 // Document gives the patch as a body.
 func (p ConfigPatch) Document() ([]byte, error) { return p.MarshalJSON() }
 
+// Document gives the change as a body.
+func (r ChangeRequest) Document() ([]byte, error) { return json.Marshal(r) }
+
 func withBlock(rest any, block string, fields Values) ([]byte, error) {
 	if block == "" && len(fields) > 0 {
 		return nil, errors.New("the Fields have no Block: set it to the driver's, such as amazonec2Config")
