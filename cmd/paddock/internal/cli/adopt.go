@@ -101,7 +101,7 @@ func (c *adoptCommand) Run(s *session) error {
 		}
 		return &written{configs: result.Items}, nil
 	}
-	adoption := change{send: send, locate: func(fault wire.Fault) note {
+	adoption := directWrite{send: send, locate: func(fault wire.Fault) note {
 		i := fault.Document - 1
 		if i < 0 {
 			_, _ = fmt.Sscanf(fault.Pointer, "/items/%d", &i) // without a match there is no item to name

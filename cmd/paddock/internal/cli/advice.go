@@ -4,18 +4,20 @@ import "github.com/paddock/paddock/client/wire"
 
 // adviceByCode says in the terminal's own terms what to do about a fault or a warning. The server names no flag or command.
 var adviceByCode = map[wire.Code]string{
-	wire.CodeConsentNeeded: "The real write asks first. --allow-rollout consents without the question.",
-	wire.CodeHeld:          rollOutAdvice,
-	wire.CodeSuspended:     resumeAdvice,
-	wire.CodeInUse:         releaseAdvice,
-	wire.CodeFieldConflict: "--force takes the field over.",
-	wire.CodeSoftPolicy:    "An operator may set a soft policy aside with --override.",
-	wire.CodeNameNotKept:   "An operator may keep the name with --keep-names.",
-	wire.CodeManifest:      "paddock apply takes manifests.",
-	wire.CodeUnknownField:  "paddock explain DRIVER lists the fields.",
-	wire.CodeUnknownDriver: "paddock explain --live lists the drivers.",
-	wire.CodeUnknownPreset: "paddock presets list shows the presets.",
-	wire.CodeUnknownObject: "paddock unmanaged lists what can be adopted.",
+	wire.CodeConsentNeeded:  "The real write asks first. --allow-rollout consents without the question.",
+	wire.CodeChangeRequired: "In an emergency an admin may set the rollout rules aside, with --break-glass REASON.",
+	wire.CodeChangeConflict: "paddock changes --state Running,Paused,Halted lists those that have yet to finish.",
+	wire.CodeHeld:           rollOutAdvice,
+	wire.CodeSuspended:      resumeAdvice,
+	wire.CodeInUse:          releaseAdvice,
+	wire.CodeFieldConflict:  "--force takes the field over.",
+	wire.CodeSoftPolicy:     "An operator may set a soft policy aside with --override.",
+	wire.CodeNameNotKept:    "An operator may keep the name with --keep-names.",
+	wire.CodeManifest:       "paddock apply takes manifests.",
+	wire.CodeUnknownField:   "paddock explain DRIVER lists the fields.",
+	wire.CodeUnknownDriver:  "paddock explain --live lists the drivers.",
+	wire.CodeUnknownPreset:  "paddock presets list shows the presets.",
+	wire.CodeUnknownObject:  "paddock unmanaged lists what can be adopted.",
 }
 
 // adviceByReason does the same for the reason of a config's state.
@@ -35,6 +37,14 @@ var adviceByHealth = map[wire.Health]string{
 	wire.HealthFailing:  undoAdvice,
 	wire.HealthStalled:  undoAdvice,
 	wire.HealthDegraded: "paddock machines CLUSTER/POOL shows which machines are unhealthy.",
+}
+
+// adviceByChangeState says what comes next. ID stands for the change's.
+var adviceByChangeState = map[wire.ChangeState]string{
+	wire.ChangeProposed: "An operator approves it with paddock changes approve ID.",
+	wire.ChangeRunning:  "paddock changes watch ID follows it.",
+	wire.ChangePaused:   "An operator lets it go on with paddock changes resume ID.",
+	wire.ChangeHalted:   "Go on with paddock changes retry ID STEP or paddock changes skip ID STEP. Stop with cancel, or take it all back with undo.",
 }
 
 const (

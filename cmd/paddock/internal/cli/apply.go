@@ -20,12 +20,23 @@ type applyCommand struct {
 	applyFlags
 	consentFlags
 	writeFlags
+	stagedFlags `group:"Staging:"`
 }
 
 func (c *applyCommand) Run(s *session) error {
-	apply, err := c.prepare(s)
+	if err := c.stagedFlags.check(c.authorFlags, c.writeFlags); err != nil {
+		return err
+	}
+	b, err := c.load(s)
 	if err != nil {
 		return err
+	}
+	apply, err := c.prepare(s, b)
+	if err != nil {
+		return err
+	}
+	if c.Staged {
+		return c.propose(s, b)
 	}
 	configs, err := s.write(apply, c.writeFlags, c.consentFlags)
 	if err != nil {
@@ -34,22 +45,18 @@ func (c *applyCommand) Run(s *session) error {
 	return s.conclude(configs, c.writeFlags, resultLayout(c.DryRun), asList)
 }
 
-// prepare reads the files into one apply.
-func (f *applyFlags) prepare(s *session) (change, error) {
-	b, err := f.load(s)
-	if err != nil {
-		return change{}, err
-	}
+// prepare makes one apply of the files.
+func (f *applyFlags) prepare(s *session, b *bundle) (directWrite, error) {
 	s.printNotes(b.skipped)
 	body, err := encode(b.sources...)
 	if err != nil {
-		return change{}, err
+		return directWrite{}, err
 	}
 	if len(body) > document.MaxApplyBytes || len(b.sources) > document.MaxDocuments {
-		return change{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
+		return directWrite{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
 			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
-	apply := change{options: f.options(), locate: b.locate, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
+	apply := directWrite{options: f.options(), locate: b.locate, stageable: !f.KeepNames, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
 	apply.options.Force, apply.options.KeepNames = f.Force, f.KeepNames
 	apply.send = func(options client.WriteOptions) (*written, error) {
 		result, err := s.api.Apply(s.ctx, body, options)
@@ -71,7 +78,7 @@ func (f *applyFlags) prepare(s *session) (change, error) {
 			faults = append(faults, asFailure(err, b.locate).notes...)
 		}
 	}
-	return change{}, &failure{code: exitInvalid, message: "Nothing was stored.", notes: faults}
+	return directWrite{}, &failure{code: exitInvalid, message: "Nothing was stored.", notes: faults}
 }
 
 type diffCommand struct {
@@ -80,7 +87,11 @@ type diffCommand struct {
 }
 
 func (c *diffCommand) Run(s *session) error {
-	apply, err := c.prepare(s)
+	b, err := c.load(s)
+	if err != nil {
+		return err
+	}
+	apply, err := c.prepare(s, b)
 	if err != nil {
 		return err
 	}

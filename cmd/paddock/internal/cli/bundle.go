@@ -153,14 +153,27 @@ func (b *bundle) names() map[wire.ID]bool {
 	return names
 }
 
-// encode writes YAML, since JSON cannot say that a yes stood without quotes.
-func encode(sources ...*source) (client.Raw, error) {
+// files names the input, for a title.
+func (b *bundle) files() string {
+	first := b.sources[0].file
+	if slices.ContainsFunc(b.sources, func(doc *source) bool { return doc.file != first }) {
+		return first + " and more"
+	}
+	return first
+}
+
+func nodesOf(sources []*source) []*document.Node {
 	nodes := make([]*document.Node, len(sources))
 	for i, doc := range sources {
 		nodes[i] = doc.Node
 	}
+	return nodes
+}
+
+// encode writes YAML, since JSON cannot say that a yes stood without quotes.
+func encode(sources ...*source) (client.Raw, error) {
 	var body bytes.Buffer
-	if err := document.WriteYAML(&body, nodes...); err != nil {
+	if err := document.WriteYAML(&body, nodesOf(sources)...); err != nil {
 		return nil, failf(exitUsage, "A flag's value is not valid UTF-8.")
 	}
 	return body.Bytes(), nil

@@ -32,7 +32,8 @@ type commandLine struct {
 	Machines  machinesCommand  `cmd:"" group:"Machines:" help:"List a pool's machines, and the last that failed."`
 	Inventory inventoryCommand `cmd:"" group:"Machines:" help:"Count the machines that really run each image, or each value of a field."`
 
-	Patch       patchCommand       `cmd:"" group:"Changing:" help:"Change part of a config."`
+	Changes     changeCommands     `cmd:"" group:"Changing:" help:"Propose, approve and follow staged changes, which replace machines a few pools at a time."`
+	Patch       patchCommand       `cmd:"" group:"Changing:" help:"Change part of a config, or with --staged of many."`
 	Rollback    rollbackCommand    `cmd:"" group:"Changing:" help:"Write an earlier revision as a new one."`
 	Rollout     rolloutCommand     `cmd:"" group:"Changing:" help:"Consent to writing a Held or Drifted config's values now."`
 	AcceptDrift acceptDriftCommand `cmd:"" group:"Changing:" help:"Take Rancher's values as a new revision."`
@@ -65,7 +66,7 @@ func Main(args []string) int {
 	var line commandLine
 	s := &session{ctx: context.Background(), connection: &line.Connection, out: &screen{w: os.Stdout}, log: &screen{w: os.Stderr}, hinted: map[string]bool{}}
 	s.out.beside = s.log
-	defer s.log.status("")
+	defer s.log.status()
 	parser := newParser(&line, s.out, s.log)
 	switch {
 	case len(args) == 0:

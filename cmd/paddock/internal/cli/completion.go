@@ -144,7 +144,11 @@ func (s *session) candidates(command *kong.Node, value *kong.Value, typed string
 	case "state":
 		return textsOf(wire.States())
 	case "event":
-		return textsOf(append(wire.EventTypes(), wire.PoolEventTypes()...))
+		return textsOf(slices.Concat(wire.EventTypes(), wire.PoolEventTypes(), wire.ChangeEventTypes()))
+	case "change-state":
+		return textsOf(wire.ChangeStates())
+	case "step-state":
+		return textsOf(wire.StepStates())
 	case "health":
 		return textsOf(wire.Healths())
 	case "role":
@@ -179,6 +183,12 @@ func (s *session) storedNames(command *kong.Node, kind, typed string) (words []s
 		entries, _ := r.entries(s).List(s.ctx)
 		for _, entry := range entries {
 			words = append(words, layoutOf(r.columns).name(entry))
+		}
+		return words
+	case "change":
+		list, _ := s.api.Changes(s.namespace).Take(s.ctx, "", wire.DefaultLimit)
+		for _, change := range list.Items {
+			words = append(words, change.ID)
 		}
 		return words
 	case "cluster", "pool":

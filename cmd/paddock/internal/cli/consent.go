@@ -19,13 +19,14 @@ import (
 
 // writeWithConsent stores a change, and asks first if it replaces machines. The server binds the
 // answer to what was shown, by the plan's digest.
-func (s *session) writeWithConsent(c change, options client.WriteOptions, consent consentFlags) (*written, error) {
+func (s *session) writeWithConsent(c directWrite, options client.WriteOptions, consent consentFlags) (*written, error) {
 	if consent.AllowRollout {
 		// Nobody sees a plan beforehand, so there is none to hold the write to.
 		options.AllowRollout = true
 		stored, err := c.send(options)
 		if err == nil {
 			printPlans(s.log, replacing(stored.configs))
+			s.offerStaging(c, stored)
 		}
 		return stored, err
 	}
@@ -41,15 +42,14 @@ func (s *session) writeWithConsent(c change, options client.WriteOptions, consen
 		if err != nil {
 			return nil, err
 		}
+		bound := options
+		bound.PlanDigest = planned.plan.Digest
 		asks := len(replacing(planned.configs)) > 0
 		if asks {
-			s.review(c, planned)
-			if err := s.confirm(); err != nil {
+			if err := s.ask(c, planned, bound); err != nil {
 				return nil, err
 			}
 		}
-		bound := options
-		bound.PlanDigest = planned.plan.Digest
 		stored, err := c.send(bound)
 		refusal, refused := errors.AsType[*client.Error](err)
 		switch {
@@ -64,14 +64,54 @@ func (s *session) writeWithConsent(c change, options client.WriteOptions, consen
 	}
 }
 
+// ask shows a plan and asks for consent, unless a dry run finds that the server would not take it.
+func (s *session) ask(c directWrite, planned *written, bound client.WriteOptions) error {
+	s.review(c, planned)
+	switch _, err := c.plan(bound); {
+	case client.HasCode(err, wire.CodeChangeRequired):
+		return err
+	case client.HasCode(err, wire.CodeForbidden):
+		return &failure{code: exitNoConsent, message: "Nothing was stored. " + inWords(err), hints: []string{c.stagedWay()}}
+	}
+	s.offerStaging(c, planned)
+	return s.confirm()
+}
+
+func (s *session) offerStaging(c directWrite, answer *written) {
+	if c.stageable && len(answer.plan.Replaces) > 1 {
+		s.hint("These pools all roll at once. With --staged they go a few at a time, and a failure stops the rest.")
+	}
+}
+
+func (c directWrite) stagedWay() string {
+	if c.stageable {
+		return "Add --staged to propose it as a change, which an editor may do and an operator approves."
+	}
+	return "An editor may propose the values as a change, with paddock patch --staged or paddock changes create."
+}
+
+// refusal words a write's error, with the staged way where that is open.
+func (c directWrite) refusal(err error, options client.WriteOptions) error {
+	f := asFailure(err, c.locate)
+	if client.HasCode(err, wire.CodeForbidden) && !options.DryRun {
+		// The code does not say what was forbidden. It was the consent if the write passes without one.
+		if planned, err := c.plan(options); err == nil && len(replacing(planned.configs)) > 0 {
+			f.hints = append(f.hints, c.stagedWay())
+		}
+	} else if client.HasCode(err, wire.CodeChangeRequired) {
+		f.hints = append(f.hints, c.stagedWay())
+	}
+	return f
+}
+
 // review shows what a question is about.
-func (s *session) review(c change, planned *written) {
+func (s *session) review(c directWrite, planned *written) {
 	rolling := replacing(planned.configs)
 	printPlans(s.log, rolling)
 	if others := len(planned.configs) - len(rolling); others > 0 {
 		s.log.line("The same write holds %s that will replace no machine.", count(others, "other config"))
 	}
-	s.printNotes(slices.DeleteFunc(c.warnings(planned), func(n note) bool { return n.Code == wire.CodeConsentNeeded }))
+	s.printNotes(slices.DeleteFunc(c.warnings(planned), func(n note) bool { return n.Code == wire.CodeConsentNeeded || n.Code == wire.CodeChangeRequired }))
 }
 
 func (s *session) planChanged(plan *wire.Plan) error {

@@ -96,6 +96,8 @@ func fullEventType(word string) string {
 		return word
 	case slices.Contains(wire.PoolEventTypes(), wire.EventType("pool."+word)):
 		return "pool." + word
+	case slices.Contains(wire.ChangeEventTypes(), wire.EventType("change."+word)):
+		return "change." + word
 	default:
 		return "machineconfig." + word
 	}
@@ -121,6 +123,12 @@ func eventDetail(event *wire.Event) string {
 	}
 	if len(event.Consented) > 0 {
 		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))
+	}
+	if event.Change != "" && event.Change != event.Name {
+		parts = append(parts, "a step of "+event.Change)
+	}
+	if event.BreakGlass != "" {
+		parts = append(parts, "set the rollout rules aside: "+event.BreakGlass)
 	}
 	if len(event.Overridden) > 0 {
 		parts = append(parts, "overrode "+strings.Join(event.Overridden, ", "))

@@ -48,7 +48,7 @@ func failf(code exitCode, format string, args ...any) *failure {
 
 func exitCodeOf(refusal *client.Error) exitCode {
 	switch status := refusal.Status; {
-	case refusal.Code == wire.CodeRolloutRequired:
+	case refusal.Code == wire.CodeRolloutRequired, refusal.Code == wire.CodeChangeRequired:
 		return exitNoConsent
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return exitDenied

@@ -156,16 +156,18 @@ func isWebPage(reply *http.Response) bool {
 }
 
 // readOne reads a file of one document, such as a patch or a policy.
-func (s *session) readOne(name string) (*source, error) {
+func (s *session) readOne(name string) (*source, error) { return s.readWith(name, document.ReadOne) }
+
+func (s *session) readWith(name string, parse func([]byte) (*document.Node, error)) (*source, error) {
 	data, err := s.read(name, document.MaxApplyBytes)
 	if err != nil {
 		return nil, unreadable(shownName(name), err)
 	}
-	return parseOne(shownName(name), data)
+	return parseOne(shownName(name), data, parse)
 }
 
-func parseOne(name string, data []byte) (*source, error) {
-	node, err := document.ReadOne(data)
+func parseOne(name string, data []byte, parse func([]byte) (*document.Node, error)) (*source, error) {
+	node, err := parse(data)
 	if err == nil && node.Kind != document.Map {
 		err = &document.Error{Line: node.Line, Detail: "this must be one object, of keys with values"}
 	}

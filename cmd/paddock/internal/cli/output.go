@@ -102,13 +102,17 @@ func (s *session) printData(format string, value any) error {
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(value)
 	}
-	data, err := json.Marshal(value)
+	node, err := nodeOf(value)
 	if err != nil {
-		return err
-	}
-	var node document.Node
-	if err := json.Unmarshal(data, &node); err != nil {
 		return failf(exitTrouble, "This cannot be printed as YAML (%v). Use -o json, or --limit.", err)
 	}
-	return document.WriteYAML(s.out, &node)
+	return document.WriteYAML(s.out, node)
+}
+
+func nodeOf(value any) (node *document.Node, _ error) {
+	data, err := json.Marshal(value)
+	if err == nil {
+		err = json.Unmarshal(data, &node)
+	}
+	return node, err
 }

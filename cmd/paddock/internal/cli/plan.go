@@ -56,12 +56,16 @@ func printPlan(to *screen, plan *wire.Plan) {
 			planIndent, fieldOf(drift.Config, drift.Field), shownValue(drift.Actual), shownValue(drift.Desired))
 	}
 	for _, pool := range plan.Replaces {
-		roles := ""
-		if slices.ContainsFunc(pool.Roles, func(role wire.PoolRole) bool { return role != wire.PoolWorker }) {
-			roles = " (" + strings.Join(textsOf(pool.Roles), ", ") + ")"
-		}
-		to.line("%s! replaces %s of pool %s in cluster %s%s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster, roles)
+		to.line("%s! replaces %s of pool %s in cluster %s%s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster, weightyRoles(pool.Roles))
 	}
+}
+
+// weightyRoles follows a pool's name with its roles, unless it has only workers.
+func weightyRoles(roles []wire.PoolRole) string {
+	if !slices.ContainsFunc(roles, func(role wire.PoolRole) bool { return role != wire.PoolWorker }) {
+		return ""
+	}
+	return " (" + strings.Join(textsOf(roles), ", ") + ")"
 }
 
 // fieldOf names the config too, where a plan is for several.

@@ -21,7 +21,7 @@ func poll[T any](s *session, out *printer[T], farewell func(last T) (T, error), 
 			if shown == nil && len(now) == 0 && out.Output == formatTable {
 				s.log.line("Nothing found so far.")
 			}
-			s.log.status("")
+			s.log.status()
 			if shown, warned = now, false; out.stream(changed...) != nil {
 				return nil // Main reports output that could not be written
 			}

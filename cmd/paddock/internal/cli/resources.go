@@ -51,6 +51,10 @@ func resources() []*resource {
 		{"policies", "policy", "Keep and try CEL policies.", newOf[policyCommands], []column{
 			nameColumn, {"ENFORCEMENT", "enforcement", cell}, namespacesColumn, {"MESSAGE", "message", cell},
 		}, false},
+		{"rollout-rules", "rollout-rule", "Say when, and on whose word, machines are replaced.", newOf[rolloutRuleCommands], []column{
+			nameColumn, namespacesColumn, {"CLUSTERS", "clusterSelector", cellOr("*")}, {"APPROVALS", "approvals", cellOr("0")},
+			{"WINDOWS", "windows", windowsCell}, {"FREEZES", "freezes", freezesCell},
+		}, false},
 		{"quotas", "quota", "Limit the configs of a namespace.", newOf[collectionCommands], []column{
 			{"NAMESPACE", "name", cell}, {"CONFIGS", "maxConfigs", cell}, {"PER DRIVER", "maxConfigsPerDriver", cell},
 		}, false},

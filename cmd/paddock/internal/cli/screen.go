@@ -17,15 +17,15 @@ import (
 type screen struct {
 	w   io.Writer
 	err error
-	// statusWidth is the width of the passing line that is being shown.
-	statusWidth int
-	// beside is the other screen of the terminal, whose passing line a write ends too.
+	// erase takes away the passing lines that are being shown.
+	erase string
+	// beside is the other screen of the terminal, whose passing lines a write ends too.
 	beside *screen
 }
 
 func (s *screen) Write(text []byte) (int, error) {
-	if s.status(""); s.beside != nil {
-		s.beside.status("")
+	if s.status(); s.beside != nil {
+		s.beside.status()
 	}
 	s.raw(escape(string(text), "\n\t"))
 	return len(text), nil
@@ -42,28 +42,45 @@ func (s *screen) line(format string, args ...any) {
 	_, _ = io.WriteString(s, oneLine(fmt.Sprintf(format, args...))+"\n")
 }
 
-// width is 0 where the screen is no terminal.
-func (s *screen) width() int {
+// size is 0 where the screen is no terminal.
+func (s *screen) size() (width, height int) {
 	file, ok := s.w.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return 0
+		return 0, 0
 	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
+	if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 && height > 0 {
+		return width, height
 	}
-	return 80
+	return 80, 24
 }
 
-// status shows a line on a terminal until the next write.
-func (s *screen) status(text string) {
-	if s.statusWidth > 0 {
-		s.raw("\r" + strings.Repeat(" ", s.statusWidth) + "\r")
-		s.statusWidth = 0
+func (s *screen) width() int {
+	width, _ := s.size()
+	return width
+}
+
+// status shows lines on a terminal until the next write. One that cannot move its cursor shows only the first.
+func (s *screen) status(lines ...string) {
+	const noWrap, wrap, upAndClear = "\x1b[?7l", "\x1b[?7h", "\r\x1b[%dA\x1b[J"
+	text := s.erase
+	if s.erase = ""; len(lines) > 0 && s.width() > 0 {
+		width, height := s.size()
+		if kind := os.Getenv("TERM"); kind == "" || kind == "dumb" {
+			height = 0
+		}
+		shown := make([]string, min(len(lines), max(1, height-1)))
+		for i := range shown {
+			shown[i] = clip(oneLine(lines[i]), width-1)
+		}
+		if len(shown) == 1 {
+			text, s.erase = text+shown[0], "\r"+strings.Repeat(" ", utf8.RuneCountInString(shown[0]))+"\r"
+		} else {
+			// A line of wide characters that wrapped would put the count of lines out.
+			text, s.erase = text+noWrap+strings.Join(shown, "\n")+wrap, fmt.Sprintf(upAndClear, len(shown)-1)
+		}
 	}
-	if text != "" && s.width() > 0 {
-		text = clip(oneLine(text), s.width()-1)
+	if text != "" {
 		s.raw(text)
-		s.statusWidth = utf8.RuneCountInString(text)
 	}
 }
 

@@ -32,25 +32,34 @@ func (f waitFlags) timeout() time.Duration {
 }
 
 func (f waitFlags) check() error {
-	switch {
-	case f.timeout() < 0:
-		return failf(exitUsage, "--timeout cannot be negative.")
-	case f.forMachines() && !f.Wait:
+	if f.forMachines() && !f.Wait {
 		return failf(exitUsage, "Give either --no-wait or --wait-for machines.")
+	}
+	return checkTimeout(f.timeout())
+}
+
+func checkTimeout(timeout time.Duration) error {
+	if timeout < 0 {
+		return failf(exitUsage, "--timeout cannot be negative.")
 	}
 	return nil
 }
 
+// waiting gives a context that an interrupt cancels, and that ends after the timeout unless that is 0.
+func (s *session) waiting(timeout time.Duration) (context.Context, func()) {
+	ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
+	if timeout == 0 {
+		return ctx, stop
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	return ctx, func() { cancel(); stop() }
+}
+
 // await keeps the configs' statuses up to date until all have settled.
 func (s *session) await(configs []*wire.MachineConfig, flags waitFlags) error {
-	ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
+	ctx, stop := s.waiting(flags.timeout())
 	defer stop()
-	if flags.timeout() > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, flags.timeout())
-		defer cancel()
-	}
-	defer s.log.status("")
+	defer s.log.status()
 
 	meter := progress{screen: s.log, configs: configs, start: time.Now()}
 	err := s.api.Await(ctx, configs, client.AwaitOptions{Machines: flags.forMachines(), Progress: meter.show})

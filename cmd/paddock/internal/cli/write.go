@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client"
@@ -30,26 +32,47 @@ func (f dryRunFlag) say(s *session) {
 
 type consentFlags struct {
 	AllowRollout bool `help:"Replace the machines in the plan without asking. New consent takes an operator."`
+	breakGlassFlag
+}
+
+type breakGlassFlag struct {
+	BreakGlass excuse `placeholder:"REASON" help:"Set the rollout rules aside, for a reason that is audited. Takes an admin."`
+}
+
+// excuse is a reason that cannot be empty, as an unset variable would make it.
+type excuse string
+
+func (e *excuse) UnmarshalText(text []byte) error {
+	if *e = excuse(strings.TrimSpace(string(text))); *e == "" {
+		return errors.New("give the reason, which is audited")
+	}
+	return nil
+}
+
+type overrideFlag struct {
+	Override bool `help:"Set aside soft policies. Takes an operator."`
 }
 
 // authorFlags are for the writes that make a revision.
 type authorFlags struct {
 	FieldManager string `placeholder:"NAME" help:"Who the changed fields belong to. The default is the caller."`
-	Override     bool   `help:"Set aside soft policies. Takes an operator."`
+	overrideFlag
 }
 
 func (f authorFlags) options() client.WriteOptions {
 	return client.WriteOptions{FieldManager: f.FieldManager, Override: f.Override}
 }
 
-// change is one all-or-none write to configs.
-type change struct {
+// directWrite is one all-or-none write to configs.
+type directWrite struct {
 	send    func(client.WriteOptions) (*written, error)
 	options client.WriteOptions
 	locate  locator
 	// reviewFirst marks a write that could replace machines without being refused first: a
 	// rollout, or a change of settings that lets through what has consent or sets off a repair.
 	reviewFirst bool
+	// stageable means that the same command with --staged proposes it as a change.
+	stageable bool
 	// keptNames are the names that a create does not draw at random.
 	keptNames map[wire.ID]bool
 }
@@ -71,7 +94,7 @@ func oneWritten(config *wire.MachineConfig, err error) (*written, error) {
 }
 
 // plan makes a dry run.
-func (c change) plan(options client.WriteOptions) (*written, error) {
+func (c directWrite) plan(options client.WriteOptions) (*written, error) {
 	options.DryRun = true
 	planned, err := c.send(options)
 	if err != nil {
@@ -85,7 +108,7 @@ func (c change) plan(options client.WriteOptions) (*written, error) {
 	return planned, nil
 }
 
-func (c change) warnings(answer *written) (notes []note) {
+func (c directWrite) warnings(answer *written) (notes []note) {
 	if answer == nil {
 		return nil
 	}
@@ -107,11 +130,12 @@ func (c change) warnings(answer *written) (notes []note) {
 const firstWait = time.Second
 
 // write stores a change, with consent where it replaces machines, and prints its warnings.
-func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wire.MachineConfig, error) {
+func (s *session) write(c directWrite, flags writeFlags, consent consentFlags) ([]*wire.MachineConfig, error) {
 	if err := flags.check(); err != nil {
 		return nil, err
 	}
 	options := c.options
+	options.BreakGlass = string(consent.BreakGlass)
 	if flags.Wait {
 		options.Wait = firstWait
 	}
@@ -123,7 +147,7 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wi
 		answer, err = s.writeWithConsent(c, options, consent)
 	}
 	if err != nil {
-		return nil, asFailure(err, c.locate)
+		return nil, c.refusal(err, options)
 	}
 	place := func(n note) note {
 		if n.Code == wire.CodeSuspended {
@@ -140,7 +164,7 @@ func (s *session) write(c change, flags writeFlags, consent consentFlags) ([]*wi
 }
 
 // writeEach makes one change to each named config.
-func (s *session) writeEach(names []string, flags writeFlags, consent consentFlags, prepare func(wire.ID) (change, error)) error {
+func (s *session) writeEach(names []string, flags writeFlags, consent consentFlags, prepare func(wire.ID) (directWrite, error)) error {
 	ids, err := s.configIDs(names)
 	if err != nil {
 		return err
