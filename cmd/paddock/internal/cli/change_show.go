@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +16,7 @@ var changeLayout = layout[*wire.StagedChange]{
 	[]string{"ID", "TITLE", "STATE", "STEPS", "MACHINES", "PROPOSER", "AGE", "MESSAGE"},
 	func(c *wire.StagedChange) []string {
 		return []string{
-			c.ID, clip(c.Title, 50), string(c.State), outOf(c.Steps.Succeeded, c.Steps.Total), strconv.Itoa(c.Summary.Machines), c.ProposedBy, age(c.CreatedAt), c.Message,
+			c.ID, clip(c.Title, 50), string(c.State), outOf(c.Steps.Succeeded, c.Steps.Total), machinesOfChange(c.Summary), c.ProposedBy, age(c.CreatedAt), c.Message,
 		}
 	},
 	func(c *wire.StagedChange) string { return c.ID },
@@ -37,7 +38,22 @@ func poolsOfStep(step wire.Step) string {
 	return cmp.Or(strings.Join(names, ", "), "-")
 }
 
+// machinesOfChange counts those that it replaces, or else those that it adds and removes.
+func machinesOfChange(size wire.ChangeSummary) string {
+	return cmp.Or(strings.TrimSpace(ifAny(size.Added, fmt.Sprint("+", size.Added))+" "+ifAny(size.Removed, fmt.Sprint("-", size.Removed))), strconv.Itoa(size.Machines))
+}
+
+func ifAny(n int, text string) string {
+	if n == 0 {
+		return ""
+	}
+	return text
+}
+
 func machinesOfStep(step wire.Step) string {
+	if edit := step.Pool; edit != nil {
+		return fmt.Sprintf("%d -> %d", edit.From, edit.To)
+	}
 	machines := 0
 	for _, pool := range step.Pools {
 		machines += pool.Machines
@@ -72,12 +88,16 @@ func describeChange(out *screen, change *wire.StagedChange, steps []wire.Step) {
 	for _, approval := range change.Approvals {
 		approvers = append(approvers, approval.By)
 	}
-	size, strategy := change.Summary, change.Strategy
+	size, strategy, canary := change.Summary, change.Strategy, "not held: an image that joins and sickens later costs machines"
+	if change.Plan != nil && change.Plan.HeldCanary {
+		canary = "held: each wave soaks one new machine before any old one goes"
+	}
 	facts(out,
 		"ID", change.ID, "Title", change.Title, "Reason", change.Reason, "Undoes", change.Undoes, "State", string(change.State), "Message", change.Message,
 		"Proposed", "by "+change.ProposedBy+" at "+timestamp(change.CreatedAt), "Approved by", strings.Join(approvers, ", "), "Break glass", change.BreakGlass,
 		"Not before", timeOr(change.NotBefore, ""), "Ended", timeOr(change.EndedAt, ""),
-		"Replaces", fmt.Sprintf("%s in %s of %s", count(size.Machines, "machine"), count(size.Pools, "pool"), count(size.Clusters, "cluster")),
+		"Replaces", ifAny(size.Machines, fmt.Sprintf("%s in %s of %s", count(size.Machines, "machine"), count(size.Pools, "pool"), count(size.Clusters, "cluster"))),
+		"Adds", ifAny(size.Added, count(size.Added, "machine")), "Removes", ifAny(size.Removed, count(size.Removed, "machine")), "Canary", ifAny(size.Machines, canary),
 		"Pace", fmt.Sprintf("%s at once, each soaked for %s", count(strategy.MaxConcurrent, "step"), strategy.Soak),
 		"On failure", fmt.Sprintf("%s, after %s or %s without progress", strategy.OnFailure, count(strategy.MaxFailedMachines, "failed machine"), strategy.Deadline))
 	section(out, "Waves", []string{"NAME", "GATE", "OPENS", "STEPS"}, change.Waves, func(wave wire.WaveStatus) []string {
@@ -93,11 +113,7 @@ func describeValues(out *screen, steps []wire.Step) {
 	numbers := map[string][]int{}
 	for _, step := range steps {
 		var text strings.Builder
-		lines := &screen{w: &text}
-		if step.Action == wire.ActionCreate {
-			lines.line("%s+ a new config", planIndent)
-		}
-		printPlan(lines, &wire.Plan{Changes: step.Changes, Drift: step.Drift})
+		printStep(&screen{w: &text}, step)
 		if numbers[text.String()] == nil {
 			texts = append(texts, text.String())
 		}
@@ -108,6 +124,28 @@ func describeValues(out *screen, steps []wire.Step) {
 	for _, text := range texts {
 		out.line("  %s:", shownSteps(numbers[text]))
 		fmt.Fprint(out, text)
+	}
+}
+
+func printStep(to *screen, step wire.Step) {
+	switch edit := step.Pool; {
+	case edit == nil:
+		if step.Action == wire.ActionCreate {
+			to.line("%s+ a new config", planIndent)
+		}
+		printPlan(to, &wire.Plan{Changes: step.Changes, Drift: step.Drift})
+	case step.Action == wire.ActionRemove:
+		to.line("%s- pool %s, whose %s will be deleted", planIndent, subjectOf(step), count(edit.From, "machine"))
+	case step.Action == wire.ActionAdd:
+		to.line("%s+ pool %s, with %s of %s", planIndent, subjectOf(step), count(edit.To, "machine"), step.Config)
+		for _, key := range slices.Sorted(maps.Keys(edit.Labels)) {
+			to.line("%s+ label %s=%s", planIndent, key, edit.Labels[key])
+		}
+		for _, taint := range edit.Taints {
+			to.line("%s+ taint %s:%s", planIndent, strings.TrimSuffix(taint.Key+"="+taint.Value, "="), taint.Effect)
+		}
+	default:
+		to.line("%s~ pool %s: %d -> %s", planIndent, subjectOf(step), edit.From, count(edit.To, "machine"))
 	}
 }
 

@@ -128,8 +128,11 @@ func drawStep(step wire.Step) []string {
 		machines = machines.Plus(*cmp.Or(pool.Progress, &wire.MachineCounts{}))
 	}
 	text := fmt.Sprintf("%s, %s", step.State, shownProgress(machines))
-	if step.WaitsFor == wire.WaitsForSoak {
+	switch {
+	case step.WaitsFor == wire.WaitsForSoak:
 		text = fmt.Sprintf("%s, %s to go", step.State, max(0, time.Until(step.WaitsUntil)).Round(time.Second))
+	case step.Pool != nil:
+		text = fmt.Sprintf("%s, %s machines, %d ready", step.State, machinesOfStep(step), machines.Ready)
 	}
 	return []string{"  " + subjectOf(step), bar(machines.Desired, machines.UpToDate, machines.Starting, 0), text}
 }

@@ -28,7 +28,7 @@ type commandLine struct {
 	Events   eventsCommand   `cmd:"" group:"Reading:" help:"List the audit log."`
 	Explain  explainCommand  `cmd:"" group:"Reading:" help:"Describe a driver or one of its fields."`
 
-	Pools     poolsCommand     `cmd:"" group:"Machines:" help:"List machine pools with their health."`
+	Pools     poolCommands     `cmd:"" group:"Machines:" help:"List machine pools with their health, or propose to add, scale or remove one."`
 	Machines  machinesCommand  `cmd:"" group:"Machines:" help:"List a pool's machines, and the last that failed."`
 	Inventory inventoryCommand `cmd:"" group:"Machines:" help:"Count the machines that really run each image, or each value of a field."`
 

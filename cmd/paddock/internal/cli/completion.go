@@ -56,6 +56,9 @@ func (c *commandSoFar) flag(word string) *kong.Flag {
 func (c *commandSoFar) take(word string) {
 	name, value, joined := strings.Cut(word, "=")
 	child := slices.IndexFunc(c.node.Children, func(node *kong.Node) bool { return node.Name == word || slices.Contains(node.Aliases, word) })
+	if child < 0 && c.awaiting == nil && c.flag(name) == nil {
+		c.node = cmp.Or(c.node.DefaultCmd, c.node)
+	}
 	switch flag := c.flag(name); {
 	case c.awaiting != nil:
 		c.values[c.awaiting.Name], c.awaiting = word, nil
@@ -103,6 +106,13 @@ func (s *session) complete(root *kong.Node, words []string) {
 	offerValues := func(prefix string, value *kong.Value) {
 		for _, word := range s.candidates(c.node, value, strings.TrimPrefix(current, prefix)) {
 			offer(prefix+word, "")
+		}
+	}
+	if usual := c.node.DefaultCmd; usual != nil && c.awaiting == nil {
+		if strings.HasPrefix(current, "-") {
+			c.node = usual
+		} else if len(usual.Positional) > 0 {
+			offerValues("", usual.Positional[0])
 		}
 	}
 	name, _, joined := strings.Cut(current, "=")

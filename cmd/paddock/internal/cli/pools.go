@@ -54,7 +54,7 @@ func (s *session) poolID(name string) (wire.PoolID, error) {
 	return wire.PoolID{FleetNamespace: parts[0], Cluster: parts[1], Pool: parts[2]}, nil
 }
 
-type poolsCommand struct {
+type listPools struct {
 	Names  []string `arg:"" optional:"" name:"pool" complete:"pool" help:"CLUSTER/POOL or NAMESPACE/CLUSTER/POOL. Without any, all that match."`
 	Watch  bool     `short:"w" xor:"limit,cursor" help:"Go on printing each pool as it changes."`
 	Limit  uint     `xor:"limit" placeholder:"N" help:"Stop after this many. The default is all."`
@@ -63,7 +63,7 @@ type poolsCommand struct {
 	poolFilterFlags
 }
 
-func (c *poolsCommand) Run(s *session) error {
+func (c *listPools) Run(s *session) error {
 	out := newPrinter(s, c.outputFlags, poolLayout)
 	if len(c.Names) > 0 {
 		return c.named(s, out)
@@ -82,7 +82,7 @@ func (c *poolsCommand) Run(s *session) error {
 	return out.list(list)
 }
 
-func (c *poolsCommand) named(s *session, out *printer[*wire.Pool]) error {
+func (c *listPools) named(s *session, out *printer[*wire.Pool]) error {
 	if !reflect.ValueOf(c.poolFilterFlags).IsZero() || c.Limit > 0 || c.Cursor != "" {
 		return failf(exitUsage, "Give either names or filters.")
 	}

@@ -55,8 +55,8 @@ func resources() []*resource {
 			nameColumn, namespacesColumn, {"CLUSTERS", "clusterSelector", cellOr("*")}, {"APPROVALS", "approvals", cellOr("0")},
 			{"WINDOWS", "windows", windowsCell}, {"FREEZES", "freezes", freezesCell},
 		}, false},
-		{"quotas", "quota", "Limit the configs of a namespace.", newOf[collectionCommands], []column{
-			{"NAMESPACE", "name", cell}, {"CONFIGS", "maxConfigs", cell}, {"PER DRIVER", "maxConfigsPerDriver", cell},
+		{"quotas", "quota", "Limit the configs and machines of a namespace.", newOf[collectionCommands], []column{
+			{"NAMESPACE", "name", cell}, {"CONFIGS", "maxConfigs", cell}, {"PER DRIVER", "maxConfigsPerDriver", cell}, {"MACHINES", "maxMachines", cell},
 		}, false},
 		{"presets", "preset", "Keep parts of requests, with locked fields.", newOf[presetCommands], []column{
 			nameColumn, {"DRIVER", "driver", cell}, namespacesColumn, {"LOCKED", "locked", cell},

@@ -23,6 +23,7 @@ type strategyFlags struct {
 	Deadline          string   `placeholder:"30m" help:"How long a step may go without progress."`
 	MaxFailedMachines string   `placeholder:"2" help:"This many failed VMs fail a step."`
 	OnFailure         string   `placeholder:"undo" help:"undo writes a failed step's old values back, and halt leaves them."`
+	HoldCanary        *bool    `negatable:"" help:"Soak each wave's first new machine before any old one goes. This is the default."`
 }
 
 // setFrom gives a path the value of a flag, unless that is empty.
@@ -47,6 +48,9 @@ func (f *strategyFlags) request(title string) (*source, error) {
 	request.setFrom("--deadline", f.Deadline, "strategy", "deadline")
 	request.setFrom("--max-failed-machines", f.MaxFailedMachines, "strategy", "maxFailedMachines")
 	request.setFrom("--on-failure", f.OnFailure, "strategy", "onFailure")
+	if f.HoldCanary != nil {
+		request.Node = request.Node.With([]string{"strategy", "holdCanary"}, document.NewBool(*f.HoldCanary))
+	}
 	var waves []*document.Node
 	ungated := slices.Clone(f.Gates)
 	for _, text := range f.Waves {
