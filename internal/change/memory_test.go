@@ -14,6 +14,7 @@ import (
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fastjson"
 	"github.com/paddock/paddock/internal/fleet"
+	"github.com/paddock/paddock/internal/rancher"
 	mc "github.com/paddock/paddock/machineconfig"
 )
 
@@ -57,6 +58,7 @@ type lies struct {
 	step              func(*Step)
 	edit              func(*mc.Edit, *mc.Config)
 	pool              func(*fleet.Pool)
+	entry             func(*rancher.LivePool)
 	noRules, noOthers bool
 }
 

@@ -28,6 +28,10 @@ var (
 	errNotAsPlanned = errors.New("a write was not the one that was approved")
 	errOutOfOrder   = errors.New("a step started out of its turn")
 	errUnproved     = errors.New("a step succeeded without proof")
+	errCanaryCost   = errors.New("a held canary that sickened cost a running machine")
+	errEarlyPause   = errors.New("a pool was paused before it had a new machine")
+	errOthersPause  = errors.New("someone else's pause was lifted")
+	errPauseLeft    = errors.New("a pause outlasted its change")
 )
 
 // judge knows what people were shown and what they asked for, what was written, and what the machines
@@ -61,10 +65,11 @@ type agreedStep struct {
 	fields                    drivers.Values
 	mayWrite, written, failed bool
 	writtenAt                 time.Time
-	// held and originals are what Rancher had before the write, and lost what the pools had lost by then.
-	held      object
-	originals []*machine
-	lost      map[*modelPool]int
+	// held and originals are what Rancher had before the write, and lost and made the pools' counts by then.
+	held       object
+	originals  []*machine
+	lost, made map[*modelPool]int
+	canaryHeld bool
 }
 
 func newJudge(rancher *modelRancher) *judge {
@@ -102,6 +107,11 @@ func (j *judge) proposed(by string, view *wire.StagedChange, steps []wire.Step) 
 		}
 	}
 	j.changes[view.ID] = change
+}
+
+func (a *agreed) soak() time.Duration {
+	soak, _ := time.ParseDuration(a.Strategy.Soak)
+	return soak
 }
 
 func (a *agreed) stepOn(config string) *agreedStep {
@@ -176,6 +186,10 @@ func (j *judge) moved(change *agreed, number int, state wire.StepState) {
 	if step.State = state; was == state {
 		return
 	}
+	if state == wire.StepSucceeded || state == wire.StepUndone || state == wire.StepFailed {
+		j.checkCanary(change, step)
+		step.canaryHeld = false
+	}
 	switch j.tally[string(state)]++; state {
 	case wire.StepSucceeded:
 		j.checkProof(change, step)
@@ -223,9 +237,10 @@ func (j *judge) wrote(event *wire.Event) {
 		fate, _, _ := strings.Cut(fields["image"].String(), "-")
 		j.tally["written: "+fate]++
 		step.mayWrite, step.written, step.writtenAt, step.held = false, true, j.db.now, j.objects[step.config]
-		step.originals, step.lost, j.order = nil, map[*modelPool]int{}, append(j.order, step.config)
+		step.originals, step.lost, step.made, step.canaryHeld = nil, map[*modelPool]int{}, map[*modelPool]int{}, false
+		j.order = append(j.order, step.config)
 		for _, pool := range j.poolsOn(step.config) {
-			if step.lost[pool] = pool.lost; pool.unavailable == 0 && pool.whole() {
+			if step.lost[pool], step.made[pool] = pool.lost, pool.made; pool.unavailable == 0 && pool.whole() {
 				step.originals = append(step.originals, pool.machines...)
 			}
 		}
@@ -317,20 +332,19 @@ func (j *judge) checkUndone(step *agreedStep) {
 	if j.tally["exact undo"]++; j.objects[step.config].template != step.held.template {
 		j.object(errInexactUndo, "%s has %s, and had %s", step.config, j.objects[step.config].template, step.held.template)
 	}
-	if !j.cured && neverReady(step.fields["image"].String()) && slices.ContainsFunc(step.originals, func(m *machine) bool { return m.deleting }) {
+	if !j.cured && neverReady(step.fields["image"].String()) && slices.ContainsFunc(step.originals, isDeleting) {
 		j.object(errMachineLost, "the undo of %s replaced one", step.config)
 	}
 }
 
 func (j *judge) checkProof(change *agreed, step *agreedStep) {
-	soak, _ := time.ParseDuration(change.Strategy.Soak)
 	for _, pool := range j.poolsOn(step.config) {
 		approved := slices.ContainsFunc(step.Pools, func(use wire.StepPool) bool { return use.Pool == pool.name })
 		// What has only just been done to a pool is yet to be seen.
 		if !approved || pool.quantity == 0 || j.disturbed[step.config].Equal(j.db.now) {
 			continue
 		}
-		if pool.steadySince.IsZero() || j.db.now.Sub(pool.steadySince) < soak || !pool.steadyOn.values["image"].Equal(step.fields["image"]) {
+		if pool.steadySince.IsZero() || j.db.now.Sub(pool.steadySince) < change.soak() || !pool.steadyOn.values["image"].Equal(step.fields["image"]) {
 			j.object(errUnproved, "%s has been whole on %s since %s", step.config, pool.steadyOn.image(), pool.steadySince)
 		}
 	}

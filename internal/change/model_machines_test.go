@@ -55,6 +55,9 @@ type modelPool struct {
 	cluster, name, config string
 	role                  wire.PoolRole
 	quantity, unavailable int
+	// pausedBy is Paddock's mark.
+	paused   bool
+	pausedBy string
 
 	current  *machineSet
 	sets     []*machineSet
@@ -126,7 +129,11 @@ func (p *modelPool) move(from object, now time.Time, cured bool) {
 			p.age(m, now, cured)
 		}
 	}
-	p.resize()
+	if p.paused {
+		p.hold()
+	} else {
+		p.resize()
+	}
 	for _, set := range p.sets {
 		p.keep(set, now)
 	}
@@ -169,6 +176,20 @@ func (p *modelPool) resize() {
 	}
 }
 
+// hold sizes the sets of a paused pool. Even then, a roll ends once the current set is full and ready.
+func (p *modelPool) hold() {
+	active := slices.DeleteFunc(slices.Clone(p.sets), func(set *machineSet) bool { return set.replicas == 0 })
+	switch {
+	case len(active) == 1:
+		active[0].replicas = p.quantity
+	case p.current.replicas == p.quantity && p.count(func(m *machine) bool { return m.set == p.current && m.ready() }) == p.quantity:
+		for _, set := range active {
+			set.replicas = 0
+		}
+		p.current.replicas = p.quantity
+	}
+}
+
 // keep brings a set to its number of machines.
 func (p *modelPool) keep(set *machineSet, now time.Time) {
 	has := p.count(func(m *machine) bool { return m.set == set && !m.deleting })
@@ -206,11 +227,11 @@ func (m *machine) member() fleet.Member {
 func TestModelledMachinesEndAsRealOnesDo(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
-		name, image     string
-		unavailable     int
-		oneUnready      bool
-		undoAfter, kept int
-		stalls          bool
+		name, image                 string
+		unavailable                 int
+		oneUnready                  bool
+		pauseAfter, undoAfter, kept int
+		stalls                      bool
 	}{
 		{name: "a healthy roll", image: "good", kept: 0},
 		{name: "VMs fail, undo", image: failing, undoAfter: 9, kept: 3},
@@ -219,6 +240,7 @@ func TestModelledMachinesEndAsRealOnesDo(t *testing.T) {
 		{name: "maxUnavailable 1, VMs fail, undo", image: failing, unavailable: 1, undoAfter: 9, kept: 2},
 		{name: "one original unready, undo", image: failing, oneUnready: true, undoAfter: 9, kept: 3, stalls: true},
 		{name: "one original unready, a healthy roll", image: "good", oneUnready: true, kept: 0},
+		{name: "paused while the first VM boots; it sickens, undo", image: sickening, pauseAfter: 1, undoAfter: 9, kept: 3},
 	} {
 		pool, old := &modelPool{quantity: 3, unavailable: c.unavailable}, newObject(drivers.Values{"image": drivers.Text("old")})
 		pool.fill(old, monday)
@@ -229,6 +251,7 @@ func TestModelledMachinesEndAsRealOnesDo(t *testing.T) {
 			if c.undoAfter > 0 && minute > c.undoAfter {
 				from = old
 			}
+			pool.paused = c.pauseAfter > 0 && minute > c.pauseAfter
 			pool.move(from, monday.Add(time.Duration(minute)*time.Minute), false)
 		}
 		kept, stalls := pool.count(func(m *machine) bool { return slices.Contains(originals, m) }), len(pool.machines) > 3

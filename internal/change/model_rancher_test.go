@@ -163,10 +163,10 @@ func (r *modelRancher) evidence(id wire.PoolID, pool *modelPool, config *mc.Conf
 		ID: id, Driver: ocean, Digest: r.db.Digest, Serial: config.Serial, Failed: pool.failures,
 		Shape: fleet.Shape{
 			ClusterUID: pool.cluster, ClusterLabels: labelsOf(pool.cluster), Roles: []wire.PoolRole{pool.role}, Config: pool.config,
-			Quantity: pool.quantity, MaxSurge: 1, MaxUnavailable: pool.unavailable,
+			Quantity: pool.quantity, MaxSurge: 1, MaxUnavailable: pool.unavailable, Paused: pool.paused, PausedBy: pool.pausedBy,
 		},
 		Held: r.objects[pool.config].values, Wanted: maps.Clone(r.objects[pool.config].values),
-		Deployment: &fleet.Deployment{Replicas: pool.quantity, Template: pool.current.template}, Template: pool.current.values,
+		Deployment: &fleet.Deployment{Replicas: pool.quantity, Paused: pool.paused, Template: pool.current.template}, Template: pool.current.values,
 	}
 	for field, value := range config.Incoming(r.db.now) {
 		e.Wanted[field] = mc.Stored(ocean, field, value)

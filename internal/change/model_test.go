@@ -16,6 +16,7 @@ import (
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fleet"
+	"github.com/paddock/paddock/internal/rancher"
 	mc "github.com/paddock/paddock/machineconfig"
 )
 
@@ -50,7 +51,7 @@ func TestChangesKeepTheirPromisesAndEnd(t *testing.T) {
 		"Succeeded", "Undone", "Failed", "Stale", "exact undo", "pause", "resume", "retry", "skip", "cancel", "restore", "crash",
 		"an outage", "a ban", "an image set by hand", "a direct write", "a new pool", "a pool removed", "a machine that sickens",
 		"written: " + failing, "written: " + hanging, "written: " + sickening,
-		"under a rule", "in a window after the clocks changed", "two changes at once",
+		"under a rule", "in a window after the clocks changed", "two changes at once", "a held canary that sickens",
 	} {
 		if tally[what] < seeds/10 {
 			t.Errorf("%q came up only %d times in %d seeds, so the model hardly tried it", what, tally[what], seeds)
@@ -114,6 +115,9 @@ func TestTheModelCatchesEachCheckThatIsRemoved(t *testing.T) {
 		{"a wave that has lost its canary asks", errMachineLost, eachWave(func(wave *Wave) { wave.Risky = true })},
 		{"the pools are those that were approved", errNotAsPlanned, lies{edit: func(edit *mc.Edit, config *mc.Config) { edit.Pools = config.Observed.Pools }}},
 		{"the soak is waited for", errUnproved, change(func(c *Change) { c.Strategy.Soak = 0 })},
+		{"a held canary is soaked", errCanaryCost, change(func(c *Change) { c.Strategy.Soak = min(c.Strategy.Soak, time.Second) })},
+		{"a pause waits for the first new machine", errEarlyPause, lies{pool: func(pool *fleet.Pool) { pool.Rendered, pool.Counts.Starting = true, 1 }}},
+		{"a pause is lifted", errPauseLeft, lies{entry: func(entry *rancher.LivePool) { entry.PausedBy = "" }}},
 		{"no clock runs out of sight", errUnproved, lies{pool: func(pool *fleet.Pool) {
 			if pool.Health == wire.HealthUnknown {
 				pool.Health = wire.HealthHealthy
@@ -121,7 +125,7 @@ func TestTheModelCatchesEachCheckThatIsRemoved(t *testing.T) {
 		}}},
 	} {
 		seed := 0
-		for ; seed < 10*modelSeeds && !errors.Is(newModel(t, seed, c.lies).play(), c.want); seed++ {
+		for ; seed < 10*modelSeeds && !errors.Is(newModel(t, seed, c.lies).run(), c.want); seed++ {
 		}
 		if t.Logf("%s: seed %d", c.removed, seed); seed == 10*modelSeeds {
 			t.Errorf("the model passes without the check that %s", c.removed)
@@ -162,6 +166,9 @@ func newModel(t *testing.T, seed int, lies lies) *model {
 		m.editInRancher(m.someConfig(), "image", "by-hand")
 		m.wait(10 * time.Minute)
 	}
+	if !m.chance(3) {
+		m.allowClusters()
+	}
 	for range m.die.IntN(3) {
 		m.addRule()
 	}
@@ -172,7 +179,7 @@ func (m *model) chance(oneIn int) bool { return m.die.IntN(oneIn) == 0 }
 func (m *model) someConfig() string    { return oneOf(m.die, m.names...) }
 
 func (m *model) poolSpec(cluster, name string) string {
-	return fmt.Sprintf("%s/%s %d %s", cluster, name, oneOf(m.die, 0, 1, 1, 1, 2, 2, 3), oneOf(m.die, "", "", "", "unavailable"))
+	return fmt.Sprintf("%s/%s %d %s", cluster, name, oneOf(m.die, 0, 1, 2, 2, 2, 3), oneOf(m.die, "", "", "", "unavailable"))
 }
 
 func (m *model) run() error {
@@ -186,7 +193,7 @@ func (m *model) run() error {
 func (m *model) play() error {
 	m.proposeOne()
 	for round := 0; round < modelRounds && m.judge.violation == nil; round++ {
-		acts := []func(){m.reconcile, m.observe, m.look, m.look, m.decide}
+		acts := []func(){m.reconcile, m.observe, m.look, m.look, m.tryErrands, m.tryErrands, m.decide}
 		if m.chance(5) {
 			acts = append(acts, m.befall)
 		}
@@ -214,12 +221,21 @@ func (m *model) play() error {
 }
 
 func (m *model) look() {
+	m.mayCrash()
+	m.tick()
+}
+
+func (m *model) tryErrands() {
+	if m.clusters != nil {
+		m.mayCrash()
+		m.clusters.loseReply = m.chance(8)
+		m.runErrands()
+	}
+}
+
+func (m *model) mayCrash() {
 	if m.chance(5) {
 		m.db.crash = oneOf(m.die, commitLost, answerLost, preparedTwice)
-	}
-	service := m.changes
-	if m.tick(); m.changes != service {
-		m.judge.tally["crash"]++
 	}
 }
 
@@ -232,7 +248,7 @@ func (m *model) tolerate(err error) {
 
 func (m *model) unfinished() (runs []Run) {
 	for _, change := range m.db.changes {
-		if !change.State.Finished() || change.Counts.UnderWay() > 0 {
+		if !change.State.Finished() || change.Counts.UnderWay()+change.Owed > 0 {
 			runs = append(runs, Run{*change, m.db.steps[change.ID]})
 		}
 	}
@@ -256,7 +272,7 @@ func (m *model) proposeOne() {
 	if m.chance(8) {
 		rest = "notBefore: " + m.db.now.Add(20*time.Minute).Format(time.RFC3339) + ", "
 	}
-	image := fmt.Sprint(oneOf(m.die, "good", "good", "good", failing, hanging, sickening), "-", m.drawn)
+	image := fmt.Sprint(oneOf(m.die, "good", "good", "good", "good", failing, hanging, sickening, sickening), "-", m.drawn)
 	body := asking("self in (none,"+strings.Join(append(chosen, "nothing"), ",")+")", image, rest+"strategy: {"+strategy+"}")
 	by, options := operator, Options{Approve: true}
 	if m.chance(4) {
@@ -339,6 +355,8 @@ func (m *model) befall() {
 	if len(m.poolsOn(config)) > 0 {
 		maps.Copy(happenings, map[string]func(){
 			"a pool removed":     func() { m.removePool(m.pool(config)) },
+			"a pause by hand":    func() { m.pool(config).paused = true },
+			"an unpause by hand": func() { m.pool(config).paused = false },
 			"a pool scaled":      func() { m.pool(config).quantity = m.die.IntN(4) },
 			"VMs that fail":      func() { m.pool(config).flaky = 1 + m.die.IntN(2) },
 			"a drain that hangs": func() { m.pool(config).undrainable = true },
@@ -369,6 +387,10 @@ func (m *model) heal() {
 				m.disturb(pool.config)
 			}
 		}
+		if pool.paused && pool.pausedBy == "" {
+			m.disturb(pool.config)
+			pool.paused = false
+		}
 		pool.flaky, pool.undrainable = 0, false
 	}
 	for _, config := range m.db.allConfigs() {
@@ -387,6 +409,9 @@ func (m *model) end() error {
 	for range endRounds {
 		unfinished := m.unfinished()
 		if len(unfinished) == 0 || m.judge.violation != nil {
+			if at := slices.IndexFunc(m.pools, func(pool *modelPool) bool { return pool.paused || pool.pausedBy != "" }); at >= 0 {
+				m.judge.object(errPauseLeft, "in %s", m.pools[at].config)
+			}
 			return m.judge.violation
 		}
 		for _, run := range unfinished {

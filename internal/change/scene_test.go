@@ -39,7 +39,9 @@ type scene struct {
 	judge   *judge
 	configs *mc.Service
 	changes *Service
-	banned  bans
+	// clusters is nil unless Paddock may edit them.
+	clusters *modelClusters
+	banned   bans
 	// lies hold while the runner is at work.
 	lies lies
 	wake time.Time
@@ -80,6 +82,14 @@ func (s *scene) restart() {
 		Rulebook: func(*core.Resources, *drivers.Catalog) (mc.Rules, error) { return s.banned, nil },
 	})
 	s.changes = NewService(s.db, s.configs, s, rules, core.NewDrain())
+	if s.clusters != nil {
+		s.changes.Clusters = s.clusters
+	}
+}
+
+func (s *scene) allowClusters() {
+	s.clusters = &modelClusters{modelRancher: s.modelRancher, judge: s.judge}
+	s.restart()
 }
 
 func (s *scene) must(err error) {
@@ -242,15 +252,36 @@ func (s *scene) get(id string) Run {
 	return Run{*s.db.changes[slices.IndexFunc(s.db.changes, func(c *Change) bool { return c.ID == id })], s.db.steps[id]}
 }
 
-// tick is one look by the runner. A crash that it has not met by its end is called off.
+// tick is one look by the runner.
 func (s *scene) tick() {
+	s.work(func() error {
+		look, err := s.changes.Tick(s.t.Context())
+		s.wake = look.Wake
+		return err
+	})
+}
+
+// runErrands tries each errand once.
+func (s *scene) runErrands() {
+	s.work(func() error {
+		due, err := s.changes.errandsDue(s.t.Context())
+		for i := 0; i < len(due) && (err == nil || errors.Is(err, errUnreachable)); i++ {
+			err = s.changes.runErrand(s.t.Context(), due[i], func() bool { return true })
+		}
+		return err
+	})
+}
+
+// work lets the leader act under the lies. A crash that it has not met by its end is called off.
+func (s *scene) work(act func() error) {
 	s.db.lies = s.lies
-	look, err := s.changes.Tick(s.t.Context())
-	if s.db.lies, s.db.crash, s.wake = (lies{}), noCrash, look.Wake; errors.Is(err, errCrash) {
+	err := act()
+	if s.db.lies, s.db.crash = (lies{}), noCrash; errors.Is(err, errCrash) {
 		s.judge.note("the server is killed")
+		s.judge.tally["crash"]++
 		s.restart()
 		s.wake = s.db.now
-	} else {
+	} else if !errors.Is(err, errUnreachable) {
 		s.must(err)
 	}
 }
@@ -272,6 +303,7 @@ func (s *scene) minute(limit time.Time) {
 	s.judge.notePools()
 	commits := s.judge.commits
 	s.tick()
+	s.runErrands()
 	length := time.Minute
 	if still := !slices.ContainsFunc(s.pools, func(pool *modelPool) bool {
 		return !pool.whole() || strings.HasPrefix(pool.current.image(), sickening) && !s.cured

@@ -93,6 +93,10 @@ func TestTranscripts(t *testing.T) {
 	}
 	for name, play := range map[string]func(*scene){
 		"good": image("good"), "failing": image(failing), "hanging": image(hanging), "sickening": image(sickening),
+		"held-canary": func(s *scene) {
+			s.allowClusters()
+			image(sickening)(s)
+		},
 		// Oslo's clocks go forward on the Sunday, so that its 04:00 comes an hour sooner than on the Saturday.
 		"daylight-saving": func(s *scene) {
 			s.pass(time.Date(2027, 3, 26, 15, 0, 0, 0, time.UTC).Sub(s.db.now))

@@ -45,8 +45,9 @@ type LivePool struct {
 	AddedBy, PausedBy string
 	// Entry is all of it, with the fields that Paddock does not know.
 	Entry json.RawMessage
+	// Path is its JSON pointer in the cluster.
+	Path string
 
-	path        string
 	annotations map[string]string
 }
 
@@ -93,7 +94,7 @@ func (c *Client) Cluster(ctx context.Context, id wire.ID) (*LiveCluster, error) 
 			Name: pool.Name, Config: pool.Config.Name, ConfigKind: pool.Config.Kind, Credential: pool.Credential, Machines: pool.machines(),
 			Roles: pool.roles(), Autoscaled: pool.AutoscalingMaxSize > 0, Paused: pool.Paused,
 			AddedBy: pool.Annotations[addedBy], PausedBy: pool.Annotations[pausedBy], Entry: whole.RKEConfig.MachinePools[i],
-			path: poolsPath + strconv.Itoa(i), annotations: pool.Annotations,
+			Path: poolsPath + strconv.Itoa(i), annotations: pool.Annotations,
 		})
 	}
 	return live, nil
@@ -148,33 +149,33 @@ func NewPool(asked wire.PoolRequest, configKind, credential string) json.RawMess
 func (c *LiveCluster) Add(entry json.RawMessage, by string) []PoolOp {
 	var decoded machinePool
 	_ = fastjson.Unmarshal(entry, &decoded) // it is NewPool's, or has been read before
-	added := LivePool{path: poolsPath + strconv.Itoa(len(c.Pools)), annotations: decoded.Annotations}
+	added := LivePool{Path: poolsPath + strconv.Itoa(len(c.Pools)), annotations: decoded.Annotations}
 	return []PoolOp{{"add", poolsPath + "-", entry}, added.mark(addedBy, by)}
 }
 
 // Scale sets the pool's number of machines.
 func (p *LivePool) Scale(machines int) []PoolOp {
-	return []PoolOp{{"add", p.path + "/quantity", &machines}}
+	return []PoolOp{{"add", p.Path + "/quantity", &machines}}
 }
 
 // Remove takes the pool away, and with it all its machines at once.
-func (p *LivePool) Remove() []PoolOp { return []PoolOp{{Op: "remove", Path: p.path}} }
+func (p *LivePool) Remove() []PoolOp { return []PoolOp{{Op: "remove", Path: p.Path}} }
 
 // Pause keeps the pool from going on with a roll, as the work of by.
 func (p *LivePool) Pause(by string) []PoolOp {
-	return []PoolOp{{"add", p.path + "/paused", true}, p.mark(pausedBy, by)}
+	return []PoolOp{{"add", p.Path + "/paused", true}, p.mark(pausedBy, by)}
 }
 
 // Unpause takes back Pause.
 func (p *LivePool) Unpause() []PoolOp {
-	unmark := PoolOp{Op: "remove", Path: p.path + annotationsPath}
+	unmark := PoolOp{Op: "remove", Path: p.Path + annotationsPath}
 	if len(p.annotations) > 1 {
 		unmark.Path += "/" + strings.ReplaceAll(pausedBy, "/", "~1")
 	}
 	if !p.Paused {
 		return []PoolOp{unmark}
 	}
-	return []PoolOp{{Op: "remove", Path: p.path + "/paused"}, unmark}
+	return []PoolOp{{Op: "remove", Path: p.Path + "/paused"}, unmark}
 }
 
 const annotationsPath = "/machineDeploymentAnnotations"
@@ -183,5 +184,5 @@ func (p *LivePool) mark(key, by string) PoolOp {
 	annotations := map[string]string{}
 	maps.Copy(annotations, p.annotations)
 	annotations[key] = by
-	return PoolOp{"add", p.path + annotationsPath, annotations}
+	return PoolOp{"add", p.Path + annotationsPath, annotations}
 }
