@@ -59,7 +59,7 @@ func Mount(router chi.Router, options Options, more ...Routes) {
 	for _, routes := range more {
 		routes(s)
 	}
-	describeConfigs(s.huma.OpenAPI())
+	complete(s.huma.OpenAPI())
 
 	router.Get("/healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	router.Get("/readyz", s.readyz)

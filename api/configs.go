@@ -83,13 +83,14 @@ func (s *server) configRoutes() {
 		return configReplyOf(http.StatusOK, view), nil
 	})
 
-	replace := op(http.MethodPut, configPath, "replaceConfig", "Replace a config's block, labels and annotations", bodyOf(schemaRef(requestSchema)))
+	whole := &huma.Schema{Description: "What a GET gave, or a request.", AnyOf: []*huma.Schema{schemaRef(configSchema), schemaRef(requestSchema)}}
+	replace := op(http.MethodPut, configPath, "replaceConfig", "Replace a config's block, labels and annotations", bodyOf(whole))
 	writeRoute(s, replace, func(ctx context.Context, x *exchange, in *configWrite, options machineconfig.Options) (*wire.MachineConfig, error) {
 		return edit(ctx, x, s.Configs.Replace, in.id(), options)
 	})
 
-	part := &huma.Schema{Type: huma.TypeObject, Description: "Part of a request. In a merge patch, null unsets."}
-	writeRoute(s, op(http.MethodPatch, configPath, "patchConfig", "Change part of a config", bodyOf(part, mergePatchType, applyPatchType)), s.patch)
+	part := bodyOf(schemaRef(patchSchema), mergePatchType, applyPatchType, "application/json")
+	writeRoute(s, op(http.MethodPatch, configPath, "patchConfig", "Change part of a config", part), s.patch)
 
 	remove := op(http.MethodDelete, configPath, "deleteConfig", "Delete or release a config", nil)
 	remove.DefaultStatus = http.StatusAccepted

@@ -1,24 +1,18 @@
 package api
 
 import (
-	"encoding/json"
 	"net/http"
 	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/fastjson"
 )
 
-const (
-	configSchema  = "MachineConfig"
-	requestSchema = "MachineConfigV2"
-	schemaPrefix  = "#/components/schemas/"
-)
+const schemaPrefix = "#/components/schemas/"
 
 // Huma has these two only as globals.
 func init() {
@@ -69,7 +63,10 @@ func (fieldValue) Schema(huma.Registry) *huma.Schema {
 
 type anyObject struct{}
 
-func (anyObject) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Type: huma.TypeObject} }
+// Schema spells out that any member is allowed, or generators would allow none.
+func (anyObject) Schema(huma.Registry) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true}
+}
 
 func schemaRef(name string) *huma.Schema { return &huma.Schema{Ref: schemaPrefix + name} }
 
@@ -96,8 +93,8 @@ func operationAt(spec *huma.OpenAPI, method, path string) *huma.Operation {
 	}[method]
 }
 
-// describeConfigs adds what Go's types cannot say: the request, and every driver's block.
-func describeConfigs(spec *huma.OpenAPI) {
+// complete finishes the document, once every route is in it.
+func complete(spec *huma.OpenAPI) {
 	schemas := spec.Components.Schemas.Map()
 	for _, schema := range schemas {
 		// Later releases may add to any reply, so no client should take these for closed.
@@ -105,37 +102,8 @@ func describeConfigs(spec *huma.OpenAPI) {
 			schema.AdditionalProperties = nil
 		}
 	}
-	config := schemas[configSchema]
-	request := &huma.Schema{
-		Type: huma.TypeObject,
-		Description: "A request has a generateName and exactly one driver block, or a preset. Any other node driver that is " +
-			"active in Rancher takes a block named <driver>Config. Terraform's and Rancher's spellings are accepted too.",
-		Required: []string{"generateName"},
-		Properties: map[string]*huma.Schema{
-			"generateName":   {Type: huma.TypeString, Description: "The config is named nc-<generateName>-<5 random characters>."},
-			"fleetNamespace": {Type: huma.TypeString, Default: wire.DefaultNamespace},
-		},
+	describeConfigs(schemas)
+	for _, schema := range schemas {
+		tuckDefaults(schema)
 	}
-	for _, shared := range []string{"labels", "annotations", "preset", "driftPolicy", "suspended"} {
-		request.Properties[shared] = config.Properties[shared]
-	}
-	for _, driver := range drivers.NewCatalog(nil).All() {
-		name := strings.ToUpper(driver.Block[:1]) + driver.Block[1:]
-		block := *driver.JSONSchema()
-		block.Schema = ""
-		schemas[name], request.Properties[driver.Block] = humaSchema(&block), schemaRef(name)
-		// A config that came from a manifest or by adoption need not keep a request's rules.
-		config.Properties[driver.Block] = &huma.Schema{
-			Type: huma.TypeObject, AdditionalProperties: fieldValue{}.Schema(nil),
-			Description: "The fields of " + name + " that are set, with secrets as (secret).",
-		}
-	}
-	schemas[requestSchema] = request
-}
-
-func humaSchema(schema *drivers.JSONSchema) *huma.Schema {
-	converted := &huma.Schema{}
-	encoded, _ := json.Marshal(schema) // a table's schema always encodes, and decodes again
-	_ = json.Unmarshal(encoded, &converted.Extensions)
-	return converted
 }

@@ -39,6 +39,11 @@ func TestRequestsAndRepliesKeepToTheOpenAPIDocument(t *testing.T) {
 		}
 	}
 
+	s.ok(check("MachineConfigPatch", []byte(`{"labels": {"env": null}, "driftPolicy": null, "amazonec2Config": {"httpTokens": null, "ami": "ami-2"}}`)))
+	if check("MachineConfigPatch", []byte(`{"amazonec2Config": {"monitoring": "yes"}}`)) == nil {
+		t.Error("the document does not type a patch")
+	}
+
 	created := s.Do("POST", "/machine-configs?wait=60s", request).Want(201)
 	config := s.Use(s.rancher, created.Config(), "prod", 3)
 	s.outsideEdit(config, object{"openPort": []string{"22"}})
