@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/api"
+	"github.com/paddock/paddock/internal/document"
 )
 
 func (a *App) listen() (net.Listener, error) {
@@ -80,7 +81,7 @@ func (c *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	info, err := os.Stat(c.cert)
 	if err == nil && (c.loaded == nil || !info.ModTime().Equal(c.modified)) {
 		var certificate tls.Certificate
-		if certificate, err = tls.LoadX509KeyPair(c.cert, c.key); err == nil {
+		if certificate, err = c.read(); err == nil {
 			c.loaded, c.modified = &certificate, info.ModTime()
 		}
 	}
@@ -88,4 +89,19 @@ func (c *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 		return nil, err
 	}
 	return c.loaded, nil
+}
+
+func (c *certificateFiles) read() (tls.Certificate, error) {
+	var pair [2][]byte
+	for i, path := range []string{c.cert, c.key} {
+		var err error
+		if pair[i], err = os.ReadFile(path); err != nil {
+			return tls.Certificate{}, err
+		}
+		// PEM allows any bytes between its blocks, so what is no text is tried as it is.
+		if text, err := document.ReadText(pair[i]); err == nil {
+			pair[i] = []byte(text)
+		}
+	}
+	return tls.X509KeyPair(pair[0], pair[1])
 }

@@ -1,13 +1,16 @@
 package app
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/paddock/paddock/internal/document"
 )
 
 // Settings are the server's flags. Each is also the environment variable PADDOCK_<FLAG>.
@@ -45,13 +48,21 @@ func secretSetting(name, value, file string) (string, error) {
 	if value != "" {
 		return "", fmt.Errorf("both %s and %s_FILE are set: keep one", name, name)
 	}
-	content, err := os.ReadFile(file)
+	content, err := readText(file)
+	if content = strings.TrimSpace(content); err == nil && content == "" {
+		err = errors.New("the file is empty")
+	}
 	if err != nil {
 		return "", fmt.Errorf("%s_FILE: %w", name, err)
 	}
-	content = bytes.TrimSpace(bytes.TrimPrefix(content, []byte("\uFEFF")))
-	if len(content) == 0 || bytes.ContainsRune(content, 0) {
-		return "", fmt.Errorf("%s_FILE: %s is empty or is not UTF-8 text", name, file)
+	return content, nil
+}
+
+// readText reads UTF-8, or UTF-16 as PowerShell writes it. Its errors leave out the path, which may be a secret in the wrong setting.
+func readText(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", fmt.Errorf("the file cannot be read: %w", failed.Err)
 	}
-	return string(content), nil
+	return document.ReadText(data)
 }

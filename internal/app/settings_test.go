@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
@@ -66,6 +69,8 @@ func TestAWrongSettingStopsStartUpAndIsNamed(t *testing.T) {
 		{"missing", "RANCHER_TOKEN_FILE", func(s *app.Settings) { s.RancherToken, s.RancherTokenFile = "", missing }},
 		{"missing", "RANCHER_CA_FILE", func(s *app.Settings) { s.RancherCAFile = missing }},
 		{"zero", "RANCHER_CONCURRENCY", func(s *app.Settings) { s.RancherConcurrency = 0 }},
+		{"the token in place of its file", "ADMIN_TOKEN_FILE", func(s *app.Settings) { s.AdminToken, s.AdminTokenFile = "", secret }},
+		{"no text", "ADMIN_TOKEN_FILE", func(s *app.Settings) { s.AdminToken, s.AdminTokenFile = "", fileOf(t, secret+"\x00") }},
 		{"a folder", "ADMIN_TOKEN_FILE", func(s *app.Settings) { s.AdminToken, s.AdminTokenFile = "", t.TempDir() }},
 		{"negative", "RATE_LIMIT", func(s *app.Settings) { s.RateLimit = -1 }},
 	} {
@@ -85,15 +90,25 @@ func TestSecretsAreReadFromFilesAsEditorsSaveThem(t *testing.T) {
 	rancher := sandboxtest.Start(t, sandbox.Options{TLS: true})
 	server := apptest.Start(t, apptest.Settings(t, testenv.PostgresURL(t), rancher))
 	first := server.Create(droplet("first"))
-	s := &server.Settings
-	for value, file := range map[*string]*string{
-		&s.DatabaseURL: &s.DatabaseURLFile, &s.EncryptionKey: &s.EncryptionKeyFile, &s.AdminToken: &s.AdminTokenFile, &s.RancherToken: &s.RancherTokenFile,
+	asValues := server.Settings
+	for name, saved := range map[string]encoding.Encoding{
+		"utf-8": unicode.UTF8BOM, "utf-16le": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), "utf-16be": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
-		*file, *value = fileOf(t, "\uFEFF"+*value+" \r\n"), ""
+		server.Settings = asValues
+		s := &server.Settings
+		for value, file := range map[*string]*string{
+			&s.DatabaseURL: &s.DatabaseURLFile, &s.EncryptionKey: &s.EncryptionKeyFile, &s.AdminToken: &s.AdminTokenFile, &s.RancherToken: &s.RancherTokenFile,
+		} {
+			content, err := saved.NewEncoder().String(*value + " \r\n")
+			if err != nil {
+				t.Fatal(err)
+			}
+			*file, *value = fileOf(t, content), ""
+		}
+		server.Restart()
+		server.Get(first)
+		server.Create(droplet(name))
 	}
-	server.Restart()
-	server.Get(first)
-	server.Create(droplet("second"))
 }
 
 func TestAGeneratedKeyIsKeptAndNeverMadeAgain(t *testing.T) {

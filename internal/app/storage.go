@@ -63,19 +63,19 @@ func (s StoreSettings) keyring(postgres bool) (*seal.Keyring, error) {
 // generatedKey reads the data folder's key, and makes one only if there is no database yet.
 func generatedKey(dir string) (string, error) {
 	path := filepath.Join(dir, KeyFile)
-	key, err := os.ReadFile(path)
+	key, err := readText(path)
 	if errors.Is(err, os.ErrNotExist) {
 		if _, err := os.Stat(filepath.Join(dir, store.SQLiteFile)); err == nil {
 			return "", fmt.Errorf("%s holds a database but not its %s: restore that file, or set PADDOCK_ENCRYPTION_KEY", dir, KeyFile)
 		}
 		if err = writeKey(path); err == nil {
-			key, err = os.ReadFile(path)
+			key, err = readText(path)
 		}
 	}
 	if err != nil {
-		return "", fmt.Errorf("PADDOCK_DATA_DIR: %w", err)
+		return "", fmt.Errorf("PADDOCK_DATA_DIR: %s: %w", path, err)
 	}
-	return string(key), nil
+	return key, nil
 }
 
 // writeKey leaves either a whole key on disk or none, whenever the process dies.

@@ -66,7 +66,8 @@ func Run(ctx context.Context, given Settings, out io.Writer, log *slog.Logger) e
 			return errors.Join(err, server.Close())
 		}
 	}
-	_, _ = fmt.Fprintf(out, welcome, server.URL, token, link, stage.url, tour.Failing.Namespace+"/"+tour.Failing.Name, brokenImage)
+	program, _ := os.Executable() // without it, the client is looked for elsewhere
+	_, _ = fmt.Fprintf(out, welcome, server.URL, token, link, stage.url, tour.Failing.Namespace+"/"+tour.Failing.Name, brokenImage, clientHint(program))
 	return server.Wait(ctx)
 }
 
@@ -118,7 +119,7 @@ Roll out an image that the cloud refuses:
 Or use the client:
 
   export PADDOCK_URL=%[1]s PADDOCK_TOKEN=%[2]s
-  go run ./cmd/paddock get
+  %[7]s
 
 Press Ctrl-C to stop.
 `
