@@ -24,6 +24,7 @@ type commandLine struct {
 
 	Serve   serveCommand   `cmd:"" default:"withargs" help:"Serve. This is the default."`
 	Demo    demoCommand    `cmd:"" help:"Serve with example configs and a simulated Rancher."`
+	Doctor  doctorCommand  `cmd:"" help:"Check a Rancher, its token and its roles, and print the fix for each miss."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
 	tokenCommands   `embed:""`

@@ -71,7 +71,7 @@ func Start(ctx context.Context, settings Settings, log *slog.Logger) (_ *App, er
 	if settings.ConsentTTL < time.Second {
 		return nil, errors.New("PADDOCK_CONSENT_TTL must be 1s or more, as in 1h")
 	}
-	client, err := a.connectRancher()
+	client, err := settings.Connect(a.observeRancherCall)
 	if err != nil {
 		return nil, err
 	}

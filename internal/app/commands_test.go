@@ -13,6 +13,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
+	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -184,4 +185,19 @@ func TestASettingThatCannotBeReadIsNamed(t *testing.T) {
 			t.Errorf("%s=many gave %v: %s", variable, err, output)
 		}
 	}
+}
+
+func TestDoctorTakesTheServersSettingsAndFailsOnAMiss(t *testing.T) {
+	t.Parallel()
+	rancher := sandboxtest.Start(t, sandbox.Options{TLS: true, Machines: sandbox.V1Beta2})
+	settings := apptest.Settings(t, "", rancher)
+	if printed := run(t, settings, "doctor", "--write-test", "--workspace", "team-a"); !strings.Contains(printed, "deleted the Amazonec2Config team-a/") {
+		t.Errorf("it printed:\n%s", printed)
+	}
+	if files, _ := os.ReadDir(settings.DataDir); len(files) > 0 {
+		t.Errorf("it made %v", files)
+	}
+	rancher.SetToken("token-new:other")
+	refuses(t, settings, "1 check failed", "doctor")
+	refuses(t, apptest.Settings(t, "", nil), "PADDOCK_RANCHER_URL", "doctor")
 }

@@ -26,9 +26,8 @@ type RancherSettings struct {
 	ConsentTTL time.Duration `name:"consent-ttl" default:"1h" help:"How long a consent or a deletion may wait to be carried out before it lapses."`
 }
 
-// connectRancher gives nil when no Rancher is configured. It sends nothing.
-func (a *App) connectRancher() (*rancher.Client, error) {
-	s := a.settings.RancherSettings
+// Connect gives nil when no Rancher is configured. It sends nothing. observe may be nil.
+func (s RancherSettings) Connect(observe func(method string, status int, took time.Duration)) (*rancher.Client, error) {
 	hasToken := s.RancherToken != "" || s.RancherTokenFile != ""
 	switch {
 	case s.RancherConcurrency < 1 || s.RancherConcurrency > 256:
@@ -45,7 +44,7 @@ func (a *App) connectRancher() (*rancher.Client, error) {
 	}
 	config := rancher.Config{
 		URL: strings.TrimSpace(s.RancherURL), Token: s.RancherToken, TokenFile: s.RancherTokenFile,
-		UserAgent: "paddock/" + version.String(), Observe: a.observeRancherCall,
+		UserAgent: "paddock/" + version.String(), Observe: observe,
 	}
 	if s.RancherCAFile != "" {
 		var err error

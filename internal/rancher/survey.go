@@ -29,8 +29,8 @@ type Survey struct {
 
 // Survey reads Rancher's version, Fleet workspaces and node drivers, each sorted by name.
 func (c *Client) Survey(ctx context.Context) (Survey, error) {
-	var version management.Setting
-	if err := c.readManagement(ctx, managementCall(management.SettingType, "server-version"), "", &version); err != nil {
+	version, err := c.Version(ctx)
+	if err != nil {
 		return Survey{}, err
 	}
 	workspaces, err := listManagement(ctx, c, management.FleetWorkspaceType,
@@ -55,7 +55,7 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 		}
 	}
 
-	survey := Survey{Version: cmp.Or(version.Value, version.Default), Drivers: driverSchemas(nodeDrivers, schemas)}
+	survey := Survey{Version: version, Drivers: driverSchemas(nodeDrivers, schemas)}
 	for _, workspace := range workspaces {
 		name := cmp.Or(workspace.Name, workspace.ID)
 		survey.Workspaces = append(survey.Workspaces, name)

@@ -11,8 +11,8 @@ import (
 
 var firstOptOut = version.MajorMinor(2, 10)
 
-// takesOptOut is true of a version that is unknown or is a development build's.
-func takesOptOut(rancherVersion string) bool {
+// TakesOptOut reports whether a Rancher knows that annotation. It is true of a version that is unknown or is a development build's.
+func TakesOptOut(rancherVersion string) bool {
 	parsed, err := version.ParseGeneric(rancherVersion)
 	return err != nil || parsed.AtLeast(firstOptOut)
 }

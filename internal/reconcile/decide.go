@@ -109,7 +109,7 @@ func decideCreate(config *machineconfig.Config, w world) step {
 		return step{action: verify, needsOwner: true}
 	}
 	annotations := config.Spec.Annotations()
-	if takesOptOut(w.rancherVersion) {
+	if TakesOptOut(w.rancherVersion) {
 		annotations[machineconfig.NoCreatorAnnotation] = "true"
 	}
 	owners := []machineconfig.Owner{namespaceOwner(config, w)}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -22,6 +23,7 @@ var managementTypes = map[string]func(*Rancher) []Object{
 	"fleetWorkspace":  (*Rancher).fleetWorkspaces,
 	"cloudCredential": (*Rancher).cloudCredentials,
 	"setting":         (*Rancher).settings,
+	"token":           (*Rancher).tokens,
 }
 
 func collectionName(typeName string) string { return strings.ToLower(typeName) + "s" }
@@ -148,4 +150,13 @@ func (r *Rancher) settings() []Object {
 		{"id": "k8s-version", "name": "k8s-version", "value": ""},
 		{"id": "server-version", "name": "server-version", "value": locked(r, &r.release).Version},
 	}
+}
+
+func (r *Rancher) tokens() []Object {
+	name, _, _ := strings.Cut(r.Token(), ":")
+	token := Object{"id": name, "name": name, "expiresAt": "", "ttl": 0}
+	if expiry := locked(r, &r.tokenExpiry); !expiry.IsZero() {
+		token["expiresAt"], token["ttl"] = expiry.UTC().Format(time.RFC3339), time.Until(expiry).Milliseconds()
+	}
+	return []Object{token}
 }

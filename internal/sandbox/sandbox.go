@@ -67,6 +67,7 @@ type Rancher struct {
 	mu           sync.Mutex
 	release      Release
 	token        string
+	tokenExpiry  time.Time
 	user         string
 	fault        Fault
 	faultChanged chan struct{}
@@ -161,6 +162,9 @@ func (r *Rancher) Token() string { return locked(r, &r.token) }
 
 // SetToken replaces the token, as a rotation would. Open watches go on.
 func (r *Rancher) SetToken(token string) { store(r, &r.token, token) }
+
+// SetTokenExpiry is the end that /v3 gives for the token, which is accepted all the same. At first it has none.
+func (r *Rancher) SetTokenExpiry(at time.Time) { store(r, &r.tokenExpiry, at) }
 
 // SetRelease upgrades or downgrades the simulator.
 func (r *Rancher) SetRelease(release Release) { store(r, &r.release, release) }
