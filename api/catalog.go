@@ -76,7 +76,7 @@ func (s *server) rancher(ctx context.Context, x *exchange, _ *struct{}) (*reply[
 		Reachable: status.Trouble == "" && status.Described, Message: status.Trouble, Version: status.Version, FleetNamespaces: []string{},
 	}
 	for _, workspace := range status.Workspaces {
-		if x.caller.Can(wire.RoleViewer, workspace) {
+		if x.caller.CanWithin(wire.RoleViewer, workspace) {
 			summary.FleetNamespaces = append(summary.FleetNamespaces, workspace)
 		}
 	}

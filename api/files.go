@@ -85,7 +85,7 @@ func (s *server) readFile(ctx context.Context, x *exchange) (documents []documen
 
 // readLarge reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
 func (s *server) readLarge(ctx context.Context, x *exchange, read func([]byte) error) error {
-	if scope := x.caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
+	if x.caller.Scope(wire.RoleEditor).Empty() {
 		return core.Errorf(wire.CodeForbidden, "Writing takes the editor role.")
 	}
 	data, err := x.bytes(document.MaxApplyBytes)

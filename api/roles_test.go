@@ -16,7 +16,6 @@ import (
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
-	"github.com/paddock/paddock/test/testenv"
 )
 
 // roleCallers are in the order of a roleRow's statuses. The outsider is another team's operator.
@@ -133,8 +132,24 @@ func roleRows() []roleRow {
 	return rows
 }
 
+// wantByTeam has the rows that differ where the callers share a namespace, and teams part them.
+var wantByTeam = map[string][len(roleCallers)]int{
+	"POST /adopt":        {401, 422, 403, 403, 200, 200}, // as for an object that Rancher lacks
+	"GET /quotas/{name}": {401, 200, 200, 200, 200, 200},
+}
+
 func TestEveryRouteAnswersEveryRoleAsItShould(t *testing.T) {
-	s := newRoleStage(t)
+	t.Run("by namespace", func(t *testing.T) {
+		t.Parallel()
+		tryEveryRoute(t, newRoleStage(t, "ledger", "payroll"), nil)
+	})
+	t.Run("by team", func(t *testing.T) {
+		t.Parallel()
+		tryEveryRoute(t, newRoleStage(t, "ledger, team: books", "ledger, team: payroll"), wantByTeam)
+	})
+}
+
+func tryEveryRoute(t *testing.T, s *roleStage, instead map[string][len(roleCallers)]int) {
 	untried := s.operations()
 	for _, row := range roleRows() {
 		method, pattern, _ := strings.Cut(row.call, " ")
@@ -143,6 +158,9 @@ func TestEveryRouteAnswersEveryRoleAsItShould(t *testing.T) {
 		}
 		bare, _, _ := strings.Cut(pattern, "?")
 		delete(untried, method+" "+bare)
+		if want, differs := instead[row.call]; differs {
+			row.want = want
+		}
 		for i, caller := range roleCallers {
 			path, body := s.fill(pattern, row)
 			id := s.unique("request")
@@ -160,7 +178,7 @@ func TestEveryRouteAnswersEveryRoleAsItShould(t *testing.T) {
 	}
 }
 
-// roleStage is a server on which the team ledger has a token for each role.
+// roleStage is a server with a token for each role over the team books, in the namespace ledger.
 type roleStage struct {
 	*apptest.Server
 	rancher *sandbox.Rancher
@@ -170,7 +188,8 @@ type roleStage struct {
 	names   int
 }
 
-func newRoleStage(t *testing.T) *roleStage {
+// newRoleStage takes how the grants of the insiders and of the outsider go on after "fleetNamespace: ".
+func newRoleStage(t *testing.T, inside, outside string) *roleStage {
 	rancher := sandboxtest.Memory(t)
 	for _, team := range []string{"ledger", "payroll"} {
 		if err := rancher.AddNamespace(team); err != nil {
@@ -185,15 +204,15 @@ func newRoleStage(t *testing.T) *roleStage {
 	s := &roleStage{Server: apptest.Start(t, settings), rancher: rancher, tokens: map[string]string{}, entries: map[string]string{
 		"/binding-rules": `{selector: "false", grants: [{role: viewer, fleetNamespace: ledger}]}`,
 		"/policies":      `{expression: "true", fleetNamespaces: [ledger]}`,
-		"/rollout-rules": `{clusterSelector: env=none, approvals: 1, fleetNamespaces: [ledger]}`,
+		"/rollout-rules": `{clusterSelector: "env=none,team=books", approvals: 1, fleetNamespaces: [ledger]}`,
 		"/quotas":        `{maxConfigs: 1000}`,
-		"/presets":       `{config: {digitaloceanConfig: {region: ams3}}, fleetNamespaces: [ledger]}`,
+		"/presets":       `{config: {labels: {team: books}, digitaloceanConfig: {region: ams3}}, fleetNamespaces: [ledger]}`,
 		"/receivers":     `{scheme: standard, secret: "` + secret + `", action: create, grants: [{role: editor, fleetNamespace: ledger}]}`,
 		"/subscriptions": `{url: "` + subscriber.URL + `", secret: "` + secret + `", events: [machineconfig.held]}`,
 	}}
 	for caller, grant := range map[string]string{
-		"outsider": "operator, fleetNamespace: payroll", "viewer": "viewer, fleetNamespace: ledger", "editor": "editor, fleetNamespace: ledger",
-		"operator": "operator, fleetNamespace: ledger", "admin": `admin, fleetNamespace: "*"`,
+		"outsider": "operator, fleetNamespace: " + outside, "viewer": "viewer, fleetNamespace: " + inside, "editor": "editor, fleetNamespace: " + inside,
+		"operator": "operator, fleetNamespace: " + inside, "admin": `admin, fleetNamespace: "*"`,
 	} {
 		_, s.tokens[caller] = s.token(grant)
 	}
@@ -267,7 +286,7 @@ func (s *roleStage) spareToken() ([]string, string) {
 
 func (s *roleStage) stray() ([]string, string) {
 	name := s.unique("stray")
-	if _, err := s.rancher.Create("DigitaloceanConfig", "ledger", name, sandbox.Object{"region": "ams3"}); err != nil {
+	if _, err := s.rancher.Create("DigitaloceanConfig", "ledger", name, sandbox.Object{"region": "ams3", "metadata": sandbox.Object{"labels": sandbox.Object{"team": "books"}}}); err != nil {
 		s.T.Fatal(err)
 	}
 	return nil, "{items: [{fleetNamespace: ledger, kind: DigitaloceanConfig, name: " + name + "}]}"
@@ -275,8 +294,7 @@ func (s *roleStage) stray() ([]string, string) {
 
 func (s *roleStage) pool() ([]string, string) {
 	cluster := s.unique("cluster")
-	s.Use(s.rancher, s.Create(roleRequest("pool", "ams3")), cluster, 3)
-	testenv.Eventually(s.T, "the pool", func() bool { return s.Do("GET", "/pools/ledger/"+cluster+"/workers", nil).Status == http.StatusOK })
+	s.UseInTeam(s.rancher, s.Create(roleRequest("pool", "ams3")), cluster, "books")
 	return []string{"ledger", cluster, "workers"}, ""
 }
 
@@ -287,7 +305,7 @@ func (s *roleStage) delivery() ([]string, string) {
 }
 
 func roleRequest(generateName, region string) string {
-	return "{generateName: " + generateName + ", fleetNamespace: ledger, digitaloceanConfig: {size: s-2vcpu-4gb, region: " + region + "}}"
+	return "{generateName: " + generateName + ", fleetNamespace: ledger, labels: {team: books}, digitaloceanConfig: {size: s-2vcpu-4gb, region: " + region + "}}"
 }
 
 func newRequest(region string) func(*roleStage) ([]string, string) {
@@ -302,7 +320,7 @@ func onConfig(body string) func(*roleStage) ([]string, string) {
 
 func onDriftedConfigInUse(body string) func(*roleStage) ([]string, string) {
 	return func(s *roleStage) ([]string, string) {
-		config := s.Use(s.rancher, s.Create(roleRequest("pool", "ams3")), s.unique("cluster"), 3)
+		config := s.UseInTeam(s.rancher, s.Create(roleRequest("pool", "ams3")), s.unique("cluster"), "books")
 		if _, err := s.rancher.Patch(config.Kind, "ledger", config.Name, sandbox.Object{"region": "fra1"}); err != nil {
 			s.T.Fatal(err)
 		}

@@ -12,7 +12,7 @@ import (
 // an operator if the config is in use, and otherwise an editor.
 func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"rollout", id}, func(w *writing) error {
-		old, err := w.loadForEdit(id)
+		old, err := w.loadForMachines(id)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, o
 // It gives no consent, and takes an editor.
 func (s *Service) Sync(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"sync", id}, func(w *writing) error {
-		old, err := w.loadForEdit(id)
+		old, err := w.loadForMachines(id)
 		if err != nil {
 			return err
 		}
@@ -99,9 +99,11 @@ func (w *writing) remove(old *Config) error {
 	orphan, plan := w.options.Orphan, newPlan(wire.ActionDelete)
 	if orphan {
 		plan.Action = wire.ActionRelease
-		if err := w.caller.Require(wire.RoleOperator, old.ID.Namespace, "Releasing a config"); err != nil {
+		if err := w.requireOverMachines(wire.RoleOperator, old, "Releasing a config"); err != nil {
 			return err
 		}
+	} else if err := w.requireOverMachines(wire.RoleEditor, old, "Deleting"); err != nil {
+		return err
 	}
 	switch {
 	case old.Removal != nil && old.Removal.Orphan == orphan && !old.Removal.Lapsed(w.now):
@@ -111,7 +113,8 @@ func (w *writing) remove(old *Config) error {
 		return core.Errorf(wire.CodeBeingDeleted, "%s is being released, and will stay in Rancher. Adopt it again to delete it.", old.ID)
 	// A config that never reached Rancher, or whose name is another's, holds up no pool.
 	case !orphan && len(old.Observed.Pools) > 0 && old.Observed.Exists():
-		return core.Errorf(wire.CodeInUse, "%s is used by %s. Remove the pool first, or release the config, which leaves it in Rancher.", old.ID, DescribePools(old.Observed.Pools))
+		return core.Errorf(wire.CodeInUse, "%s is used by %s. Remove the pool first, or release the config, which leaves it in Rancher.",
+			old.ID, describePoolsIn(w.caller.Scope(wire.RoleViewer), old.ID.Namespace, old.Observed.Pools))
 	}
 	next := old.Clone()
 	next.Serial++

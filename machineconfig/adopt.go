@@ -51,7 +51,7 @@ func (s *Service) checkIdentities(ctx context.Context, caller core.Caller, items
 		return nil, core.Refuse(wire.CodeInvalid, wire.Fault{Pointer: "/items", Detail: "items must list from 1 to 10,000 objects, each with fleetNamespace, kind and name."})
 	}
 	for _, item := range items {
-		if err := caller.Require(wire.RoleOperator, core.Clip(item.ID().Namespace, 63), "Adopting"); err != nil {
+		if err := caller.RequireWithin(wire.RoleOperator, core.Clip(item.ID().Namespace, 63), "Adopting"); err != nil {
 			return nil, err
 		}
 	}
@@ -83,8 +83,10 @@ func (s *Service) checkIdentities(ctx context.Context, caller core.Caller, items
 // adopt adds the new config to managed, so that a later item cannot take its name.
 func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID]*Config, live *liveState) error {
 	driver := shelf.driver
-	if old := managed[id]; old != nil {
+	if old := managed[id]; old != nil && old.visibleTo(w.caller) {
 		switch obstacle := old.Observed.Obstacle; {
+		case !w.caller.CanAt(wire.RoleOperator, old.Place()):
+			return w.caller.RequireAt(wire.RoleOperator, old.Place(), "Adopting")
 		case old.Driver != driver.Name:
 			return core.Errorf(wire.CodeNameTaken, "%s is already a %s config, and a name is unique in its namespace across drivers.", id, old.Driver)
 		case old.Removal != nil:
@@ -99,7 +101,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 		return RancherAway(err)
 	}
 	object := live.object(driver, id)
-	if object == nil || object.Terminating {
+	if object == nil || object.Terminating || managed[id] != nil || !object.visibleTo(w.caller) {
 		return core.Refuse(wire.CodeInvalid, wire.Fault{Code: wire.CodeUnknownObject, Detail: fmt.Sprintf("Rancher has no %s %s.", driver.Kind, id)})
 	}
 
@@ -109,6 +111,9 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 	config.Observed = Observed{
 		Written: 1, ObjectUID: object.UID, ResourceVersion: object.ResourceVersion, ObjectGeneration: object.Generation,
 		Baseline: object.Fields, Pools: live.pools(driver, id), Owner: object.OwnerCluster(),
+	}
+	if err := w.requireOverMachines(wire.RoleOperator, config, "Adopting"); err != nil {
+		return err
 	}
 	if err := w.countTowardsQuota(d, config); err != nil {
 		return err

@@ -90,7 +90,7 @@ const namesPatience = 6 * time.Second
 // they are accepted all the same: the reconciler asks again before it creates anything under a kept name.
 func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests []*request, keepNames bool) (*liveState, error) {
 	requests = slices.DeleteFunc(slices.Clone(requests), func(req *request) bool {
-		return req.driver == nil || !validID(req.id()) || !caller.Can(wire.RoleEditor, req.fleetNamespace())
+		return req.driver == nil || !validID(req.id()) || !caller.CanWithin(wire.RoleEditor, req.fleetNamespace())
 	})
 	ids := make([]wire.ID, len(requests))
 	for i, req := range requests {
@@ -102,7 +102,7 @@ func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests 
 	}
 	requests = slices.DeleteFunc(requests, func(req *request) bool { return managed[req.id()].UID != "" })
 	if !keepNames {
-		if requests, err = s.withoutFamily(ctx, requests); err != nil {
+		if requests, err = s.withoutFamily(ctx, caller, requests); err != nil {
 			return nil, err
 		}
 	}
@@ -116,7 +116,7 @@ func (s *Service) lookUpNames(ctx context.Context, caller core.Caller, requests 
 }
 
 // withoutFamily leaves out the requests that a config will match by generateName, so that applying a file again asks Rancher nothing.
-func (s *Service) withoutFamily(ctx context.Context, requests []*request) ([]*request, error) {
+func (s *Service) withoutFamily(ctx context.Context, caller core.Caller, requests []*request) ([]*request, error) {
 	known, err := s.known(ctx)
 	if err != nil || known.Trouble != "" || len(requests) == 0 {
 		return nil, err
@@ -125,7 +125,7 @@ func (s *Service) withoutFamily(ctx context.Context, requests []*request) ([]*re
 	for i, req := range requests {
 		test.AnyOf[i] = familyTerm(req.family())
 	}
-	ids, err := s.store.FindIDs(ctx, Query{Scope: core.Scope{All: true}, Terms: []TermTest{test}})
+	ids, err := s.store.FindIDs(ctx, Query{Scope: caller.Scope(wire.RoleEditor), Terms: []TermTest{test}})
 	prefixes := make(map[wire.ID]bool, len(ids))
 	for _, id := range ids {
 		prefixes[wire.ID{Namespace: id.Namespace, Name: id.Name[:max(0, len(id.Name)-suffixLength)]}] = true
@@ -155,6 +155,7 @@ func (a *application) loadCandidates(requests []*request) error {
 	if a.byName, err = a.reader.Configs(a.ctx, ids...); err != nil {
 		return err
 	}
+	maps.DeleteFunc(a.byName, func(_ wire.ID, config *Config) bool { return !config.visibleTo(a.caller) })
 	terms := map[Term]bool{}
 	for _, req := range requests {
 		if a.byName[req.id()] == nil && !a.matchesByNameAlone(req) {
@@ -165,7 +166,7 @@ func (a *application) loadCandidates(requests []*request) error {
 	if len(terms) == 0 {
 		return nil
 	}
-	found, err := a.reader.Find(a.ctx, Query{Scope: core.Scope{All: true}, Terms: []TermTest{{AnyOf: slices.Collect(maps.Keys(terms))}}})
+	found, err := a.reader.Find(a.ctx, Query{Scope: a.caller.Scope(wire.RoleEditor), Terms: []TermTest{{AnyOf: slices.Collect(maps.Keys(terms))}}})
 	for _, config := range found {
 		if family := (wire.ID{Namespace: config.ID.Namespace, Name: config.GenerateName}); config.Removal == nil {
 			a.byFamily[family] = append(a.byFamily[family], config)
@@ -188,7 +189,7 @@ func (a *application) apply(req *request) (wire.ID, error) {
 	if a.options.KeepNames {
 		needed, what = wire.RoleOperator, "Keeping names"
 	}
-	if err := a.caller.Require(needed, namespace, what); err != nil {
+	if err := a.caller.RequireWithin(needed, namespace, what); err != nil {
 		return wire.ID{}, err
 	}
 
@@ -197,7 +198,7 @@ func (a *application) apply(req *request) (wire.ID, error) {
 	case err != nil:
 		return wire.ID{}, err
 	case old != nil:
-		if err := cmp.Or(a.claims.claim(req, claim{id: old.ID}), a.mayEdit(namespace, old)); err != nil {
+		if err := cmp.Or(a.claims.claim(req, claim{id: old.ID}), a.caller.RequireAt(needed, old.Place(), what), a.mayEdit(namespace, old)); err != nil {
 			return old.ID, err
 		}
 		if old.Removal != nil {
@@ -208,9 +209,13 @@ func (a *application) apply(req *request) (wire.ID, error) {
 		}
 		return old.ID, a.edit(old, req, filing)
 	case a.matchesByNameAlone(req):
+		// All teams share a namespace's names: any one may be another team's, or be what its pools refer to.
+		if err := a.caller.Require(needed, namespace, "Choosing a new config's name"); err != nil {
+			return wire.ID{}, err
+		}
 		return req.id(), a.createNamed(req)
 	default:
-		if err := a.claims.claim(req, claim{id: req.family(), family: true}); err != nil {
+		if err := a.claims.claim(req, claim{id: req.family(), family: true, team: a.teamOf(req)}); err != nil {
 			return wire.ID{}, err
 		}
 		if err := a.nameIsFree(req); err != nil {
@@ -221,11 +226,25 @@ func (a *application) apply(req *request) (wire.ID, error) {
 }
 
 func (a *application) nameIsFree(req *request) error {
-	if req.driver == nil || a.live.object(req.driver, req.id()) == nil {
+	if req.driver == nil {
+		return nil
+	}
+	if object := a.live.object(req.driver, req.id()); object == nil || !object.visibleTo(a.caller) {
 		return nil
 	}
 	return core.Refuse(wire.CodeNameTaken, req.fault(req.name.at, wire.CodeNameTaken,
 		"Rancher already has %s, and Paddock does not manage it. Adopt it first, or remove the name to make a second config.", req.id()))
+}
+
+// teamOf gives the team among whose configs a generateName is looked for, since each team has its own.
+// It is empty where that is all that the caller may edit.
+func (a *application) teamOf(req *request) string {
+	if namespace := req.fleetNamespace(); a.caller.Can(wire.RoleEditor, namespace) {
+		return ""
+	} else if teams := a.caller.Scope(wire.RoleEditor).TeamsIn(namespace); len(teams) == 1 {
+		return teams[0]
+	}
+	return req.values.Team()
 }
 
 func (a *application) match(req *request) (*Config, error) {
@@ -237,6 +256,9 @@ func (a *application) match(req *request) (*Config, error) {
 		return named, nil
 	}
 	family := a.byFamily[req.family()]
+	if team := a.teamOf(req); team != "" {
+		family = slices.DeleteFunc(slices.Clone(family), func(config *Config) bool { return config.Spec.Team() != team })
+	}
 	switch len(family) {
 	case 0:
 		return nil, nil
@@ -281,6 +303,7 @@ func (r *request) withoutName() *request {
 type claim struct {
 	id     wire.ID
 	family bool
+	team   string
 }
 
 // claims holds the document that first resolved to each config.

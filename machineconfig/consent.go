@@ -144,7 +144,7 @@ func (w *writing) takeConsent(d *draft, next *Config, plan *wire.Plan) error {
 		return refusal
 	}
 	next.Consent = newConsent(next, until)
-	err = w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Consent to replacing machines")
+	err = w.requireOverMachines(wire.RoleOperator, next, "Consent to replacing machines")
 	if w.options.PlanDigest != "" {
 		// An editor whose harmless plan has since grown is owed the new plan, not a word about roles.
 		w.forbidden, err = cmp.Or(w.forbidden, err), nil
@@ -165,8 +165,11 @@ type Standing struct {
 // the holder tells configs apart.
 func (s Standing) draws(namespace string, before, after map[string]string) bool {
 	requirements, _ := s.Selector.Requirements()
-	return s.Scope.Has(namespace) && s.Selector.Matches(labels.Set(after)) &&
-		(!s.Selector.Matches(labels.Set(before)) || slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return before[r.Key()] != after[r.Key()] }))
+	reaches := func(set labels.Set) bool {
+		return s.Scope.Covers(core.PlaceOf(namespace, set)) && s.Selector.Matches(set)
+	}
+	return reaches(after) &&
+		(!reaches(before) || slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return before[r.Key()] != after[r.Key()] }))
 }
 
 // widensStanding says how a write brings values under a consent that was given in advance, which
@@ -201,7 +204,7 @@ func movesBaseline(old, next *Config, driver *drivers.Driver) bool {
 
 func (w *writing) mayWidenStanding(old, next *Config) error {
 	if what := widensStanding(old, next, w.driverOf(next), w.standing); what != "" && w.approved == nil {
-		return w.caller.Require(wire.RoleOperator, next.ID.Namespace, what)
+		return w.requireOverMachines(wire.RoleOperator, next, what)
 	}
 	return nil
 }

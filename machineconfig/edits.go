@@ -3,6 +3,7 @@ package machineconfig
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -91,8 +92,13 @@ func (w *writing) earlierSpec(config *Config, generation int64) (Spec, error) {
 		if err != nil {
 			return nil, err
 		}
+		joined := slices.IndexFunc(revisions, func(r *Revision) bool { return r.ofOtherTeam(w.caller, config.ID.Namespace) })
+		if joined >= 0 {
+			revisions = revisions[:joined]
+		}
 		for _, revision := range revisions {
 			spec := cloneMap(revision.Spec)
+			w.keepTeam(config, spec)
 			for _, setting := range []Path{driftPolicyPath, suspendedPath} {
 				spec.set(setting, config.Spec[setting])
 			}
@@ -100,7 +106,7 @@ func (w *writing) earlierSpec(config *Config, generation int64) (Spec, error) {
 				return spec, nil
 			}
 		}
-		if generation != 0 {
+		if generation != 0 || joined >= 0 {
 			break
 		}
 	}
@@ -115,7 +121,7 @@ func (w *writing) earlierSpec(config *Config, generation int64) (Spec, error) {
 // driver's rules say of them. It takes an editor, and for a config in use under enforce an operator.
 func (s *Service) AcceptDrift(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
 	return s.writeOne(ctx, caller, options, []any{"accept-drift", id}, func(w *writing) error {
-		old, err := w.loadForEdit(id)
+		old, err := w.loadForMachines(id)
 		if err != nil {
 			return err
 		}

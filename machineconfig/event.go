@@ -11,7 +11,7 @@ import (
 // Event makes an event about the config as it stands.
 func (c *Config) Event(kind wire.EventType, driver *drivers.Driver, by wire.Actor, now time.Time) *wire.Event {
 	event := core.NewEvent(kind, by, c.ID.Name, now)
-	event.FleetNamespace = c.ID.Namespace
+	event.FleetNamespace, event.Team, event.Shared = c.ID.Namespace, c.Spec.Team(), c.shared()
 	event.Generation = c.Generation
 	event.MachineConfigRef = &wire.ConfigRef{APIVersion: wire.APIVersion, Kind: driver.Kind, Name: c.ID.Name}
 	if kind != wire.EventDeleted && kind != wire.EventReleased {

@@ -91,7 +91,9 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 	if f.InUse != "" && f.InUse != "true" && f.InUse != "false" {
 		refuse("inUse", "inUse must be true or false.")
 	}
-	query.Terms = append(query.Terms, useTests(f)...)
+	if query.Terms = append(query.Terms, useTests(f)...); core.Storable(f.Cluster) {
+		query.Cluster = f.Cluster
+	}
 	if len(query.Terms)+len(query.ClusterTerms) > MaxFilterTests {
 		refuse("labelSelector", "A filter takes up to %d conditions.", MaxFilterTests)
 	}

@@ -29,19 +29,20 @@ const (
 type guess struct {
 	// subject is the config, or the preset of a config that is yet to be made.
 	subject      wire.ID
-	field        string
+	team, field  string
 	stored, sent drivers.Value
 }
 
 // guessesOf gives the request's guesses. Several configs may hold one secret, so it goes by its value.
 func guessesOf(d *draft) (guesses []guess) {
 	var subject wire.ID
+	team := d.spec.Team()
 	held := func(Path) drivers.Value { return drivers.Value{} }
 	switch {
 	case d.driver == nil:
 		return nil
 	case d.old != nil:
-		subject, held = d.old.ID, d.old.heldValue
+		subject, team, held = d.old.ID, d.old.Spec.Team(), d.old.heldValue
 	case d.preset != nil:
 		subject = wire.ID{Namespace: d.req.fleetNamespace(), Name: d.preset.Name}
 		held = func(path Path) (value drivers.Value) {
@@ -55,7 +56,7 @@ func guessesOf(d *draft) (guesses []guess) {
 	}
 	note := func(name string, sent drivers.Value) {
 		if stored := held(FieldPath(name)); !stored.IsEmpty() && !sent.IsEmpty() && !drivers.IsMasked(sent) {
-			guesses = append(guesses, guess{subject, name, stored, sent})
+			guesses = append(guesses, guess{subject, team, name, stored, sent})
 		}
 	}
 	for path, sent := range d.req.values {
@@ -140,7 +141,7 @@ func readTally(ctx context.Context, tx *core.Tx, key string) (tally, error) {
 
 func (g guess) event(by core.Caller, count int, now time.Time) *wire.Event {
 	event := core.NewEvent(EventSecretGuessed, by.Actor, g.subject.Name, now)
-	event.FleetNamespace = g.subject.Namespace
+	event.FleetNamespace, event.Team = g.subject.Namespace, g.team
 	event.Message = fmt.Sprintf("Sent a value for %s that is not the stored one, in a request that stored nothing. That makes %d within the hour, of %d allowed.",
 		core.Clip(g.field, 80), count, maxGuesses)
 	return event

@@ -31,7 +31,7 @@ func (w *writing) judge(d *draft, next *Config) (overridden []string, err error)
 		return nil, core.Refuse(wire.CodePolicyDenied, denials...)
 	}
 	if len(overridden) > 0 {
-		err = w.caller.Require(wire.RoleOperator, next.ID.Namespace, "Overriding a policy")
+		err = w.caller.RequireAt(wire.RoleOperator, next.Place(), "Overriding a policy")
 	}
 	return overridden, err
 }

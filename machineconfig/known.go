@@ -44,6 +44,8 @@ const (
 	ReasonUnreachable = "RancherUnreachable"
 	reasonQueued      = "Queued"
 	ReasonGone        = "Gone"
+	// ReasonInUse is that of a deletion which waits for a pool to go.
+	ReasonInUse = "InUse"
 	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
 	ReasonNameTaken = "NameTaken"
 )
@@ -123,7 +125,7 @@ func (s *Service) read(ctx context.Context, readAll func(*drivers.Catalog) []*re
 func (s *Service) confirmNamespaces(ctx context.Context, caller core.Caller, requests ...*request) error {
 	var namespaces []string
 	for _, req := range requests {
-		if namespace := req.fleetNamespace(); core.ValidNamespace(namespace) && caller.Can(wire.RoleEditor, namespace) {
+		if namespace := req.fleetNamespace(); core.ValidNamespace(namespace) && caller.CanWithin(wire.RoleEditor, namespace) {
 			namespaces = append(namespaces, namespace)
 		}
 	}

@@ -25,6 +25,8 @@ type Fleet interface {
 // PoolState is what the Service needs to know of a pool's machines.
 type PoolState struct {
 	Cluster, ClusterUID, Name string
+	// Place is that of its cluster.
+	Place core.Place
 
 	Health  wire.Health
 	Reason  wire.HealthReason
@@ -84,7 +86,7 @@ func sumUp(uses []wire.PoolUse, states []PoolState) (*wire.MachinesStatus, time.
 
 // addMachines completes the views of configs that pools use. It must be called after the configs
 // were read: a write and its pools' new health are one commit, so the pools are then no older.
-func (s *Service) addMachines(ctx context.Context, views ...*wire.MachineConfig) error {
+func (s *Service) addMachines(ctx context.Context, caller core.Caller, views ...*wire.MachineConfig) error {
 	views = slices.DeleteFunc(slices.Clone(views), func(view *wire.MachineConfig) bool { return len(view.Status.UsedBy) == 0 })
 	if len(views) == 0 {
 		return nil
@@ -95,7 +97,8 @@ func (s *Service) addMachines(ctx context.Context, views ...*wire.MachineConfig)
 	}
 	states, err := s.fleet.PoolsOf(ctx, s.store, ids...)
 	for _, view := range views {
-		machines, since := sumUp(view.Status.UsedBy, states[view.ConfigID()])
+		visible := slices.DeleteFunc(slices.Clone(states[view.ConfigID()]), func(state PoolState) bool { return !caller.CanAt(wire.RoleViewer, state.Place) })
+		machines, since := sumUp(view.Status.UsedBy, visible)
 		healthy := condition(wire.ConditionMachinesHealthy, machines.Health == wire.HealthHealthy, string(machines.Health), machines.Message)
 		if healthy.LastTransitionTime = cmp.Or(since, view.UpdatedAt); machines.Health == wire.HealthUnknown {
 			healthy.Status = "Unknown"

@@ -57,6 +57,7 @@ func (s *Service) writeMatching(ctx context.Context, caller core.Caller, filter 
 			if !slices.Contains(refusalOrder, refusal.Code) {
 				return err
 			}
+			w.shows(config)
 			w.outcome.Left = append(w.outcome.Left, wire.Left{ID: config.ID.String(), Code: refusal.Code, Detail: refusal.Summary(), Plan: refusal.Plan})
 		}
 		return nil

@@ -27,6 +27,8 @@ type Edit struct {
 	// Basis stands for all that the config's machines are made from before the edit.
 	Basis string `json:"basis"`
 	Pools []Pool `json:"pools,omitempty"`
+	// Places are those of the config, before and after, and of the pools' clusters. Whoever approves the edit holds a role at each.
+	Places []core.Place `json:"places,omitempty"`
 	// Rolls means that its plan replaces the pools' machines.
 	Rolls bool `json:"rolls,omitempty"`
 	// New is the config to make, if there is none yet.
@@ -37,7 +39,7 @@ type Edit struct {
 }
 
 func editBetween(old, next *Config) *Edit {
-	edit := &Edit{ID: next.ID, UID: next.UID, Set: Spec{}, Before: Spec{}, Pools: next.rolled()}
+	edit := &Edit{ID: next.ID, UID: next.UID, Set: Spec{}, Before: Spec{}, Pools: next.rolled(), Places: core.SortPlaces(next.places())}
 	if old == nil {
 		edit.Set = next.Spec
 		edit.New = &Config{ID: next.ID, UID: next.UID, GenerateName: next.GenerateName, Driver: next.Driver, Preset: next.Preset}
@@ -46,8 +48,16 @@ func editBetween(old, next *Config) *Edit {
 	for _, path := range changedPaths(old.Spec, next.Spec) {
 		edit.Set[path], edit.Before[path] = next.Spec[path], old.Spec[path]
 	}
-	edit.Basis = old.Basis()
+	edit.Basis, edit.Places = old.Basis(), core.SortPlaces(append(edit.Places, old.Place()))
 	return edit
+}
+
+// Scope gives what those who may see the edit are sure to hold a role over.
+func (e *Edit) Scope() core.Scope {
+	if len(e.Places) == 0 {
+		return core.Scope{Namespaces: []string{e.ID.Namespace}}
+	}
+	return core.ScopeOf(e.Places...)
 }
 
 // Basis stands for all that machines are made from. It does not change when what is due lands, nor when
@@ -103,11 +113,13 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 		return "The config has been deleted since."
 	case config.Basis() != e.Basis || !e.Intact(config):
 		return "Someone else has changed the config since."
+	case !undo && slices.ContainsFunc(config.places(), func(place core.Place) bool { return !e.Scope().Covers(place) }):
+		return "The config, or a cluster that uses it, is now outside the teams that this was approved for."
 	}
 	for _, pool := range config.rolled() {
 		at := slices.IndexFunc(e.Pools, func(p Pool) bool { return p.Key() == pool.Key() && p.ClusterUID == pool.ClusterUID })
 		if at < 0 {
-			return "The config has since come to be used by " + DescribePools([]Pool{pool}) + "."
+			return "The config has since come to be used by " + describePoolsIn(e.Scope(), e.ID.Namespace, []Pool{pool}) + "."
 		}
 		if approved := e.Pools[at].Machines; !undo && pool.Machines > approved && !pool.Autoscaled {
 			return fmt.Sprintf("Pool %s of cluster %s has grown from %d to %d machines since.", pool.Name, pool.Cluster, approved, pool.Machines)
@@ -125,7 +137,7 @@ func (e *Edit) staleness(config *Config, undo bool) string {
 // The reverse of an undo is a retry, which writes the approved values even if they never reached Rancher.
 func (e *Edit) reverse(old, next *Config, driver *drivers.Driver, undo bool) *Edit {
 	back := editBetween(next, old)
-	back.Pools, back.Rolls, back.Managers = e.Pools, e.Rolls, map[Path][]string{}
+	back.Pools, back.Places, back.Rolls, back.Managers = e.Pools, e.Places, e.Rolls, map[Path][]string{}
 	if old.Observed.Exists() && !undo {
 		held := old.Observed.Seen()
 		for name := range next.DueFields() {
@@ -194,7 +206,7 @@ func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Autho
 	}
 	switch plan := w.outcome.Items[0].Plan; {
 	case len(plan.Replaces) > 0 && !edit.Rolls:
-		return Performed{Stale: "It would now replace the machines of " + DescribePools(next.Observed.Pools) + ", which its plan did not."}, nil
+		return Performed{Stale: "It would now replace the machines of " + describePoolsIn(edit.Scope(), edit.ID.Namespace, next.Observed.Pools) + ", which its plan did not."}, nil
 	case len(plan.Replaces) == 0 && edit.Rolls && by.Undo:
 		// The step's values seem not to have reached Rancher, but only the reply may have been lost.
 		if err := w.takeConsent(d, next, plan); err != nil {
@@ -205,7 +217,7 @@ func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Autho
 		event.Change, event.Approvers = by.Change, by.Approvers
 	}
 	tx.Put(&w.batch)
-	if done.Serial, done.Reverse = next.Serial, (&Edit{ID: next.ID, UID: next.UID}); old != nil {
+	if done.Serial, done.Reverse = next.Serial, (&Edit{ID: next.ID, UID: next.UID, Places: edit.Places}); old != nil {
 		done.Reverse = edit.reverse(old, next, d.driver, by.Undo)
 	}
 	return done, nil
@@ -219,7 +231,7 @@ func (w *writing) subjectOf(edit *Edit, undo bool) (_ *Config, stale string, _ e
 	}
 	// Applying the same document has made the config under another random name.
 	family := familyTerm(wire.ID{Namespace: edit.ID.Namespace, Name: edit.New.GenerateName})
-	kin, err := w.reader.Find(w.ctx, Query{Scope: core.Scope{Namespaces: []string{edit.ID.Namespace}}, Terms: []TermTest{{AnyOf: []Term{family}}}})
+	kin, err := w.reader.Find(w.ctx, Query{Scope: edit.Scope(), Terms: []TermTest{{AnyOf: []Term{family}}}})
 	if stored[edit.ID] != nil || slices.ContainsFunc(kin, func(c *Config) bool { return c.Removal == nil && c.GenerateName == edit.New.GenerateName }) {
 		stale = "A config of this name has been made since."
 	}

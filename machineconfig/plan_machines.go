@@ -114,6 +114,9 @@ func otherClusterWarnings(config *Config) (warnings []wire.Fault) {
 	if len(config.rolled()) == len(config.Observed.Pools) {
 		return nil
 	}
+	if config.shared() {
+		return []wire.Fault{warning(wire.CodeOtherCluster, "A second cluster names %s, and gets nothing of this. Give its pool a config of its own.", config.ID.Name)}
+	}
 	for _, pool := range config.Observed.Pools {
 		if owner := config.Observed.Owner.Name; pool.Cluster != owner {
 			warnings = append(warnings, warning(wire.CodeOtherCluster,

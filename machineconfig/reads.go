@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/paddock/paddock/client/wire"
@@ -22,8 +23,8 @@ func (s *Service) Get(ctx context.Context, caller core.Caller, id wire.ID) (*wir
 	if err != nil {
 		return nil, err
 	}
-	view := known.explain(readView(config, known.Catalog.ByName(config.Driver), caller.Can(wire.RoleEditor, id.Namespace)))
-	return view, s.addMachines(ctx, view)
+	view := known.explain(readView(config.seenBy(caller), known.Catalog.ByName(config.Driver), caller.CanAt(wire.RoleEditor, config.Place())))
+	return view, s.addMachines(ctx, caller, view)
 }
 
 // List gives, in order of id, the matching configs that the caller may read.
@@ -47,10 +48,10 @@ func (s *Service) List(ctx context.Context, caller core.Caller, filter wire.Filt
 	}
 	views := make([]*wire.MachineConfig, len(configs))
 	for i, config := range configs {
-		views[i] = known.explain(readView(config, known.Catalog.ByName(config.Driver), false))
+		views[i] = known.explain(readView(config.seenBy(caller), known.Catalog.ByName(config.Driver), false))
 	}
 	list := core.PageOf(views, limit, func(view *wire.MachineConfig) string { return view.ID })
-	return list, s.addMachines(ctx, list.Items...)
+	return list, s.addMachines(ctx, caller, list.Items...)
 }
 
 // Count counts the matching configs that the caller may read.
@@ -123,6 +124,9 @@ func (s *Service) Revisions(ctx context.Context, caller core.Caller, id wire.ID,
 	revisions, err := s.store.Revisions(ctx, config.UID, cmp.Or(before, math.MaxInt64)-1, limit+1)
 	if err != nil {
 		return nil, err
+	}
+	if joined := slices.IndexFunc(revisions, func(r *Revision) bool { return r.ofOtherTeam(caller, id.Namespace) }); joined >= 0 {
+		revisions = revisions[:joined]
 	}
 	views := make([]wire.Revision, len(revisions))
 	for i, revision := range revisions {

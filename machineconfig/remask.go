@@ -2,6 +2,7 @@ package machineconfig
 
 import (
 	"context"
+	"slices"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -58,10 +59,14 @@ func MaskPlan(plan *wire.Plan, catalog *drivers.Catalog, driverName string) (cha
 }
 
 // replay gives a receipt's answer, masked as it would be today.
-func (s *Service) replay(ctx context.Context, r core.Reader, first Outcome, showUserData bool) (attempt, error) {
+func (s *Service) replay(ctx context.Context, r core.Reader, caller core.Caller, first Outcome, showUserData bool) (attempt, error) {
 	known, err := s.surveyor.KnownIn(ctx, r)
 	if err != nil {
 		return attempt{}, err
+	}
+	// A receiver or a user keeps its keys when its grants go to another team.
+	if scope := caller.Scope(wire.RoleViewer); len(scope.Teams) > 0 && slices.ContainsFunc(first.Places, func(place core.Place) bool { return !scope.Covers(place) }) {
+		return attempt{}, core.Errorf(wire.CodeKeyReused, "This Idempotency-Key was used for a request that your grants no longer cover. Use a new key for each new request.")
 	}
 	for _, view := range first.Items {
 		if driver := known.Catalog.ByName(view.Driver); driver != nil {

@@ -1,6 +1,7 @@
 package machineconfig
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -16,7 +17,7 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	}
 	var preset *Preset
 	if req.preset.text != "" {
-		if preset = w.rules.Preset(namespace, req.preset.text); preset == nil {
+		if preset = w.rules.Preset(namespace, req.preset.text); preset == nil || !preset.Spec.PresetReach(w.caller, wire.RoleEditor).Has(namespace) {
 			return core.Refuse(wire.CodeInvalid, append(slices.Clone(req.faults), req.fault(req.preset.at, wire.CodeUnknownPreset,
 				"There is no preset %s for %s.", core.Quote(req.preset.text), core.Quote(namespace)))...)
 		}
@@ -24,6 +25,9 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	d := draftNew(w.known.Catalog, req, preset)
 	if w.known.Lacks(namespace) && !d.faultAt(req.namespace.at) {
 		d.faults = append(d.faults, req.fault(req.namespace.at, wire.CodeUnknownNamespace, "%s", NoWorkspace(namespace)))
+	}
+	if err := w.assignTeam(d, namespace); err != nil {
+		return err
 	}
 	w.noteGuesses(d)
 	if err := d.refusal(); err != nil {
@@ -55,6 +59,9 @@ func (w *writing) newConfig(id wire.ID, generateName string, d *draft) *Config {
 // edit stores a request as a change to a config.
 func (w *writing) edit(old *Config, req *request, mode editMode) error {
 	d := draftEdit(req, w.driverOf(old), old, mode, w.manager())
+	if _, named := req.values[teamPath]; !named {
+		w.keepTeam(old, d.spec)
+	}
 	w.noteGuesses(d)
 	w.staging.unlock(d)
 	if err := d.refusal(); err != nil {
@@ -84,7 +91,7 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 	}
 
 	plan, needsConsent := advance(d, next, changed, w.now)
-	err := w.mayWidenStanding(d.old, next)
+	err := cmp.Or(w.mayRevise(next, changed), w.mayWidenStanding(d.old, next))
 	if err == nil {
 		err = w.measure(next, plan)
 	}

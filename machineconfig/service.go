@@ -107,14 +107,14 @@ func notFound(id wire.ID) error {
 
 // load gives a config if the caller may see it. To anyone else it does not exist.
 func load(ctx context.Context, r Reader, caller core.Caller, id wire.ID) (*Config, error) {
-	if !validID(id) || !caller.Can(wire.RoleViewer, id.Namespace) {
+	if !validID(id) || !caller.CanWithin(wire.RoleViewer, id.Namespace) {
 		return nil, notFound(id)
 	}
 	configs, err := r.Configs(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if configs[id] == nil {
+	if configs[id] == nil || !configs[id].visibleTo(caller) {
 		return nil, notFound(id)
 	}
 	return configs[id], nil

@@ -132,7 +132,7 @@ func (s *Service) StageAgain(ctx context.Context, caller core.Caller, edits []*E
 		}
 		var configs []*Config
 		for _, id := range ids {
-			if config := stored[id]; config != nil && config.Removal == nil && byID[id].Intact(config) {
+			if config := stored[id]; config != nil && config.visibleTo(caller) && config.Removal == nil && byID[id].Intact(config) {
 				configs = append(configs, config)
 			}
 		}

@@ -66,6 +66,8 @@ func (c *Config) driftMessage() string {
 	return "Changed in Rancher: " + fields + ". Roll out to restore the values, or accept the drift."
 }
 
+const conditionInUse = "InUse"
+
 // refreshConditions derives the conditions, keeping the time of each whose status stands.
 func (c *Config) refreshConditions(now time.Time) {
 	standing := c.standing()
@@ -78,9 +80,9 @@ func (c *Config) refreshConditions(now time.Time) {
 	if len(c.Observed.Drift) > 0 {
 		drifted = condition("Drifted", true, "ChangedInRancher", c.driftMessage())
 	}
-	inUse := condition("InUse", false, "NoPools", "")
+	inUse := condition(conditionInUse, false, "NoPools", "")
 	if pools := c.Observed.Pools; len(pools) > 0 {
-		inUse = condition("InUse", true, "UsedByPools", "Used by "+DescribePools(pools)+".")
+		inUse = condition(conditionInUse, true, "UsedByPools", "Used by "+DescribePools(pools)+".")
 	}
 
 	conditions := []wire.Condition{ready, synced, drifted, inUse}

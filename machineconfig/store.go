@@ -51,6 +51,8 @@ type Query struct {
 	Driver string
 	State  wire.State
 	Terms  []TermTest
+	// Cluster, unless empty, must be one in the Scope. Terms say whether it uses the config.
+	Cluster string
 	// ClusterTerms must all hold for the cluster of some pool that uses the config.
 	ClusterTerms []TermTest
 	// Healths are those that the worst of its pools may have.

@@ -40,7 +40,7 @@ func (s *Service) Unmanaged(ctx context.Context, caller core.Caller, namespace, 
 			}
 			continue
 		}
-		items, err := s.unmanagedOn(ctx, shelf, live)
+		items, err := s.unmanagedOn(ctx, query.Scope, shelf, live)
 		if err != nil {
 			return nil, err
 		}
@@ -50,8 +50,9 @@ func (s *Service) Unmanaged(ctx context.Context, caller core.Caller, namespace, 
 }
 
 func shelvesOf(query Query, known Known) []shelf {
-	namespaces := query.Scope.Namespaces
-	if query.Scope.All {
+	reach := query.Scope.Reach()
+	namespaces := reach.Namespaces
+	if reach.All {
 		namespaces = append([]string{wire.DefaultNamespace}, known.Workspaces...)
 	}
 	var shelves []shelf
@@ -65,7 +66,7 @@ func shelvesOf(query Query, known Known) []shelf {
 	return shelves
 }
 
-func (s *Service) unmanagedOn(ctx context.Context, shelf shelf, live *liveState) ([]wire.Unmanaged, error) {
+func (s *Service) unmanagedOn(ctx context.Context, scope core.Scope, shelf shelf, live *liveState) ([]wire.Unmanaged, error) {
 	objects := cloneMap(live.objects[shelf.key()])
 	if len(objects) == 0 {
 		return nil, nil
@@ -79,10 +80,11 @@ func (s *Service) unmanagedOn(ctx context.Context, shelf shelf, live *liveState)
 	}
 	var items []wire.Unmanaged
 	for name, object := range objects {
-		if !object.Terminating {
+		if !object.Terminating && scope.Covers(core.PlaceOf(shelf.namespace, object.Labels)) {
+			pools := live.pools(shelf.driver, wire.ID{Namespace: shelf.namespace, Name: name})
 			items = append(items, wire.Unmanaged{
 				Identity: wire.Identity{FleetNamespace: shelf.namespace, Kind: shelf.driver.Kind, Name: name}, Driver: shelf.driver.Name,
-				Labels: cloneMap(object.Labels), UsedBy: poolUses(live.pools(shelf.driver, wire.ID{Namespace: shelf.namespace, Name: name})),
+				Labels: cloneMap(object.Labels), UsedBy: poolUses(poolsIn(scope, shelf.namespace, pools)),
 				Warnings: s.ownerWarnings(object),
 			})
 		}

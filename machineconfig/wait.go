@@ -14,7 +14,9 @@ import (
 // committed, so nothing here may fail it: on any error the items stay as they were.
 func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outcome, options Options, showUserData bool) {
 	began := time.Now()
-	mayWait := func(item *wire.MachineConfig) bool { return caller.Can(wire.RoleEditor, item.FleetNamespace) }
+	mayWait := func(item *wire.MachineConfig) bool {
+		return caller.CanOver(wire.RoleEditor, item.FleetNamespace, item.Labels)
+	}
 	var ids []wire.ID
 	for _, item := range outcome.Items {
 		if !item.Status.State.Settled() && mayWait(item) {
@@ -25,14 +27,14 @@ func (s *Service) settle(ctx context.Context, caller core.Caller, outcome *Outco
 		heads, err := s.store.Heads(ctx, ids...)
 		return slices.DeleteFunc(slices.Clone(ids), func(id wire.ID) bool { head, exists := heads[id]; return exists && !head.State.Settled() }), err
 	})
-	s.refresh(ctx, outcome, ids, showUserData)
+	s.refresh(ctx, caller, outcome, ids, showUserData)
 	if options.WaitForMachines {
 		items := slices.DeleteFunc(slices.Clone(outcome.Items), func(item *wire.MachineConfig) bool { return !mayWait(item) })
-		s.refresh(ctx, outcome, s.awaitMachines(ctx, items, options.Wait-time.Since(began)), showUserData)
+		s.refresh(ctx, caller, outcome, s.awaitMachines(ctx, items, options.Wait-time.Since(began)), showUserData)
 	}
 }
 
-func (s *Service) refresh(ctx context.Context, outcome *Outcome, ids []wire.ID, showUserData bool) {
+func (s *Service) refresh(ctx context.Context, caller core.Caller, outcome *Outcome, ids []wire.ID, showUserData bool) {
 	if len(ids) == 0 {
 		return
 	}
@@ -43,8 +45,8 @@ func (s *Service) refresh(ctx context.Context, outcome *Outcome, ids []wire.ID, 
 	}
 	for i, item := range outcome.Items {
 		config := configs[item.ConfigID()]
-		if config != nil && config.CreatedAt.Equal(item.CreatedAt) && (!outcome.Replayed || config.Generation == item.Generation) {
-			outcome.Items[i] = known.explain(newView(config, known.Catalog.ByName(config.Driver), showUserData))
+		if config != nil && config.visibleTo(caller) && config.CreatedAt.Equal(item.CreatedAt) && (!outcome.Replayed || config.Generation == item.Generation) {
+			outcome.Items[i] = known.explain(newView(config.seenBy(caller), known.Catalog.ByName(config.Driver), showUserData))
 			outcome.Items[i].Plan, outcome.Items[i].Warnings = item.Plan, item.Warnings
 		}
 	}

@@ -21,6 +21,8 @@ type Outcome struct {
 	Left []wire.Left `json:"left,omitempty"`
 	// Digest is that of the whole write's plan.
 	Digest string `json:"digest,omitempty"`
+	// Places are those of all that the answer shows.
+	Places []core.Place `json:"places,omitempty"`
 	// Replayed means that an idempotency key was seen before, and this is the first answer.
 	Replayed bool `json:"-"`
 }
@@ -125,7 +127,7 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		s.settle(ctx, caller, &last.outcome, options, op.single)
 	}
 	if options.Within == nil {
-		_ = s.addMachines(ctx, last.outcome.Items...) // the write stands, and health is then Unknown
+		_ = s.addMachines(ctx, caller, last.outcome.Items...) // the write stands, and health is then Unknown
 	}
 	return &last.outcome, nil
 }
@@ -154,7 +156,7 @@ func (s *Service) attempt(ctx context.Context, tx *core.Tx, caller core.Caller, 
 	if first, err := key.Replay(ctx, tx); err != nil {
 		return attempt{}, err
 	} else if first != nil {
-		return s.replay(ctx, tx, *first, op.single)
+		return s.replay(ctx, tx, caller, *first, op.single)
 	}
 	w, err := s.begin(ctx, tx, caller, options)
 	if err != nil {
@@ -247,10 +249,12 @@ func (w *writing) loadForEdit(id wire.ID) (*Config, error) {
 
 // mayEdit takes nil for a config that is yet to be made.
 func (w *writing) mayEdit(namespace string, config *Config) error {
-	if err := w.caller.Require(wire.RoleEditor, namespace, "Writing"); err != nil {
+	if err := w.caller.RequireWithin(wire.RoleEditor, namespace, "Writing"); err != nil {
 		return err
 	}
 	switch {
+	case config != nil && !w.caller.CanAt(wire.RoleEditor, config.Place()):
+		return w.caller.RequireAt(wire.RoleEditor, config.Place(), "Writing")
 	case w.options.IfMatch == nil:
 		return nil
 	case config == nil:
@@ -264,10 +268,20 @@ func (w *writing) mayEdit(namespace string, config *Config) error {
 // answer adds a config to the outcome.
 func (w *writing) answer(config *Config, plan *wire.Plan, warnings []wire.Fault) {
 	w.bind(config, plan)
-	view := w.known.explain(newView(config, w.driverOf(config), w.single))
+	w.shows(config)
+	view := w.known.explain(newView(config.seenBy(w.caller), w.driverOf(config), w.single))
 	view.Plan = plan
 	view.Warnings = append(view.Warnings, warnings...)
 	w.outcome.Items = append(w.outcome.Items, view)
+}
+
+// shows notes the places that the outcome tells of, for a replay to be held to.
+func (w *writing) shows(config *Config) {
+	for _, place := range config.seenBy(w.caller).places() {
+		if !slices.Contains(w.outcome.Places, place) {
+			w.outcome.Places = append(w.outcome.Places, place)
+		}
+	}
 }
 
 func (w *writing) emit(config *Config, kind wire.EventType) *wire.Event {

@@ -18,6 +18,7 @@ var (
 		columns:    []column{{"id", "text"}, {"place", "text"}, {"state", "text"}, {"live", "boolean"}, {"request", "text"}, {"body", "text"}},
 		onConflict: ` ON CONFLICT (id) DO UPDATE SET state = excluded.state, live = excluded.live, body = excluded.body`,
 	}
+	newPlaces  = &rowSet{table: "change_places", columns: []column{{"change_id", "text"}, {"namespace", "text"}, {"team", "text"}}}
 	savedSteps = &rowSet{
 		table:      "change_steps",
 		columns:    []column{{"change_id", "text"}, {"number", "bigint"}, {"config_id", "text"}, {"under_way", "boolean"}, {"body", "text"}},
@@ -44,6 +45,11 @@ func (t *transaction) addChange(batch *change.Batch) {
 	t.queueRows() // one statement cannot update a row twice
 	t.notice.Add(change.TopicChanges, wire.ID{Name: saved.ID})
 	t.insert(savedChanges, saved.ID, saved.Position(), string(saved.State), saved.Live(), saved.Request, encode(saved))
+	if batch.New {
+		for _, place := range saved.Places {
+			t.insert(newPlaces, saved.ID, place.Namespace, asText(place.Team))
+		}
+	}
 	for _, step := range batch.Steps {
 		t.insert(savedSteps, saved.ID, int64(step.Number), step.Config.String(), step.State.UnderWay(), encode(step))
 	}
@@ -73,6 +79,13 @@ func (r reader) Changes(ctx context.Context, query change.Query) ([]*change.Chan
 			states[i] = string(state)
 		}
 		c.add(r.dialect.among("state", c.arg(r.dialect.list(states))))
+	}
+	const itsPlaces = " FROM change_places WHERE change_id = changes.id"
+	if query.Within != nil && !query.Within.All {
+		c.add("(SELECT MIN(CASE WHEN " + r.covered(&c, *query.Within, "namespace", r.byTeamColumn) + " THEN 1 ELSE 0 END)" + itsPlaces + ") = 1")
+	}
+	if query.Namespace != "" {
+		c.add("EXISTS (SELECT 1" + itsPlaces + " AND namespace = " + c.arg(query.Namespace) + ")")
 	}
 	if query.Live {
 		c.add("live")

@@ -114,7 +114,7 @@ func (r reader) Count(ctx context.Context, query machineconfig.Query) ([]machine
 
 // selectConfigs gives a query's FROM and WHERE, and apart from them its ORDER BY and LIMIT.
 func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (from, order string, args []any, err error) {
-	if query.Terms, err = r.withBundles(ctx, query.Terms); err != nil {
+	if query.Terms, err = r.withBundles(ctx, withSoleTeam(query.Terms, query.Scope)); err != nil {
 		return "", "", nil, err
 	}
 	var c conditions
@@ -140,6 +140,8 @@ func (r reader) selectConfigs(ctx context.Context, query machineconfig.Query) (f
 
 	switch namespaces := query.Scope.Namespaces; {
 	case query.Scope.All:
+	case len(query.Scope.Teams) > 0:
+		c.add(r.covered(&c, query.Scope, "c.namespace", r.byConfigLabel))
 	case len(namespaces) == 0:
 		c.add("1 = 0")
 	case len(namespaces) == 1:

@@ -14,20 +14,18 @@ import (
 // Events gives matching events.
 func (r reader) Events(ctx context.Context, query core.EventQuery) ([]*wire.Event, error) {
 	var c conditions
-	namespaces := slices.Clone(query.Scope.Namespaces)
+	scope := query.Scope
 	if query.Administrative {
-		namespaces = append(namespaces, "")
+		scope.Namespaces = append(slices.Clip(scope.Namespaces), "")
 	}
 	switch {
-	case query.Scope.All && query.Administrative:
-	case query.Scope.All:
+	case scope.All && query.Administrative:
+	case scope.All:
 		c.add("namespace <> ''")
-	case len(namespaces) == 0:
+	case scope.Empty():
 		return nil, nil
-	case len(namespaces) == 1:
-		c.add("namespace = " + c.arg(namespaces[0]))
 	default:
-		c.add(r.dialect.among("namespace", c.arg(r.dialect.list(namespaces))))
+		c.add(r.covered(&c, scope, "namespace", r.byTeamColumn))
 	}
 	c.equal("name", query.Name)
 	c.equal("type", string(query.Type))
@@ -69,5 +67,5 @@ func (t *transaction) addEvent(event *wire.Event) {
 	body, err := fastjson.Marshal(event)
 	t.failure = cmp.Or(t.failure, err)
 	t.insert(newEvents, event.Sequence, event.Time.UnixMilli(), string(event.Type), event.FleetNamespace, asText(event.Name),
-		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body), event.IsConsent())
+		asText(event.Actor.Name), event.Entrance, asText(event.RequestID), string(body), event.IsConsent(), asText(event.Team))
 }

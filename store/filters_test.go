@@ -23,8 +23,13 @@ var scopes = rapid.Custom(func(t *rapid.T) core.Scope {
 	if rapid.Bool().Draw(t, "all") {
 		return everywhere
 	}
-	return core.Scope{Namespaces: rapid.SliceOfNDistinct(rapid.SampledFrom(namespaces), 0, 3, rapid.ID).Draw(t, "namespaces")}
+	places := rapid.Custom(func(t *rapid.T) core.Place {
+		return core.Place{Namespace: rapid.SampledFrom(append([]string{"*"}, namespaces...)).Draw(t, "namespace"), Team: rapid.SampledFrom(teams).Draw(t, "team")}
+	})
+	return core.ScopeOf(rapid.SliceOfN(places, 0, 4).Draw(t, "places")...)
 })
+
+var teams = []string{"", "books", "payroll"}
 
 // orUnset leaves most parts of a query out, so that most queries match something.
 func orUnset[T any](t *rapid.T, label string, values ...T) T {
@@ -38,7 +43,7 @@ func matches(query machineconfig.Query, saved machineconfig.Saved) bool {
 			return false
 		}
 	}
-	return query.Scope.Has(config.ID.Namespace) && cmp.Or(query.Driver, config.Driver) == config.Driver &&
+	return query.Scope.Covers(core.Place{Namespace: config.ID.Namespace, Team: config.Spec.Team()}) && cmp.Or(query.Driver, config.Driver) == config.Driver &&
 		cmp.Or(query.State, config.State()) == config.State() && (!query.Unseen || config.Unseen()) &&
 		strings.Contains(saved.Index.Search, query.Search)
 }
@@ -58,6 +63,11 @@ func variedConfigs() []machineconfig.Saved {
 			if i>>term&1 == 1 {
 				config.Terms = append(config.Terms, term)
 			}
+		}
+		if team := teams[i/7%3]; team != "" {
+			config.Spec["labels.team"], config.Terms = drivers.Text(team), append(config.Terms, machineconfig.TeamTerm(team))
+		} else {
+			delete(config.Spec, "labels.team")
 		}
 		search := []string{"100%", "a_b", "axb", `c:\dir`, "größe", "1000"}[i/2%6]
 		all = append(all, machineconfig.Saved{Config: config, Index: &machineconfig.Index{Search: search, Add: config.Terms}})
@@ -131,7 +141,7 @@ func TestASaveMovesAConfigBetweenFilters(t *testing.T) {
 }
 
 func eventMatches(query core.EventQuery, event *wire.Event) bool {
-	visible := query.Scope.Has(event.FleetNamespace)
+	visible := query.Scope.Covers(core.Place{Namespace: event.FleetNamespace, Team: event.Team})
 	if event.FleetNamespace == "" {
 		visible = query.Administrative
 	}
@@ -149,6 +159,9 @@ func TestPagesOfAnyEventQueryAddUpToTheEventsThatMatchIt(t *testing.T) {
 			by := wire.Actor{Name: fmt.Sprint("actor", i%2), Entrance: []string{"api", "web"}[i/2%2], RequestID: fmt.Sprint(i % 7)}
 			event := core.NewEvent(wire.EventTypes()[i%5], by, fmt.Sprint("name", i/4%3), start.Add(time.Duration(i)*time.Second))
 			event.FleetNamespace = append([]string{""}, namespaces...)[i/3%6]
+			if event.FleetNamespace != "" {
+				event.Team = teams[i%3]
+			}
 			all = append(all, event)
 		}
 		commit(t, s, &machineconfig.Batch{Events: all})

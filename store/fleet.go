@@ -122,7 +122,7 @@ func (r reader) selectPools(query fleet.Query, seen sights) (from, order string,
 	var c conditions
 	from, id := ` FROM pools p`, "p.id"
 	// As for configs, walking one term's entries makes a page cost the same at any size. A name narrows it more.
-	tests := query.Terms
+	tests := withSoleTeam(query.Terms, query.Scope)
 	lead := slices.IndexFunc(tests, func(test machineconfig.TermTest) bool { return !test.Not && len(test.AnyOf) == 1 })
 	named := len(query.Clusters)+len(query.Configs) > 0
 	if lead >= 0 && !named {
@@ -134,6 +134,8 @@ func (r reader) selectPools(query fleet.Query, seen sights) (from, order string,
 
 	switch namespaces := query.Scope.Namespaces; {
 	case query.Scope.All:
+	case len(query.Scope.Teams) > 0:
+		c.add(r.covered(&c, query.Scope, "p.namespace", r.byClusterLabel))
 	case len(namespaces) == 0:
 		c.add("1 = 0")
 	case len(namespaces) == 1 && !named:
@@ -162,10 +164,8 @@ func (r reader) selectPools(query fleet.Query, seen sights) (from, order string,
 
 // addAmong adds nothing for no values.
 func (r reader) addAmong(c *conditions, column string, values []string) {
-	if len(values) == 1 {
-		c.add(column + " = " + c.arg(values[0]))
-	} else if len(values) > 1 {
-		c.add(r.dialect.among(column, c.arg(r.dialect.list(values))))
+	if len(values) > 0 {
+		c.add(r.oneOf(c, column, values))
 	}
 }
 
@@ -198,12 +198,19 @@ func (r reader) addHealths(c *conditions, healths []wire.Health, seen sights) {
 // addMachineFilters narrows a query of configs by their pools.
 func (r reader) addMachineFilters(ctx context.Context, c *conditions, query machineconfig.Query) error {
 	const configsOfPools = "(SELECT p.namespace || '/' || p.config FROM pools p"
+	// A team's config may be used by a cluster outside the team, of which no filter may tell.
+	byTeam := len(query.Scope.Teams) > 0
 	// The subqueries number their parameters with the whole query's.
 	within := func(add func(*conditions)) string {
 		inner := conditions{parts: []string{"NOT p.removed"}, args: c.args}
-		add(&inner)
+		if add(&inner); byTeam {
+			inner.add(r.covered(&inner, query.Scope, "p.namespace", r.byClusterLabel))
+		}
 		c.args = inner.args
 		return configsOfPools + inner.where()
+	}
+	if byTeam && query.Cluster != "" {
+		c.add("c.id IN " + within(func(inner *conditions) { inner.equal("p.cluster", query.Cluster) }) + ")")
 	}
 	if len(query.ClusterTerms) > 0 {
 		c.add("c.id IN " + within(func(inner *conditions) { r.addPoolTerms(inner, query.ClusterTerms) }) + ")")

@@ -28,6 +28,7 @@ var tables = []table{
 	{name: "receipts", sealedBy: []string{"id"}},
 	{name: "resources", sealedBy: []string{"kind", "name"}},
 	{name: "changes"},
+	{name: "change_places"},
 	{name: "change_steps"},
 	{name: "change_edits", sealedBy: []string{"change_id", "number"}},
 	{name: "pools"},

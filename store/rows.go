@@ -34,10 +34,10 @@ var (
 	newRevisions = &rowSet{table: "revisions", columns: []column{{"config_uid", "text"}, {"generation", "bigint"}, {"sealed", "bytea"}}}
 	newEvents    = &rowSet{table: "events", columns: []column{
 		{"sequence", "bigint"}, {"time", "bigint"}, {"type", "text"}, {"namespace", "text"}, {"name", "text"},
-		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"}, {"consented", "boolean"},
+		{"actor", "text"}, {"entrance", "text"}, {"request_id", "text"}, {"body", "text"}, {"consented", "boolean"}, {"team", "text"},
 	}}
 
-	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents, savedChanges, savedSteps, savedEdits, savedPools, newPoolTerms}
+	rowSets = []*rowSet{newConfigs, changedConfigs, newTerms, newRevisions, newEvents, savedChanges, newPlaces, savedSteps, savedEdits, savedPools, newPoolTerms}
 )
 
 // insert holds back a row, whose values are in the order of the set's columns.

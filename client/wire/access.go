@@ -21,10 +21,23 @@ func Roles() []Role { return []Role{RoleViewer, RoleEditor, RoleOperator, RoleAd
 // AllNamespaces in a Grant stands for every fleet namespace.
 const AllNamespaces = "*"
 
-// Grant gives a role in a fleet namespace.
+// TeamLabel is the label that says which team a config or a cluster belongs to.
+const TeamLabel = "team"
+
+// Grant gives a role in a fleet namespace, or over one team's part of it.
 type Grant struct {
 	Role           Role   `json:"role" enum:"viewer,editor,operator,admin"`
 	FleetNamespace string `json:"fleetNamespace" doc:"A fleet namespace, or * for all."`
+	Team           string `json:"team,omitempty" minLength:"1" doc:"Limits the grant to the configs and clusters whose label team has this value."`
+}
+
+// String words the grant: "editor in fleet-default for team ledger".
+func (g Grant) String() string {
+	words := string(g.Role) + " in " + g.FleetNamespace
+	if g.Team != "" {
+		words += " for team " + g.Team
+	}
+	return words
 }
 
 // Actor is who did something, as the audit log records it.

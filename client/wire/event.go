@@ -41,6 +41,8 @@ type Event struct {
 	Actor
 	// FleetNamespace is empty in an administrative event, which only admins see.
 	FleetNamespace   string         `json:"fleetNamespace,omitempty"`
+	Team             string         `json:"team,omitempty" doc:"That of the config, the cluster or the change, at the time."`
+	Shared           bool           `json:"shared,omitempty" doc:"A cluster outside the team used the config. A team's grant then shows neither message nor consented."`
 	Name             string         `json:"name" doc:"Of the config, also in an event of its pool, or of the administrative resource."`
 	Cluster          string         `json:"cluster,omitempty"`
 	Pool             string         `json:"pool,omitempty"`

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
@@ -39,6 +41,13 @@ func CheckGrants(grants []wire.Grant) (faults []wire.Fault) {
 		case !core.ValidNamespace(grant.FleetNamespace):
 			refuse("fleetNamespace", `fleetNamespace must be a name such as fleet-default, or "*" for all.`)
 		}
+		switch {
+		case grant.Team == "":
+		case grant.Role == wire.RoleAdmin:
+			refuse("team", "The admin role holds for every team. Remove team, or use operator for one team.")
+		case len(validation.IsValidLabelValue(grant.Team)) > 0:
+			refuse("team", "team must be a label's value such as ledger: up to 63 letters, digits, dashes, dots and underscores. Leave it out for all teams.")
+		}
 	}
 	return faults
 }
@@ -56,7 +65,7 @@ func GrantedNamespaces(grants []wire.Grant) []registry.Mention {
 func DescribeGrants(grants []wire.Grant) string {
 	words := make([]string, len(grants))
 	for i, grant := range grants {
-		words[i] = string(grant.Role) + " in " + grant.FleetNamespace
+		words[i] = grant.String()
 	}
 	return "Grants: " + strings.Join(words, ", ") + "."
 }

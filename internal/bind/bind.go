@@ -20,6 +20,7 @@ const maxFaults = 100
 
 // Read gives the document as a T, made of structs, maps, slices, pointers, strings, booleans,
 // integers and *document.Node. Null leaves a zero value. Top-level keys in ignored are passed over.
+// A member with the tag minLength:"1" may be left out but not empty, as a variable that was not set leaves it.
 // The error lists every fault and quotes no value.
 func Read[T any](node *document.Node, ignored ...string) (T, error) {
 	var value T
@@ -109,20 +110,27 @@ func (b *binder) readMembers(node *document.Node, into reflect.Value, pointer, n
 		}
 		return
 	}
-	fields := map[string][]int{}
+	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(into.Type()) {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			fields[key] = field.Index
+			fields[key] = field
 		}
 	}
 	for _, member := range node.Members {
 		at := pointer + core.Pointer(member.Key)
-		if index, known := fields[member.Key]; known {
-			b.read(member.Value, into.FieldByIndex(index), at, member.Key)
+		if field, known := fields[member.Key]; known && field.Tag.Get("minLength") == "1" && isBlank(member.Value) {
+			b.refuse(member.Line, at, "%s is empty. Give it a value, or leave it out.", member.Key)
+		} else if known {
+			b.read(member.Value, into.FieldByIndex(field.Index), at, member.Key)
 		} else if len(b.faults) < maxFaults {
 			b.refuse(member.Line, at, "%.80q is not a field here. %s", member.Key, hint(member.Key, slices.Sorted(maps.Keys(fields))))
 		}
 	}
+}
+
+func isBlank(node *document.Node) bool {
+	text, isScalar := node.Scalar()
+	return node.IsNull() || isScalar && text == ""
 }
 
 func hint(key string, known []string) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -95,7 +96,7 @@ func newStep(item machineconfig.StagedItem) *Step {
 	plan := item.Plan
 	step := &Step{
 		Config: item.Edit.ID, Action: plan.Action, Changes: plan.Changes, Drift: plan.Drift, Pools: plan.Replaces,
-		Dropped: item.Dropped, Progress: Progress{State: wire.StepWaiting},
+		Places: item.Edit.Places, Dropped: item.Dropped, Progress: Progress{State: wire.StepWaiting},
 	}
 	for _, warning := range slices.Concat(plan.Warnings, item.Warnings) {
 		if !slices.Contains(notOfAChange, warning.Code) && !slices.Contains(step.Warnings, warning) {
@@ -176,7 +177,7 @@ func (r *Run) summarise() {
 	fields, clusters, namespaces := map[string]bool{}, map[wire.ID]bool{}, map[string]bool{}
 	for i := range r.Steps {
 		step := &r.Steps[i]
-		namespaces[step.Config.Namespace] = true
+		namespaces[step.Config.Namespace], r.Places = true, append(r.Places, step.places()...)
 		for _, change := range step.Changes {
 			fields[change.Field] = true
 		}
@@ -191,5 +192,6 @@ func (r *Run) summarise() {
 		}
 	}
 	r.Summary.Fields, r.Summary.Clusters, r.Namespaces = slices.Sorted(maps.Keys(fields)), len(clusters), slices.Sorted(maps.Keys(namespaces))
+	r.Places = core.SortPlaces(r.Places)
 	r.recount()
 }

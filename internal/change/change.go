@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // proposalLife is how long a proposal waits for its approvals.
@@ -22,6 +23,8 @@ type Change struct {
 	Title      string   `json:"title"`
 	Reason     string   `json:"reason,omitempty"`
 	Namespaces []string `json:"namespaces"`
+	// Places are those of all its steps. Whatever is asked of the change takes a role at each.
+	Places []core.Place `json:"places,omitempty"`
 	// Request is a keyed digest of what was asked for, and Digest that of its plan.
 	Request string `json:"request"`
 	Digest  string `json:"digest"`
@@ -82,6 +85,8 @@ type Step struct {
 	Change string  `json:"change"`
 	Number int     `json:"number"`
 	Config wire.ID `json:"config"`
+	// Places are those of each config and each cluster that it touches.
+	Places []core.Place `json:"places,omitempty"`
 	// Wave is an index of the change's Waves.
 	Wave     int            `json:"wave"`
 	Action   wire.Action    `json:"action"`

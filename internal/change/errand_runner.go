@@ -127,7 +127,7 @@ func (s *Service) tryErrand(ctx context.Context, listed *Step, leading func() bo
 func (s *Service) edit(ctx context.Context, run *Run, step *Step, live *rancher.LiveCluster, leading func() bool) (stale string, err error) {
 	ops, stale := step.Ops(live)
 	if len(ops) > 0 && step.Errand == errandEdit {
-		stale, err = s.lapsed(ctx, run, step)
+		stale, err = s.lapsed(ctx, run, step, live)
 	}
 	switch {
 	case len(ops) == 0 || stale != "" || err != nil:
@@ -139,10 +139,14 @@ func (s *Service) edit(ctx context.Context, run *Run, step *Step, live *rancher.
 }
 
 // lapsed says why an edit that is yet to be made must not be: an outage has outlasted its turn, and
-// perhaps its window, or someone has changed the config of a new pool, which took no consent.
-func (s *Service) lapsed(ctx context.Context, run *Run, step *Step) (string, error) {
+// perhaps its window, the cluster has left the team, or someone has changed the config of a new pool, which took no consent.
+func (s *Service) lapsed(ctx context.Context, run *Run, step *Step, live *rancher.LiveCluster) (string, error) {
 	if !s.store.Now().Before(step.StartedAt.Add(run.Strategy.Deadline)) {
 		return fmt.Sprintf("Rancher did not take the edit within %s.", worded(run.Strategy.Deadline)), nil
+	}
+	approved := core.ScopeOf(step.places()...)
+	if !approved.Covers(core.PlaceOf(step.Config.Namespace, live.Labels)) {
+		return "The cluster is now outside the teams that this was approved for.", nil
 	}
 	if step.Action != wire.ActionAdd {
 		return "", nil
@@ -151,7 +155,7 @@ func (s *Service) lapsed(ctx context.Context, run *Run, step *Step) (string, err
 	if fault := unfitFor(step.Pool.Cluster, step.Config, configs[step.Config]); fault != nil {
 		return fault.Detail, err
 	}
-	if s.basisOf(configs[step.Config]) != step.Pool.Basis {
+	if s.basisOf(configs[step.Config]) != step.Pool.Basis || !approved.Covers(configs[step.Config].Place()) {
 		return "Someone has changed the pool's config since.", nil
 	}
 	return "", nil

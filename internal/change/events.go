@@ -46,6 +46,7 @@ func (r *Run) emit(tx *core.Tx, kind wire.EventType, by wire.Actor, message, abo
 	for _, namespace := range r.Namespaces {
 		event := core.NewEvent(kind, by, r.ID, tx.Now)
 		event.FleetNamespace, event.Change, event.Approvers, event.Message = namespace, r.ID, r.approvers(), sentence(r.Title)
+		event.Team = r.teamIn(namespace)
 		if about == "" || about == namespace {
 			event.Message = strings.TrimSpace(event.Message + " " + message)
 		}
@@ -67,7 +68,7 @@ func (r *Run) poolEvent(step *Step, now time.Time) *wire.Event {
 	edit := step.inEffect()
 	event := core.NewEvent(eventByAction[edit.Action], r.writer(), step.Config.Name, now)
 	event.FleetNamespace, event.Cluster, event.Pool, event.Change, event.Approvers = edit.FleetNamespace, edit.Cluster, edit.Pool, r.ID, r.approvers()
-	event.Message = fmt.Sprintf("From %d to %s.", edit.From, core.Count(edit.To, "machine"))
+	event.Team, event.Message = edit.Team, fmt.Sprintf("From %d to %s.", edit.From, core.Count(edit.To, "machine"))
 	return event
 }
 

@@ -118,7 +118,7 @@ func observeConfigs(ctx context.Context, r Sources, change string, steps []*Step
 		config := Config{Gone: !exists, State: head.State}
 		if record := records[step.Config]; record != nil {
 			if edit := edits[step.Number]; edit != nil {
-				config.Message, config.Landed, config.Intact = record.Message(), edit.Landed(record, step.Serial), edit.Intact(record)
+				config.Message, config.Landed, config.Intact = record.SeenFrom(edit.Scope()).Message(), edit.Landed(record, step.Serial), edit.Intact(record)
 			}
 			for _, pool := range record.Observed.Pools {
 				config.Pools = append(config.Pools, pool.Key())

@@ -16,6 +16,8 @@ type PoolEdit struct {
 	wire.PoolEdit
 	Action     wire.Action `json:"action"`
 	ClusterUID string      `json:"clusterUid"`
+	// Team is the cluster's.
+	Team string `json:"team,omitempty"`
 	// Entry is the pool's in machinePools: the one to add, or the one that an undo of its removal adds.
 	Entry json.RawMessage `json:"entry,omitempty"`
 	// Basis is a keyed digest of the config that a new pool was approved with.

@@ -73,8 +73,9 @@ func (s *Service) draftPools(ctx context.Context, caller core.Caller, wishes []p
 }
 
 func (d *poolDrafting) stepFor(ctx context.Context, wish poolWish) (*Step, *wire.Fault, error) {
+	const what = "Changing a pool"
 	id := wire.ID{Namespace: wish.FleetNamespace, Name: wish.Cluster}
-	if err := d.caller.Require(wire.RoleEditor, id.Namespace, "Changing a pool"); err != nil {
+	if err := d.caller.RequireWithin(wire.RoleEditor, id.Namespace, what); err != nil {
 		return nil, nil, err
 	}
 	if d.world.Clusters[id] == nil {
@@ -82,6 +83,10 @@ func (d *poolDrafting) stepFor(ctx context.Context, wish poolWish) (*Step, *wire
 	}
 	live, err := d.read(ctx, id)
 	if err != nil {
+		return nil, nil, err
+	}
+	place := core.PlaceOf(id.Namespace, live.Labels)
+	if err := d.caller.RequireAt(wire.RoleEditor, place, what); err != nil {
 		return nil, nil, err
 	}
 	edit, config, fault := wish.editOf(live)
@@ -93,6 +98,7 @@ func (d *poolDrafting) stepFor(ctx context.Context, wish poolWish) (*Step, *wire
 		Changes: []wire.Change{{Field: "machines", From: wire.Text(strconv.Itoa(edit.From)), To: wire.Text(strconv.Itoa(edit.To))}},
 		Pools:   []wire.PoolUse{{Cluster: edit.Cluster, Pool: edit.Pool, Machines: max(edit.From, edit.To), Roles: []wire.PoolRole{wire.PoolWorker}}},
 	}
+	step.Places, edit.Team = []core.Place{place}, place.Team
 	if live.Manager != "" {
 		(*faults)(&step.Warnings).add("", wire.CodeOtherOwner, "%s manages cluster %s, and will take this edit back when it next applies it. Make the edit there too.", live.Manager, id.Name)
 	}
@@ -127,12 +133,20 @@ func (w poolWish) editOf(live *rancher.LiveCluster) (_ *PoolEdit, config string,
 func (d *poolDrafting) completeNew(ctx context.Context, step *Step, wish poolWish, live *rancher.LiveCluster) (*wire.Fault, error) {
 	configs, err := d.store.Configs(ctx, step.Config)
 	config := configs[step.Config]
+	if config != nil && !d.caller.CanAt(wire.RoleViewer, config.Place()) {
+		config = nil
+	}
 	if fault := unfitFor(live.Name, step.Config, config); fault != nil || err != nil {
 		if fault != nil {
 			fault.Pointer = "/config"
 		}
 		return fault, err
 	}
+	// The cluster comes to own the config, and its machines are made with the config's secrets.
+	if err := d.caller.RequireAt(wire.RoleEditor, config.Place(), "Giving a config to a pool"); err != nil {
+		return nil, err
+	}
+	step.Places = append(step.Places, config.Place())
 	if step.Pool.Basis = d.basisOf(config); wish.back != nil {
 		return nil, nil
 	}

@@ -44,7 +44,7 @@ func (o Options) staging() machineconfig.Options {
 
 // Propose checks every config as a write would, and stores the plan. It changes no config, and takes an editor.
 func (s *Service) Propose(ctx context.Context, caller core.Caller, body *document.Node, options Options) (*Proposal, error) {
-	if scope := caller.Scope(wire.RoleEditor); !scope.All && len(scope.Namespaces) == 0 {
+	if caller.Scope(wire.RoleEditor).Empty() {
 		return nil, core.Errorf(wire.CodeForbidden, "Proposing a change takes the editor role.")
 	}
 	req, err := readRequest(body, options.Within)

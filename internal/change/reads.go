@@ -69,22 +69,16 @@ func (s *Service) List(ctx context.Context, caller core.Caller, filter Filter, p
 	if err != nil {
 		return nil, err
 	}
-	query := Query{Before: before, Limit: limit + 1}
+	if !core.Storable(filter.FleetNamespace) {
+		return nil, core.Refuse(wire.CodeUnreadable, wire.Fault{Pointer: "/fleetNamespace", Detail: "fleetNamespace must be the name of a namespace."})
+	}
+	query := Query{Within: new(caller.Scope(wire.RoleViewer)), Namespace: filter.FleetNamespace, Before: before, Limit: limit + 1}
 	if query.States, err = named(filter.State, wire.ChangeStates()); err != nil {
 		return nil, err
 	}
-	var visible []*Change
-	for more := true; more && len(visible) <= limit; {
-		changes, err := s.store.Changes(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		for _, change := range changes {
-			if query.Before = change.Position(); change.may(caller, wire.RoleViewer) && (filter.FleetNamespace == "" || slices.Contains(change.Namespaces, filter.FleetNamespace)) {
-				visible = append(visible, change)
-			}
-		}
-		more = len(changes) == query.Limit
+	visible, err := s.store.Changes(ctx, query)
+	if err != nil {
+		return nil, err
 	}
 	cut := core.PageOf(visible, limit, (*Change).Position)
 	list := &wire.List[*wire.StagedChange]{Items: make([]*wire.StagedChange, len(cut.Items)), NextCursor: cut.NextCursor}

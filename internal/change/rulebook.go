@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/registry"
@@ -48,18 +50,26 @@ func NewRulebook(store core.Store, surveyor machineconfig.Surveyor) *Rulebook {
 			}
 			return cmp.Or(err, found.err())
 		},
-		// Whoever is held up by a rule may read it, unless it names others' namespaces.
-		Readable: func(caller core.Caller, rule wire.RolloutRule) bool {
-			return len(caller.Grants) > 0 && !slices.ContainsFunc(rule.FleetNamespaces, func(namespace string) bool {
-				return namespace != wire.AllNamespaces && !caller.Can(wire.RoleViewer, namespace)
-			})
-		},
+		Readable: mayReadRule,
 		Describe: func(rule wire.RolloutRule) string {
 			return fmt.Sprintf("It asks for %s, with %s and %s.",
 				core.Count(rule.Approvals, "approval"), core.Count(len(rule.Windows), "window"), core.Count(len(rule.Freezes), "freeze"))
 		},
 	})
 	return b
+}
+
+// mayReadRule lets whoever is held up by a rule read it, unless it names others' namespaces or is for other teams.
+func mayReadRule(caller core.Caller, rule wire.RolloutRule) bool {
+	requirements, _ := labels.ParseToRequirements(rule.ClusterSelector)
+	reach := caller.Scope(wire.RoleViewer).ReachOf(func(team string) bool {
+		return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+			return r.Key() == wire.TeamLabel && !r.Matches(labels.Set{wire.TeamLabel: team})
+		})
+	})
+	return !reach.Empty() && !slices.ContainsFunc(rule.FleetNamespaces, func(namespace string) bool {
+		return namespace != wire.AllNamespaces && !reach.Has(namespace)
+	})
 }
 
 // inForce gives an error for a stored rule that cannot be read, so that it allows nothing.

@@ -3,7 +3,6 @@ package change
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
@@ -46,20 +45,6 @@ type Options struct {
 	BreakGlass      string
 	IdempotencyKey  string
 	KeepKey         time.Duration
-}
-
-// may reports whether the caller holds the role wherever the change has a config.
-func (c *Change) may(caller core.Caller, role wire.Role) bool {
-	return !slices.ContainsFunc(c.Namespaces, func(namespace string) bool { return !caller.Can(role, namespace) })
-}
-
-func (c *Change) require(caller core.Caller, role wire.Role, what string) error {
-	for _, namespace := range c.Namespaces {
-		if err := caller.Require(role, namespace, what); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // find gives a change if the caller may read all of it. To anyone else it does not exist.

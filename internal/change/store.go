@@ -48,6 +48,9 @@ type Query struct {
 	ID      string
 	Request string
 	States  []wire.ChangeState
+	// Within, unless nil, must cover each of a change's Places, and Namespace must be that of one.
+	Within    *core.Scope
+	Namespace string
 	// Live selects those that the planner has anything to decide about.
 	Live bool
 	// Before is a Change's Position.
@@ -62,14 +65,16 @@ func (c *Change) Position() string { return fmt.Sprintf("%015d-%s", c.CreatedAt.
 // Batch is what one write does to one change, to be put in a core.Tx.
 type Batch struct {
 	Change *Change
-	Steps  []Step
+	// New means that the change has not been stored before.
+	New   bool
+	Steps []Step
 	// Edits are stored sealed, by the number of their step.
 	Edits map[int]*machineconfig.Edit
 }
 
 // Diff gives the batch that stores a Run in place of an earlier one, or nil if they are the same.
 func Diff(before, after Run, now time.Time) *Batch {
-	batch := &Batch{Change: &after.Change, Edits: map[int]*machineconfig.Edit{}}
+	batch := &Batch{Change: &after.Change, New: before.ID == "", Edits: map[int]*machineconfig.Edit{}}
 	for i, step := range after.Steps {
 		if i >= len(before.Steps) || !step.Progress.same(before.Steps[i].Progress) {
 			batch.Steps = append(batch.Steps, step)

@@ -30,6 +30,17 @@ func eventQuery(f wire.EventFilter, caller Caller) (EventQuery, error) {
 	}, nil
 }
 
+// read leaves out of a team's events whatever may name a cluster outside it.
+func (a *Audit) read(ctx context.Context, query EventQuery) ([]*wire.Event, error) {
+	events, err := a.store.Events(ctx, query)
+	for _, event := range events {
+		if event.Shared && !query.Scope.Has(event.FleetNamespace) {
+			event.Message, event.Consented = "", nil
+		}
+	}
+	return events, err
+}
+
 // Events gives the part of the audit log that the caller may read, newest first.
 func (a *Audit) Events(ctx context.Context, caller Caller, filter wire.EventFilter, page Page) (*wire.List[*wire.Event], error) {
 	query, err := eventQuery(filter, caller)
@@ -41,7 +52,7 @@ func (a *Audit) Events(ctx context.Context, caller Caller, filter wire.EventFilt
 		return nil, err
 	}
 	query.Past, query.Limit = before, limit+1
-	events, err := a.store.Events(ctx, query)
+	events, err := a.read(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +76,7 @@ func (a *Audit) EventsAfter(ctx context.Context, caller Caller, filter wire.Even
 	})()
 	deadline, poll := time.After(wait), time.Tick(PollInterval)
 	for {
-		if events, err := a.store.Events(ctx, query); err != nil || len(events) > 0 {
+		if events, err := a.read(ctx, query); err != nil || len(events) > 0 {
 			return events, err
 		}
 		select {

@@ -14,60 +14,71 @@ type Caller struct {
 	Grants []wire.Grant
 }
 
-// Can reports whether the caller holds the role, or a higher one, in the namespace.
+// Can reports whether the caller holds the role, or a higher one, in the whole namespace. A team's
+// grant never does, so a check that knows nothing of teams lets none through.
 func (c Caller) Can(role wire.Role, namespace string) bool {
-	return slices.ContainsFunc(c.Grants, func(grant wire.Grant) bool {
-		return includes(grant, role) && (grant.FleetNamespace == wire.AllNamespaces || grant.FleetNamespace == namespace)
-	})
+	return c.CanAt(role, Place{Namespace: namespace})
+}
+
+// CanOver reports whether the caller holds the role over a config or a cluster with these labels.
+func (c Caller) CanOver(role wire.Role, namespace string, labels map[string]string) bool {
+	return c.CanAt(role, PlaceOf(namespace, labels))
+}
+
+// CanAt is CanOver for a Place that has been recorded.
+func (c Caller) CanAt(role wire.Role, place Place) bool {
+	return slices.ContainsFunc(c.Grants, func(grant wire.Grant) bool { return includes(grant, role) && placeOfGrant(grant).covers(place) })
+}
+
+// CanWithin reports whether the caller holds the role over any part of the namespace. It suits what
+// all of a namespace's teams share, and a first refusal before the thing in question is known.
+func (c Caller) CanWithin(role wire.Role, namespace string) bool {
+	return slices.ContainsFunc(c.Grants, func(grant wire.Grant) bool { return includes(grant, role) && placeOfGrant(grant).in(namespace) })
 }
 
 // IsAdmin reports whether the caller may manage Paddock itself.
 func (c Caller) IsAdmin() bool { return c.Can(wire.RoleAdmin, wire.AllNamespaces) }
 
-// Scope gives the namespaces in which the caller holds the role.
+// Scope gives all that the caller holds the role over.
 func (c Caller) Scope(role wire.Role) Scope {
-	var scope Scope
+	var places []Place
 	for _, grant := range c.Grants {
-		switch {
-		case !includes(grant, role):
-		case grant.FleetNamespace == wire.AllNamespaces:
-			return Scope{All: true}
-		case !scope.Has(grant.FleetNamespace):
-			scope.Namespaces = append(scope.Namespaces, grant.FleetNamespace)
+		if includes(grant, role) {
+			places = append(places, placeOfGrant(grant))
 		}
 	}
-	return scope
+	return ScopeOf(places...)
 }
+
+func placeOfGrant(g wire.Grant) Place { return Place{g.FleetNamespace, g.Team} }
 
 func includes(g wire.Grant, role wire.Role) bool {
 	return slices.Index(wire.Roles(), g.Role) >= slices.Index(wire.Roles(), role)
 }
 
-// Require refuses a caller who lacks the role. what says what is refused, as in "Adopting".
+// Require refuses a caller who lacks the role in the whole namespace. what says what is refused, as in "Adopting".
 func (c Caller) Require(role wire.Role, namespace, what string) error {
-	if c.Can(role, namespace) {
+	return c.RequireAt(role, Place{Namespace: namespace}, what)
+}
+
+// RequireWithin refuses a caller who holds the role over no part of the namespace.
+func (c Caller) RequireWithin(role wire.Role, namespace, what string) error {
+	if c.CanWithin(role, namespace) {
 		return nil
 	}
 	return Errorf(wire.CodeForbidden, "%s takes the %s role in %s.", what, role, namespace)
 }
 
-// Scope is a set of fleet namespaces. The zero Scope is empty.
-type Scope struct {
-	All        bool
-	Namespaces []string
-}
-
-// Has reports whether the namespace is in the scope.
-func (s Scope) Has(namespace string) bool { return s.All || slices.Contains(s.Namespaces, namespace) }
-
-// Narrow applies an optional filter.
-func (s Scope) Narrow(namespace string) Scope {
+// RequireAt refuses a caller who lacks the role at the place. It names no team that the caller cannot see.
+func (c Caller) RequireAt(role wire.Role, place Place, what string) error {
 	switch {
-	case namespace == "":
-		return s
-	case s.Has(namespace):
-		return Scope{Namespaces: []string{namespace}}
+	case c.CanAt(role, place):
+		return nil
+	case !c.CanWithin(role, place.Namespace):
+		return c.RequireWithin(role, place.Namespace, what)
+	case place.Team != "" && c.CanAt(wire.RoleViewer, place):
+		return Errorf(wire.CodeForbidden, "%s takes the %s role for team %s in %s.", what, role, place.Team, place.Namespace)
 	default:
-		return Scope{}
+		return Errorf(wire.CodeForbidden, "%s takes the %s role in %s beyond your teams.", what, role, place.Namespace)
 	}
 }

@@ -22,7 +22,7 @@ func (ForConfigs) PoolsOf(ctx context.Context, r core.Reader, configs ...wire.ID
 		for _, pool := range pools {
 			if !pool.Removed {
 				states[pool.ConfigID()] = append(states[pool.ConfigID()], machineconfig.PoolState{
-					Cluster: pool.Cluster, ClusterUID: pool.ClusterUID, Name: pool.Pool,
+					Cluster: pool.Cluster, ClusterUID: pool.ClusterUID, Name: pool.Pool, Place: pool.Place(),
 					Health: pool.Health, Reason: pool.Reason, Message: pool.Message, Since: pool.Since, Counts: pool.Counts, Awaited: pool.Awaited,
 					Size: pool.Size, Quantity: pool.Quantity, MaxUnavailable: pool.MaxUnavailable, Drains: pool.Drains,
 				})

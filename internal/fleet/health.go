@@ -166,7 +166,7 @@ func EventOf(before, pool *Pool, now time.Time) *wire.Event {
 		return nil
 	}
 	event := core.NewEvent(eventByHealth[pool.Health], wire.Actor{Name: "paddock", Entrance: "observer"}, pool.Config, now)
-	event.FleetNamespace, event.Cluster, event.Pool = pool.FleetNamespace, pool.Cluster, pool.Pool
+	event.FleetNamespace, event.Team, event.Cluster, event.Pool = pool.FleetNamespace, pool.Place().Team, pool.Cluster, pool.Pool
 	event.Health, event.Message, event.Machines = pool.Health, pool.Message, new(pool.Counts)
 	event.MachineConfigRef = &wire.ConfigRef{APIVersion: wire.APIVersion, Kind: pool.ConfigKind, Name: pool.Config}
 	return event

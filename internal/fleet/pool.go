@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Pool is the stored record of one machine pool. Its JSON form is the storage format, and is not
@@ -117,6 +118,9 @@ type Memory struct {
 
 // ConfigID names the pool's config.
 func (p *Pool) ConfigID() wire.ID { return wire.ID{Namespace: p.FleetNamespace, Name: p.Config} }
+
+// Place is that of the pool's cluster, whichever team its config belongs to.
+func (p *Pool) Place() core.Place { return core.PlaceOf(p.FleetNamespace, p.ClusterLabels) }
 
 // Has reports whether the pool has the role.
 func (s *Shape) Has(role wire.PoolRole) bool { return slices.Contains(s.Roles, role) }

@@ -30,12 +30,10 @@ func invalidNamespace(pointer, name string) wire.Fault {
 	return fault(pointer, wire.CodeInvalidValue, "%.80q cannot be a fleet namespace. Use up to 63 lower-case letters, digits and dashes.", name)
 }
 
-// knownTo leaves out other teams' namespaces. ok is false if the caller may read none of them.
-func (n Namespaces) knownTo(caller core.Caller) (known Namespaces, ok bool) {
-	known = slices.DeleteFunc(append(Namespaces{}, n...), func(namespace string) bool {
-		return namespace != wire.AllNamespaces && !caller.Can(wire.RoleViewer, namespace)
-	})
-	return known, len(caller.Grants) > 0 && (len(n) == 0 || len(known) > 0)
+// knownIn leaves out the namespaces that a reader's scope lacks. ok is false if it has none of them.
+func (n Namespaces) knownIn(scope core.Scope) (known Namespaces, ok bool) {
+	known = slices.DeleteFunc(append(Namespaces{}, n...), func(namespace string) bool { return namespace != wire.AllNamespaces && !scope.Has(namespace) })
+	return known, !scope.Empty() && (len(n) == 0 || len(known) > 0)
 }
 
 // within gives those of the namespaces that are in the scope too. ok is false if there are none.

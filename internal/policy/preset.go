@@ -88,7 +88,7 @@ func newPresets(store core.Store, lacking registry.Lacking, configs func() *mach
 		Name: "preset", Check: p.check, Describe: storedPreset.describe, Changed: changedValues,
 		Lacking: lacking, Namespaces: func(p storedPreset) []registry.Mention { return registry.Listed(p.FleetNamespaces) },
 		Readable: func(caller core.Caller, preset storedPreset) bool {
-			_, readable := preset.FleetNamespaces.knownTo(caller)
+			_, readable := preset.FleetNamespaces.knownIn(preset.Spec.PresetReach(caller, wire.RoleViewer))
 			return readable
 		},
 	})
@@ -151,7 +151,7 @@ func (p *Presets) In(ctx context.Context, caller core.Caller, namespace string) 
 	}
 	if namespace != "" {
 		entries = slices.DeleteFunc(entries, func(entry registry.Entry[storedPreset]) bool {
-			return !caller.Can(wire.RoleViewer, namespace) || !entry.Value.FleetNamespaces.scope().Has(namespace)
+			return !entry.Value.Spec.PresetReach(caller, wire.RoleViewer).Has(namespace) || !entry.Value.FleetNamespaces.scope().Has(namespace)
 		})
 	}
 	return p.show(ctx, caller, entries...)
@@ -174,7 +174,7 @@ func (p *Presets) Usable(ctx context.Context, caller core.Caller, namespace stri
 		if preset.Spec.DriftPolicy() == wire.DriftEnforce {
 			role = wire.RoleOperator
 		}
-		namespaces, somewhere := preset.FleetNamespaces.within(caller.Scope(role).Narrow(namespace))
+		namespaces, somewhere := preset.FleetNamespaces.within(preset.Spec.PresetReach(caller, role).Narrow(namespace))
 		if preset.FleetNamespaces = namespaces; somewhere && !preset.locksLostValue(catalog.ByName(preset.Driver)) {
 			usable = append(usable, entry)
 		}
@@ -198,7 +198,7 @@ func (p *Presets) show(ctx context.Context, caller core.Caller, entries ...regis
 	shown := make([]registry.Entry[Preset], len(entries))
 	for i, entry := range entries {
 		preset := entry.Value.masked(catalog.ByName(entry.Value.Driver))
-		preset.FleetNamespaces, _ = entry.Value.FleetNamespaces.knownTo(caller)
+		preset.FleetNamespaces, _ = entry.Value.FleetNamespaces.knownIn(entry.Value.Spec.PresetReach(caller, wire.RoleViewer))
 		shown[i] = registry.Entry[Preset]{Name: entry.Name, Value: preset, CreatedAt: entry.CreatedAt, UpdatedAt: entry.UpdatedAt}
 	}
 	return shown, nil

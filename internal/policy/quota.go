@@ -24,7 +24,7 @@ type Quota struct {
 }
 
 func mayReadQuota(caller core.Caller, quota Quota) bool {
-	return caller.Can(wire.RoleViewer, quota.FleetNamespace)
+	return caller.CanWithin(wire.RoleViewer, quota.FleetNamespace)
 }
 
 func (q Quota) namespaces() []registry.Mention {

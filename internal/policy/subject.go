@@ -30,7 +30,7 @@ func newSubject(catalog *drivers.Catalog, review machineconfig.Review) subject {
 			}
 			return configObject(review.Old, everyField(driver, driver.Mask(driver.Effective(review.Old.Fields), false)))
 		}),
-		"caller": sync.OnceValue(func() any { return callerObject(review.Caller, review.Config.FleetNamespace) }),
+		"caller": sync.OnceValue(func() any { return callerObject(review.Caller, review.Config) }),
 	}
 }
 
@@ -67,14 +67,17 @@ func configObject(view *wire.MachineConfig, fields any) object {
 	}
 }
 
-func callerObject(caller core.Caller, namespace string) object {
+func callerObject(caller core.Caller, config *wire.MachineConfig) object {
 	grants := make([]any, len(caller.Grants))
 	for i, grant := range caller.Grants {
-		grants[i] = object{"role": string(grant.Role), "fleetNamespace": grant.FleetNamespace}
+		shown := object{"role": string(grant.Role), "fleetNamespace": grant.FleetNamespace}
+		if grants[i] = shown; grant.Team != "" {
+			shown["team"] = grant.Team
+		}
 	}
 	var highest wire.Role
 	for _, role := range wire.Roles() {
-		if caller.Can(role, namespace) {
+		if caller.CanOver(role, config.FleetNamespace, config.Labels) {
 			highest = role
 		}
 	}

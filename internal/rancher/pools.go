@@ -28,6 +28,7 @@ const (
 type LiveCluster struct {
 	wire.ID
 	UID, ResourceVersion string
+	Labels               map[string]string
 	Terminating          bool
 	Credential           string
 	// Manager is Fleet or Helm if one of them would take an edit back, and otherwise empty.
@@ -82,7 +83,7 @@ func (c *Client) Cluster(ctx context.Context, id wire.ID) (*LiveCluster, error) 
 		return nil, err
 	}
 	meta := &raw.Metadata
-	live := &LiveCluster{ID: id, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Terminating: meta.DeletionTimestamp != nil, Credential: spec.Credential}
+	live := &LiveCluster{ID: id, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, Terminating: meta.DeletionTimestamp != nil, Credential: spec.Credential}
 	switch {
 	case meta.Annotations["objectset.rio.cattle.io/id"] != "":
 		live.Manager = "Fleet"

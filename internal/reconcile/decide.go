@@ -186,7 +186,7 @@ func metadataPatch(config *machineconfig.Config) rancher.Patch {
 func decideRemove(w world) step {
 	switch {
 	case len(w.pools) > 0:
-		return blocked(wire.StatePending, "InUse",
+		return blocked(wire.StatePending, machineconfig.ReasonInUse,
 			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, release it.")
 	case !w.verified:
 		return step{action: verify}

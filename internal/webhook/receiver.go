@@ -80,10 +80,7 @@ func (r *Receiver) checkGrants(found *faults) {
 		*found = append(*found, wrong...)
 		return
 	}
-	holds := func(role wire.Role) bool {
-		scope := core.Caller{Grants: r.Grants}.Scope(role)
-		return scope.All || len(scope.Namespaces) > 0
-	}
+	holds := func(role wire.Role) bool { return !core.Caller{Grants: r.Grants}.Scope(role).Empty() }
 	if !holds(wire.RoleEditor) {
 		found.add("grants", wire.CodeInvalidValue, "A receiver writes, so grants must hold the editor or operator role somewhere.")
 	} else if r.AllowRollout && !holds(wire.RoleOperator) {

@@ -14,7 +14,8 @@ func (s *Service) Standing(resources *core.Resources) ([]machineconfig.Standing,
 	var standing []machineconfig.Standing
 	for _, entry := range entries {
 		receiver := entry.Value
-		if !receiver.AllowRollout || receiver.Action == Delete || receiver.LabelSelector == "" {
+		scope := core.Caller{Grants: receiver.Grants}.Scope(wire.RoleOperator)
+		if !receiver.AllowRollout || receiver.Action == Delete || receiver.LabelSelector == "" && len(scope.Teams) == 0 {
 			continue
 		}
 		selector, err := labels.Parse(receiver.LabelSelector)
@@ -22,7 +23,7 @@ func (s *Service) Standing(resources *core.Resources) ([]machineconfig.Standing,
 			return nil, err
 		}
 		standing = append(standing, machineconfig.Standing{
-			Holder: "the receiver " + entry.Name, Scope: core.Caller{Grants: receiver.Grants}.Scope(wire.RoleOperator), Selector: selector,
+			Holder: "the receiver " + entry.Name, Scope: scope, Selector: selector,
 		})
 	}
 	return standing, err

@@ -77,7 +77,7 @@ func (w write) change(ctx context.Context, body *document.Node) (*machineconfig.
 	switch {
 	case at.name != "":
 		return outcomeOf(w.changeNamed(ctx, at, patch))
-	case at.namespace != "" && !w.caller.Can(wire.RoleEditor, at.namespace):
+	case at.namespace != "" && !w.caller.CanWithin(wire.RoleEditor, at.namespace):
 		return nil, core.Errorf(wire.CodeForbidden, "Writing takes the editor role in %.80q.", at.namespace)
 	case w.receiver.Action == Delete:
 		return w.configs.DeleteMatching(ctx, w.caller, filter, w.options)

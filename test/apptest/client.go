@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -195,4 +196,24 @@ func (c Client) Use(rancher *sandbox.Rancher, config *wire.MachineConfig, cluste
 	return c.Await(config, "to be used by "+cluster, func(now *wire.MachineConfig) bool {
 		return slices.ContainsFunc(now.Status.UsedBy, func(use wire.PoolUse) bool { return use.Cluster == cluster })
 	})
+}
+
+// UseInTeam is Use by a team's cluster of 3 machines. It waits until both the config and the pool have that team.
+func (s *Server) UseInTeam(rancher *sandbox.Rancher, config *wire.MachineConfig, cluster, team string) *wire.MachineConfig {
+	s.T.Helper()
+	s.Use(rancher, config, cluster, 3)
+	if err := rancher.LabelCluster(config.FleetNamespace, cluster, map[string]string{wire.TeamLabel: team}); err != nil {
+		s.T.Fatal(err)
+	}
+	reader := core.Caller{Grants: []wire.Grant{
+		{Role: wire.RoleViewer, FleetNamespace: config.FleetNamespace, Team: team},
+		{Role: wire.RoleViewer, FleetNamespace: config.FleetNamespace, Team: config.Labels[wire.TeamLabel]},
+	}}
+	testenv.Eventually(s.T, cluster+" to be in the team "+team, func() bool {
+		seen, err := s.App.Configs.Get(s.T.Context(), reader, config.ConfigID())
+		pools := s.Do("GET", "/pools?cluster="+cluster+"&clusterSelector=team%3D"+team, nil).Want(http.StatusOK)
+		return err == nil && slices.ContainsFunc(seen.Status.UsedBy, func(use wire.PoolUse) bool { return use.Cluster == cluster }) &&
+			slices.ContainsFunc(Decode[wire.List[wire.Pool]](pools).Items, func(pool wire.Pool) bool { return pool.Reason != wire.ReasonNotWatching })
+	})
+	return s.Get(config)
 }

@@ -85,8 +85,8 @@ func (c *clusterCase) blocked() fleet.Cause {
 		case c.unseen[pool.ConfigKind].Reason != "":
 		case source != nil && source.Owner != "" && source.Owner != c.name:
 			return fleet.Cause{Reason: wire.ReasonOtherOwner, Message: fmt.Sprintf(
-				"Rancher cannot render this cluster, because the config %s of its pool %s belongs to cluster %s. Give that pool a config of its own.",
-				pool.Config, pool.Name, source.Owner)}
+				"Rancher cannot render this cluster, because the config %s of its pool %s belongs to %s. Give that pool a config of its own.",
+				pool.Config, pool.Name, c.describeCluster(source.Owner))}
 		case source == nil && (config == nil || config.Observed.ToCreate() && config.State().Settled()):
 			return fleet.Cause{Reason: wire.ReasonRenderFailed, Message: fmt.Sprintf(
 				"Rancher cannot render this cluster, because the config %s of its pool %s does not exist. Restore it, or give that pool another.", pool.Config, pool.Name)}
@@ -96,6 +96,14 @@ func (c *clusterCase) blocked() fleet.Cause {
 		return fleet.Cause{Reason: wire.ReasonRenderFailed, Message: "Rancher cannot render this cluster: " + cmp.Or(c.scrub(c.spec.Why), "it gives no reason.")}
 	}
 	return fleet.Cause{}
+}
+
+// describeCluster names another cluster only if all who may read this one's pools may know of it.
+func (c *clusterCase) describeCluster(name string) string {
+	if own := c.teams[c.name]; own != "" && own != c.teams[name] {
+		return "another cluster"
+	}
+	return "cluster " + name
 }
 
 func (c *clusterCase) evidence(pool rancher.PoolSpec, blocked fleet.Cause) *fleet.Evidence {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
@@ -22,6 +23,8 @@ type snapshot struct {
 	templates map[machineconfig.Ref]*rancher.Template
 	sources   map[machineconfig.Ref]*rancher.Source
 	failures  []*failure
+	// teams are those of the clusters that name one of its configs, by the cluster's name.
+	teams map[string]string
 }
 
 func (w *workspace) snapshot(name string) *snapshot {
@@ -33,12 +36,15 @@ func (w *workspace) snapshot(name string) *snapshot {
 	if cluster == nil || w.machines == nil {
 		return s
 	}
-	s.spec = *cluster
+	s.spec, s.teams = *cluster, map[string]string{}
 	w.failures[name] = slices.DeleteFunc(w.failures[name], func(f *failure) bool { return f.recorded && !f.current() })
 	s.failures = slices.Clone(w.failures[name])
 
 	for _, pool := range cluster.Pools {
 		s.unseen[pool.ConfigKind] = w.unseen(pool.ConfigKind)
+		for _, user := range w.clusters.index[pool.Config] {
+			s.teams[user.Name] = user.Pools[0].ClusterLabels[wire.TeamLabel]
+		}
 		if k := w.kinds[pool.ConfigKind]; k != nil {
 			s.sources[machineconfig.Ref{Kind: pool.ConfigKind, Name: pool.Config}] = k.sources.items[pool.Config]
 			s.addTemplates(k, k.templates.index[configKey(pool.Config)]...)
