@@ -12,7 +12,7 @@ func (s *roleStage) credential() ([]string, string) {
 	cluster := s.unique("cluster")
 	id := s.rancher.AddCredential(s.unique("cc"), sandbox.Credential{Driver: "digitalocean"})
 	pool := sandbox.Pool{Name: "workers", Kind: "DigitaloceanConfig", ConfigName: "absent"}
-	err := s.rancher.AddClusters(sandbox.Cluster{Namespace: "ledger", Name: cluster, Credential: id, Pools: []sandbox.Pool{pool}})
+	err := s.rancher.AddClusters(sandbox.Cluster{Namespace: "ledger", Name: cluster, Labels: map[string]string{"team": "books"}, Credential: id, Pools: []sandbox.Pool{pool}})
 	if err != nil {
 		s.T.Fatal(err)
 	}
