@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Credential is one of Rancher's cloud credentials. It never holds a secret.
 type Credential struct {
@@ -20,6 +23,11 @@ type Credential struct {
 
 	Changed  []string `json:"changed,omitempty" doc:"In the reply to a write: the fields that it changes."`
 	Warnings []Fault  `json:"warnings,omitempty"`
+}
+
+// Suspect reports whether some pool's new machines have failed since the credential was changed.
+func (c *Credential) Suspect() bool {
+	return slices.ContainsFunc(c.UsedBy, func(use CredentialUse) bool { return use.Suspect })
 }
 
 // CredentialChange says when a credential was written, and names the fields.

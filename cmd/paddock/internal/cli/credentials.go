@@ -58,7 +58,7 @@ var credentialLayout = layout[*wire.Credential]{
 
 func credentialNote(c *wire.Credential) string {
 	switch {
-	case slices.ContainsFunc(c.UsedBy, func(use wire.CredentialUse) bool { return use.Suspect }):
+	case c.Suspect():
 		return "New machines have failed since its last change."
 	case c.LastChange != nil && !c.LastChange.Confirmed:
 		return "Rancher did not confirm its last change."

@@ -88,7 +88,11 @@ func asFailure(err error, locate locator) *failure {
 		f.message = ""
 	}
 	if f.code == exitTrouble && refusal.RequestID != "" {
-		f.message += " (request " + refusal.RequestID + ")"
+		last := &f.message
+		if f.message == "" && len(f.notes) > 0 {
+			last = &f.notes[0].Detail
+		}
+		*last += " (request " + refusal.RequestID + ")"
 	}
 	return f
 }
