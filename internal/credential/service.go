@@ -4,7 +4,6 @@ package credential
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -17,23 +16,22 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
+// Store is a database that holds pools and configs.
+type Store interface {
+	fleet.Store
+	machineconfig.Reader
+}
+
 // Service answers for cloud credentials, on any replica. It asks Rancher each time. Its refusals are *core.Error values.
 type Service struct {
-	store    fleet.Store
+	store    Store
 	surveyor machineconfig.Surveyor
 	rancher  *rancher.Client
 }
 
 // NewService makes a Service. client is nil when no Rancher is configured.
-func NewService(store fleet.Store, surveyor machineconfig.Surveyor, client *rancher.Client) *Service {
+func NewService(store Store, surveyor machineconfig.Surveyor, client *rancher.Client) *Service {
 	return &Service{store, surveyor, client}
-}
-
-// MayRead reports whether the caller is an operator anywhere.
-func MayRead(caller core.Caller) bool {
-	return slices.ContainsFunc(caller.Grants, func(grant wire.Grant) bool {
-		return grant.Role == wire.RoleOperator || grant.Role == wire.RoleAdmin
-	})
 }
 
 // List gives the credentials of the pools that the caller operates. One who operates everything also sees those that no pool uses.
@@ -87,7 +85,8 @@ func (s *Service) find(ctx context.Context, caller core.Caller, id string) (*sce
 }
 
 func (s *Service) sceneFor(ctx context.Context, caller core.Caller) (*scene, error) {
-	if !MayRead(caller) {
+	scope := caller.Scope(wire.RoleOperator)
+	if scope.Empty() {
 		return nil, core.Errorf(wire.CodeForbidden, "Reading cloud credentials takes the operator role.")
 	}
 	if s.rancher == nil {
@@ -101,12 +100,30 @@ func (s *Service) sceneFor(ctx context.Context, caller core.Caller) (*scene, err
 	if err != nil {
 		return nil, err
 	}
-	scope := caller.Scope(wire.RoleOperator)
 	pools, err := s.store.Pools(ctx, fleet.Query{Scope: scope})
 	if err != nil {
 		return nil, err
 	}
-	return newScene(known.Catalog, resources, pools, scope.All), nil
+	seen := newScene(known.Catalog, resources, pools, scope.All)
+	return seen, s.hideConfigs(ctx, caller.Scope(wire.RoleViewer), pools)
+}
+
+// hideConfigs forgets what the pools say of configs that are not the caller's to read: a team's cluster may use another's.
+func (s *Service) hideConfigs(ctx context.Context, readable core.Scope, pools []*fleet.Pool) error {
+	var doubtful []*fleet.Pool
+	var ids []wire.ID
+	for _, pool := range pools {
+		if len(pool.SignIn) > 0 && !readable.Has(pool.FleetNamespace) {
+			doubtful, ids = append(doubtful, pool), append(ids, pool.ConfigID())
+		}
+	}
+	configs, err := s.store.Configs(ctx, ids...)
+	for _, pool := range doubtful {
+		if config := configs[pool.ConfigID()]; config == nil || !readable.Covers(config.Place()) {
+			pool.SignIn = nil
+		}
+	}
+	return err
 }
 
 // refusalOf words a failed call to Rancher that has changed nothing.

@@ -288,3 +288,38 @@ func TestAnOperatorSeesOnlyTheCredentialsOfTheirOwnPools(t *testing.T) {
 	absent := operator.Do("GET", "/credentials/cc-absent", nil).Refused(404, wire.CodeNotFound)
 	equal(t, "the answer for a hidden credential", strings.Replace(hidden.Detail, "payroll", "absent", 1), absent.Detail)
 }
+
+func TestATeamsOperatorSeesNothingOfAnotherTeamsPoolsConfigsOrCredentials(t *testing.T) {
+	t.Parallel()
+	s := startOn(t, "", withMachines(t, sandbox.V1Beta2))
+	shared, theirs := s.awsCredential("shared"), s.awsCredential("payroll")
+	s.awsCredential("payroll-spare")
+	request := func(name, team string) object {
+		request := ec2(name, object{"accessKey": "own", "secretKey": "own-secret"})
+		request["labels"] = object{"team": team}
+		return request
+	}
+	own := s.signedIn("ledger", shared, request("ledger", "ledger"))
+	s.signedIn("payroll-a", shared, request("payroll-a", "payroll"))
+	s.signedIn("payroll-b", theirs, request("payroll-b", "payroll"))
+	// This cluster is the team's, and its config is not.
+	s.signedIn("borrower", shared, request("lent", "payroll"))
+	s.ok(s.rancher.LabelCluster(namespace, "borrower", texts{"team": "ledger"}))
+	testenv.Eventually(t, "the cluster's new team", func() bool { return s.pool("borrower/workers").ClusterLabels["team"] == "ledger" })
+
+	for _, within := range []string{namespace, "*"} {
+		grants := []object{{"role": "operator", "fleetNamespace": within, "team": "ledger"}}
+		operator := s.As(apptest.Decode[wire.Token](s.Do("POST", "/tokens", object{"name": "ledger", "grants": grants}).Want(201)).Secret)
+		list := operator.Do("GET", "/credentials", nil).Want(200)
+		items := apptest.Decode[wire.CredentialList](list).Items
+		equal(t, "the credentials and pools seen", []int{len(items), len(items[0].UsedBy)}, []int{1, 2})
+		equal(t, "the configs seen", items[0].OverriddenBy, []wire.CredentialOverride{
+			{FleetNamespace: namespace, Name: own.Name, Managed: true, Fields: []string{"accessKey", "secretKey"}},
+		})
+		if replies := string(slices.Concat(list.Body, operator.Do("GET", "/credentials/"+shared, nil).Want(200).Body)); strings.Contains(replies, "payroll") {
+			t.Errorf("another team has left a trace: %s", replies)
+		}
+		operator.Do("GET", "/credentials/"+theirs, nil).Refused(404, wire.CodeNotFound)
+		operator.Do("PATCH", "/credentials/"+shared, object{"fields": object{"secretKey": "second"}}).Refused(403, wire.CodeForbidden)
+	}
+}
