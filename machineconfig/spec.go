@@ -27,6 +27,9 @@ const (
 // FieldPath gives the path of a driver field.
 func FieldPath(name string) Path { return Path(inFields + name) }
 
+// LabelPath gives the path of a label.
+func LabelPath(key string) Path { return Path(inLabels + key) }
+
 // Field gives the driver field that the path names, if it names one.
 func (p Path) Field() (string, bool) { return strings.CutPrefix(string(p), inFields) }
 

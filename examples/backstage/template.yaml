@@ -33,6 +33,21 @@ spec:
           type: string
           enum: [m6i.large, m6i.xlarge, m6i.2xlarge]
           default: m6i.large
+        cluster:
+          title: Add a pool to this cluster
+          type: string
+          description: Leave it empty to make only the config.
+          pattern: "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+        pool:
+          title: Pool name
+          type: string
+          pattern: "^[a-z0-9]([a-z0-9-]*[a-z0-9])?$"
+          default: extra
+        machines:
+          title: Machines
+          type: integer
+          minimum: 1
+          default: 3
   steps:
     - id: create
       name: Create the machine config
@@ -62,7 +77,29 @@ spec:
             vpcId: vpc-0123456789abcdef0
             subnetId: subnet-0123456789abcdef0
             securityGroups: [nodes]
+    - id: propose
+      name: Propose the pool
+      if: ${{ parameters.cluster }}
+      action: http:backstage:request
+      input:
+        method: POST
+        path: /proxy/paddock/changes
+        headers:
+          content-type: application/json
+          idempotency-key: ${{ context.task.id }}-pool
+        body:
+          title: Add pool ${{ parameters.pool }} to ${{ parameters.cluster }}
+          reason: Asked for by ${{ user.ref }}
+          pools:
+            - cluster: ${{ parameters.cluster }}
+              pool: ${{ parameters.pool }}
+              config: ${{ steps.create.output.body.name }}
+              machines: ${{ parameters.machines }}
   output:
+    links:
+      - title: Follow the pool until its machines are ready
+        if: ${{ parameters.cluster }}
+        url: https://paddock.example.com/changes/${{ steps.propose.output.body.id }}
     text:
       - title: Machine config
         content: |

@@ -12,6 +12,9 @@ mapping: |
     "generateName": body.name,
     "labels": {"team": body.team},
     "annotations": {"example.com/requested-by": body.requestedBy, "example.com/port-run": body.runId},
+    "pool": has(body.cluster) && body.cluster != null && body.cluster != ""
+      ? dyn({"cluster": body.cluster, "pool": body.pool, "machines": body.machines})
+      : dyn(null),
     "amazonec2Config": {
       "ami": body.ami,
       "instanceType": body.instanceType,

@@ -18,6 +18,8 @@ type poolWish struct {
 	wire.PoolRequest
 	// back, unless nil, is the edit itself, which takes another back.
 	back *PoolEdit
+	// unborn, unless nil, stands for a config that is yet to be made.
+	unborn *machineconfig.Config
 }
 
 // poolDrafting works out the steps of one proposal, from clusters that it reads once.
@@ -132,7 +134,7 @@ func (w poolWish) editOf(live *rancher.LiveCluster) (_ *PoolEdit, config string,
 // completeNew checks a new pool's config, and makes its entry.
 func (d *poolDrafting) completeNew(ctx context.Context, step *Step, wish poolWish, live *rancher.LiveCluster) (*wire.Fault, error) {
 	configs, err := d.store.Configs(ctx, step.Config)
-	config := configs[step.Config]
+	config := cmp.Or(wish.unborn, configs[step.Config])
 	if config != nil && !d.caller.CanAt(wire.RoleViewer, config.Place()) {
 		config = nil
 	}

@@ -38,6 +38,13 @@ type source struct {
 	draft    func(context.Context, World) (*drafted, error)
 }
 
+func (from source) key(caller core.Caller, options Options) (core.ReceiptKey[receipt], error) {
+	if options.DryRun {
+		options.IdempotencyKey = ""
+	}
+	return core.NewReceiptKey[receipt](caller, options.IdempotencyKey, []any{"propose", from.identity})
+}
+
 func (o Options) staging() machineconfig.Options {
 	return machineconfig.Options{Override: o.Override, Force: o.Force}
 }
@@ -103,7 +110,7 @@ func (s *Service) Undo(ctx context.Context, caller core.Caller, id string, optio
 	for _, step := range run.stepsWhere(func(step *Step) bool { return step.Written && step.Action != wire.ActionCreate }) {
 		if written = append(written, step.Number); step.Pool != nil {
 			id := step.Pool.PoolID
-			wishes = append(wishes, poolWish{wire.PoolRequest{FleetNamespace: id.FleetNamespace, Cluster: id.Cluster, Pool: id.Pool, Config: step.Config.Name}, step.Pool.inverse()})
+			wishes = append(wishes, poolWish{PoolRequest: wire.PoolRequest{FleetNamespace: id.FleetNamespace, Cluster: id.Cluster, Pool: id.Pool, Config: step.Config.Name}, back: step.Pool.inverse()})
 		}
 	}
 	// Undoing a failed undo would write the bad values again, and a gate has nothing new to wait for.
@@ -125,10 +132,7 @@ func (s *Service) Undo(ctx context.Context, caller core.Caller, id string, optio
 }
 
 func (s *Service) propose(ctx context.Context, caller core.Caller, options Options, from source) (*Proposal, error) {
-	if options.DryRun {
-		options.IdempotencyKey = ""
-	}
-	key, err := core.NewReceiptKey[receipt](caller, options.IdempotencyKey, []any{"propose", from.identity})
+	key, err := from.key(caller, options)
 	if err = cmp.Or(err, machineconfig.BreaksGlass(caller, options.BreakGlass)); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/paddock/paddock/client/wire"
@@ -25,7 +26,7 @@ type Answer struct {
 	Items   []Written          `json:"items"`
 	Left    []wire.Left        `json:"left" doc:"The matching configs that were left as they were, and why."`
 	Skipped []document.Skipped `json:"skipped,omitempty" doc:"In an apply, the documents of other kinds."`
-	Change  *Proposed          `json:"change,omitempty" doc:"For the action change."`
+	Change  *Proposed          `json:"change,omitempty" doc:"For the action change, and a create with a pool."`
 	// Action is empty if the call made nothing.
 	Action Action `json:"-"`
 }
@@ -47,14 +48,18 @@ func newAnswer(result Result, detail string) *Answer {
 	return &Answer{Result: result, Detail: detail, Items: []Written{}, Left: []wire.Left{}}
 }
 
+func writtenOf(view *wire.MachineConfig) Written {
+	return Written{
+		view.ID, view.Name, view.FleetNamespace, view.Generation, view.MachineConfigRef,
+		view.Status.State, view.Status.Message, cmp.Or(view.Plan, &wire.Plan{Action: wire.ActionNone}), view.Warnings,
+	}
+}
+
 func answerOf(action Action, outcome *machineconfig.Outcome) *Answer {
 	answer, changed := newAnswer(Accepted, ""), 0
 	answer.Action, answer.Left = action, append(answer.Left, outcome.Left...)
 	for _, view := range outcome.Items {
-		answer.Items = append(answer.Items, Written{
-			view.ID, view.Name, view.FleetNamespace, view.Generation, view.MachineConfigRef,
-			view.Status.State, view.Status.Message, view.Plan, view.Warnings,
-		})
+		answer.Items = append(answer.Items, writtenOf(view))
 		if view.Plan.Action != wire.ActionNone {
 			changed++
 		}

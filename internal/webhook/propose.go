@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/document"
 )
 
 // Proposed is the staged change that a call has proposed.
@@ -32,6 +34,27 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, receiver *Rec
 		}
 		return nil, err
 	}
+	return answerTo(proposal), nil
+}
+
+// order carries out a create that asks for a pool too.
+func (s *Service) order(ctx context.Context, caller core.Caller, body *document.Node, options change.Options) (*Answer, error) {
+	asked, err := bind.Read[struct {
+		Pool wire.PoolRequest `json:"pool"`
+	}](document.NewMap().With([]string{"pool"}, body.Get("pool")))
+	if err != nil {
+		return nil, err
+	}
+	ordered, err := s.options.Changes.Order(ctx, caller, change.Order{Config: body.Without("pool"), Pool: asked.Pool}, options)
+	if err != nil {
+		return nil, err
+	}
+	answer := answerTo(ordered.Proposal)
+	answer.Items = append(answer.Items, writtenOf(ordered.Config))
+	return answer, nil
+}
+
+func answerTo(proposal *change.Proposal) *Answer {
 	answer := newAnswer(Accepted, "The change "+proposal.ID+" is "+string(proposal.State)+".")
 	answer.Change = &Proposed{proposal.ID, proposal.State, proposal.Message, proposal.Summary}
 	if proposal.Existing || proposal.Replayed {
@@ -40,5 +63,5 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, receiver *Rec
 	if !proposal.Existing {
 		answer.Action = Change
 	}
-	return answer, nil
+	return answer
 }

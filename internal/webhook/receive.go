@@ -66,8 +66,14 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 
 	key := scheme.deliveryKey(call.Header, call.Body)
 	do := func() (*Answer, error) {
-		if receiver.Action == Change {
-			return s.propose(ctx, caller, receiver, request, change.Options{Standing: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer})
+		proposing := change.Options{Standing: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
+		switch receiver.Action {
+		case Change:
+			return s.propose(ctx, caller, receiver, request, proposing)
+		case Create:
+			if body, _ := request.one(); !body.Get("pool").IsNull() {
+				return s.order(ctx, caller, body, proposing)
+			}
 		}
 		options := machineconfig.Options{Wait: call.Wait, StandingConsent: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
 		return write{s.options.Configs, receiver, caller, options}.do(ctx, request)

@@ -41,7 +41,7 @@ func recipe[T any](t *testing.T, name string, values map[string]string) (filled 
 	return filled
 }
 
-var formInputs = map[string]string{"name": "ledger-workers", "team": "ledger", "ami": "ami-0abc", "instanceType": "m6i.xlarge"}
+var formInputs = map[string]string{"name": "ledger-workers", "team": "ledger", "ami": "ami-0abc", "instanceType": "m6i.xlarge", "cluster": "prod", "pool": "gpu", "machines": "2"}
 
 // fillForm adds the inputs to values, under a prefix.
 func fillForm(prefix string, values map[string]string) map[string]string {
@@ -65,11 +65,28 @@ func checkForm(t *testing.T, properties map[string]struct{ Pattern string }) {
 func checkOrdered(t *testing.T, config *wire.MachineConfig) {
 	t.Helper()
 	got := map[string]string{"name": config.GenerateName, "team": config.Labels["team"], "ami": config.Fields["ami"].String(), "instanceType": config.Fields["instanceType"].String()}
-	equal(t, "the config", got, formInputs)
+	for name, value := range got {
+		equal(t, "the config's "+name, value, formInputs[name])
+	}
 }
 
-func TestTheBackstageTemplateCreatesAConfig(t *testing.T) {
-	s, _ := startWithRancher(t)
+// startWithCluster gives a server that knows the cluster of the form's inputs.
+func startWithCluster(t *testing.T) *apptest.Server {
+	s, rancher := startWithRancher(t)
+	s.Use(rancher, s.Create(ec2("workers")), "prod", 1)
+	testenv.Eventually(t, "the cluster", func() bool { return s.Do("GET", "/pools/fleet-default/prod/workers", nil).Status == 200 })
+	return s
+}
+
+func checkProposed(s *apptest.Server, config *wire.MachineConfig) {
+	changes := apptest.Decode[wire.List[wire.StagedChange]](s.Do("GET", "/changes", nil).Want(200)).Items
+	equal(s.T, "the number of changes", len(changes), 1)
+	step := apptest.Decode[wire.List[wire.Step]](s.Do("GET", "/changes/"+changes[0].ID+"/steps", nil).Want(200)).Items[0]
+	equal(s.T, "the proposal", []any{changes[0].State, step.Config, step.Pool.Path(), step.Pool.To}, []any{wire.ChangeProposed, config.ID, "fleet-default/prod/gpu", 2})
+}
+
+func TestTheBackstageTemplateCreatesAConfigAndProposesItsPool(t *testing.T) {
+	s := startWithCluster(t)
 	_, editor := newToken(s.Client, grants(wire.RoleEditor)...)
 	proxy := recipe[struct {
 		Proxy struct {
@@ -84,6 +101,7 @@ func TestTheBackstageTemplateCreatesAConfig(t *testing.T) {
 	// The output's placeholders are filled in with their own paths, and looked up in the reply below.
 	outputs := []string{"status.state", "machineConfigRef.kind", "machineConfigRef.name"}
 	values := fillForm("parameters.", map[string]string{"context.task.id": "task-1", "user.ref": "user:default/guest"})
+	values["steps.create.output.body.name"], values["steps.propose.output.body.id"] = "NAME", "ID"
 	for _, path := range outputs {
 		values["steps.create.output.body."+path] = path
 	}
@@ -103,18 +121,23 @@ func TestTheBackstageTemplateCreatesAConfig(t *testing.T) {
 	}](t, "backstage/template.yaml", values).Spec
 	checkForm(t, template.Parameters[0].Properties)
 
-	step, query := template.Steps[0].Input, url.Values{}
-	equal(t, "the methods that the proxy passes", proxy.Methods, []string{step.Method})
-	for name, value := range step.Params {
-		query.Set(name, value)
+	send := func(number int, name string) *apptest.Reply {
+		step, query := template.Steps[number].Input, url.Values{}
+		equal(t, "the methods that the proxy passes", proxy.Methods, []string{step.Method})
+		for name, value := range step.Params {
+			query.Set(name, value)
+		}
+		headers := []string{"Authorization", proxy.Headers["Authorization"]}
+		for _, name := range append(proxy.Allowed, "content-type") {
+			headers = append(headers, name, step.Headers[name])
+		}
+		path := strings.TrimPrefix(proxy.Target, exampleURL) + strings.TrimPrefix(step.Path, "/proxy/paddock") + "?" + query.Encode()
+		return outside(s.Client, step.Method, path, strings.Replace(encode(step.Body), "NAME", name, 1), headers...).Want(201)
 	}
-	headers := []string{"Authorization", proxy.Headers["Authorization"]}
-	for _, name := range append(proxy.Allowed, "content-type") {
-		headers = append(headers, name, step.Headers[name])
-	}
-	path := strings.TrimPrefix(proxy.Target, exampleURL) + strings.TrimPrefix(step.Path, "/proxy/paddock") + "?" + query.Encode()
 	for range 2 {
-		reply := outside(s.Client, step.Method, path, encode(step.Body), headers...).Want(201)
+		reply := send(0, "")
+		send(1, reply.Config().Name)
+		checkProposed(s, reply.Config())
 		checkOrdered(t, reply.Config())
 		equal(t, "the state and the type", []string{string(reply.Config().Status.State), reply.Header.Get("Content-Type")}, []string{"Ready", "application/json"})
 		for _, path := range outputs {
@@ -124,7 +147,7 @@ func TestTheBackstageTemplateCreatesAConfig(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "the number of configs after a retry", len(configs(s.Client, "")), 1)
+	equal(t, "the number of configs after a retry", len(configs(s.Client, "labelSelector=team")), 1)
 }
 
 func TestTheBackstageAPIEntityReadsTheOpenAPIDocument(t *testing.T) {
@@ -145,7 +168,7 @@ func TestTheBackstageAPIEntityReadsTheOpenAPIDocument(t *testing.T) {
 }
 
 func TestThePortActionCreatesOneConfigForEachRun(t *testing.T) {
-	s, _ := startWithRancher(t)
+	s := startWithCluster(t)
 	s.Do("PUT", "/receivers/port", recipe[object](t, "port/receiver.yaml", map[string]string{"PORT_CLIENT_SECRET": secret})).Want(200)
 	for _, run := range []string{"r_1", "r_1", "r_2"} {
 		action := recipe[struct {
@@ -161,11 +184,17 @@ func TestThePortActionCreatesOneConfigForEachRun(t *testing.T) {
 		}](t, "port/action.json", fillForm(".inputs.", map[string]string{".run.id": run, ".trigger.by.user.email": "user@example.com"}))
 		checkForm(t, action.Trigger.Inputs.Properties)
 		h := hook{s.Client, strings.TrimPrefix(action.Invocation.URL, exampleURL+"/hooks/"), webhook.Port}
+		h.call(with(action.Invocation.Body, "runId", "r_0", "pool", "workers")).Refused(422, wire.CodeInvalid, "/pool Cluster prod already has a pool workers")
+		if run == "r_2" {
+			action.Invocation.Body["cluster"] = nil
+		}
 		created := s.AwaitState(&wire.MachineConfig{ID: answer(h.call(action.Invocation.Body), 201).Items[0].ID}, wire.StateReady, "")
-		checkOrdered(t, created)
+		if checkOrdered(t, created); run == "r_1" {
+			checkProposed(s, created)
+		}
 		equal(t, "another action's result", answer(h.call(with(action.Invocation.Body, "action", "other")), 200).Result, webhook.Ignored)
 	}
-	equal(t, "the number of configs", len(configs(s.Client, "")), 2)
+	equal(t, "the number of configs", len(configs(s.Client, "labelSelector=team")), 2)
 }
 
 func TestTheCIJobProposesAnImage(t *testing.T) {

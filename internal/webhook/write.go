@@ -33,7 +33,7 @@ func (w write) do(ctx context.Context, asked request) (*Answer, error) {
 	}
 	var outcome *machineconfig.Outcome
 	if w.receiver.Action == Create {
-		outcome, err = outcomeOf(w.configs.Create(ctx, w.caller, body, w.options))
+		outcome, err = outcomeOf(w.configs.Create(ctx, w.caller, body.Without("pool"), w.options))
 	} else {
 		outcome, err = w.change(ctx, body)
 	}
