@@ -90,7 +90,7 @@ func reading[T any](k *adminKind, entries collection[T]) *adminKind {
 		if err == nil {
 			err = json.Unmarshal(text, &node)
 		}
-		return grantsAsPairs(&node), err
+		return grantsAsRows(&node), err
 	}
 	return k
 }

@@ -74,35 +74,40 @@ func grantsCell(grants []wire.Grant) (cell adminCell) {
 }
 
 func describeGrant(grant wire.Grant) string {
-	if grant.FleetNamespace == wire.AllNamespaces {
-		return string(grant.Role) + " everywhere"
-	}
-	return string(grant.Role) + " in " + grant.FleetNamespace
+	return strings.Replace(grant.String(), "in "+wire.AllNamespaces, "everywhere", 1)
 }
 
 func grantsInput(group string) *form.Input {
-	in := required(newInput(group, "grants", "Grants", "A viewer reads, an editor writes, an operator also consents to replacing machines, and an admin manages Paddock."))
+	in := required(newInput(group, "grants", "Grants", "A viewer reads, an editor writes, an operator also consents to replacing machines, and an admin manages Paddock. "+
+		"With a team, it covers only the configs and clusters that have that label."))
 	var roles []string
 	for _, role := range wire.Roles() {
 		roles = append(roles, string(role))
 	}
-	in.Table = form.Pairs("grant", form.Column{Label: "Role", Allowed: roles}, form.Column{Label: "Fleet namespace", Example: "fleet-default, or * for all"})
+	in.Table = form.Tuples("grant", form.Column{Label: "Role", Allowed: roles}, form.Column{Label: "Fleet namespace", Example: "fleet-default, or * for all"},
+		form.Column{Label: "Team", Example: "all teams"})
 	return in
 }
 
-// grantsAsPairs writes each grant as role=namespace, which is what grantsInput edits.
-func grantsAsPairs(body *document.Node) *document.Node {
+// grantsAsRows writes each grant as role=namespace=team, which is what grantsInput edits.
+func grantsAsRows(body *document.Node) *document.Node {
 	return mapGrants(body, func(grant *document.Node) *document.Node {
-		return document.NewString(grant.Get("role").Text + "=" + grant.Get("fleetNamespace").Text)
+		team, _ := grant.Get("team").Scalar()
+		return document.NewString(grant.Get("role").Text + "=" + grant.Get("fleetNamespace").Text + "=" + team)
 	})
 }
 
 func grantsAsObjects(body *document.Node) *document.Node {
-	return mapGrants(body, func(pair *document.Node) *document.Node {
-		role, namespace, _ := strings.Cut(pair.Text, "=")
-		return document.NewMap(
+	return mapGrants(body, func(row *document.Node) *document.Node {
+		role, place, _ := strings.Cut(row.Text, "=")
+		namespace, team, _ := strings.Cut(place, "=")
+		grant := document.NewMap(
 			document.Member{Key: "role", Value: document.NewString(role)}, document.Member{Key: "fleetNamespace", Value: document.NewString(namespace)},
 		)
+		if team == "" {
+			return grant
+		}
+		return grant.With([]string{"team"}, document.NewString(team))
 	})
 }
 

@@ -54,7 +54,7 @@ func (v *visit) renderAdopt(failed error) error {
 		value := item.FleetNamespace + "/" + item.Kind + "/" + item.Name
 		page.Items = append(page.Items, adoptItem{
 			Unmanaged: item, Value: value, Cloud: catalog.ByName(item.Driver).Title,
-			Adoptable: v.caller.Can(wire.RoleOperator, item.FleetNamespace), Picked: slices.Contains(v.r.PostForm["item"], value),
+			Adoptable: v.caller.CanOver(wire.RoleOperator, item.FleetNamespace, item.Labels), Picked: slices.Contains(v.r.PostForm["item"], value),
 		})
 	}
 	if failed == nil {

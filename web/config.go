@@ -48,7 +48,7 @@ func (v *visit) subjectOf(id wire.ID) (*subject, error) {
 	}
 	return &subject{
 		MachineConfig: config, Cloud: catalog.ByName(config.Driver), Path: pathOf(config),
-		Editable: v.caller.Can(wire.RoleEditor, id.Namespace), Operable: v.caller.Can(wire.RoleOperator, id.Namespace),
+		Editable: v.caller.CanOver(wire.RoleEditor, id.Namespace, config.Labels), Operable: v.caller.CanOver(wire.RoleOperator, id.Namespace, config.Labels),
 	}, nil
 }
 

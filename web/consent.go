@@ -29,7 +29,7 @@ func (v *visit) consentTo(plan *wire.Plan, namespace string) *consent {
 	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Allowed: true}
 	for _, pool := range plan.Replaces {
 		c.Clusters = append(c.Clusters, pool.Cluster)
-		c.Allowed = c.Allowed && v.caller.Can(wire.RoleOperator, namespace+pool.FleetNamespace)
+		c.Allowed = c.Allowed && v.caller.CanWithin(wire.RoleOperator, namespace+pool.FleetNamespace)
 	}
 	c.Clusters = sortedSet(c.Clusters)
 	return c

@@ -74,7 +74,7 @@ func (v *visit) driver(name string) (*drivers.Driver, error) {
 // namespacesFor gives those in which the caller may create a config from the preset, which may be zero.
 func (v *visit) namespacesFor(preset policy.Preset) []string {
 	if only := preset.FleetNamespaces; len(only) > 0 && !slices.Contains(only, wire.AllNamespaces) {
-		return slices.DeleteFunc(sortedSet(only), func(namespace string) bool { return !v.caller.Can(wire.RoleEditor, namespace) })
+		return slices.DeleteFunc(sortedSet(only), func(namespace string) bool { return !v.caller.CanWithin(wire.RoleEditor, namespace) })
 	}
 	return v.namespaces(wire.RoleEditor)
 }
@@ -116,7 +116,7 @@ func (c *creation) fill(v *visit, state form.State) {
 	name.Required, namespace.Required, namespace.Allowed = true, true, c.namespaces
 	// Until Rancher has listed its workspaces, any name may be right.
 	rancher, _ := v.Surveyor.Known(v.ctx)
-	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(wire.RoleEditor).All
+	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(wire.RoleEditor).Reach().All
 	inputs := configInputs(c.Cloud, state.Stored, c.preset.Locked, v.canSomewhere(wire.RoleOperator))
 	c.Form = form.New(append([]*form.Input{name, namespace}, inputs...), state)
 }

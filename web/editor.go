@@ -69,7 +69,7 @@ func (page *editorPage) answer(v *visit, namespace string, planned *wire.Machine
 		var refusal *core.Error
 		refusal, status = v.refusal(err)
 		page.Form.Refuse(faultsOf(refusal)...)
-		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.Can(wire.RoleOperator, namespace)
+		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.CanWithin(wire.RoleOperator, namespace)
 		// A refusal carries no warnings.
 		for _, warning := range page.Cloud.Check(markIdle(page.Form, page.Cloud, page.Config == nil)).Warnings {
 			page.Form.Warn(wire.Fault{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Detail: warning.Detail})

@@ -130,7 +130,7 @@ func gist(driver *drivers.Driver, values drivers.Values) string {
 
 // namespaces gives the known ones in which the caller holds a role, and any others that are named.
 func (v *visit) namespaces(role wire.Role, others ...string) []string {
-	scope := v.caller.Scope(role)
+	scope := v.caller.Scope(role).Reach()
 	names := scope.Namespaces
 	if scope.All {
 		rancher, _ := v.Surveyor.Known(v.ctx) // they are only offers

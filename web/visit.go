@@ -168,13 +168,10 @@ func (v *visit) redirect(path string) error {
 
 // require refuses a page whose every action the Service would refuse.
 func (v *visit) require(role wire.Role, namespace string) error {
-	if namespace == "" && !v.canSomewhere(role) || namespace != "" && !v.caller.Can(role, namespace) {
+	if namespace == "" && !v.canSomewhere(role) || namespace != "" && !v.caller.CanWithin(role, namespace) {
 		return core.Errorf(wire.CodeForbidden, "This takes the %s role. Ask an administrator for it.", role)
 	}
 	return nil
 }
 
-func (v *visit) canSomewhere(role wire.Role) bool {
-	scope := v.caller.Scope(role)
-	return scope.All || len(scope.Namespaces) > 0
-}
+func (v *visit) canSomewhere(role wire.Role) bool { return !v.caller.Scope(role).Empty() }

@@ -60,6 +60,20 @@ func Pairs(noun string, columns ...Column) *Table {
 	return &Table{noun, columns, splitList, cutAt("="), item, joinList}
 }
 
+// Tuples edits a list whose items are each a cell for every column, parted by "=".
+func Tuples(noun string, columns ...Column) *Table {
+	cells := func(item string) []string {
+		return append(strings.Split(item, "="), make([]string, len(columns))...)[:len(columns)]
+	}
+	item := func(cells []string, _ string) (string, string) {
+		if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "=") }) {
+			return "", "no box can hold =. Remove it."
+		}
+		return pairOf([]string{cells[0], strings.Join(cells[1:], "=")}, "=")
+	}
+	return &Table{noun, columns, splitList, cells, item, joinList}
+}
+
 func tableOf(field *drivers.Field) *Table {
 	switch {
 	case field.Control == drivers.ControlKeyValues:

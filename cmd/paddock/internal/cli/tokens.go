@@ -16,7 +16,7 @@ type tokenCommands struct {
 
 type createToken struct {
 	Name   string   `arg:"" help:"Who the audit log says that it is."`
-	Grants []string `name:"grant" required:"" placeholder:"ROLE:NAMESPACE" help:"viewer, editor or operator with a namespace or *; or admin. May be repeated."`
+	Grants []string `name:"grant" required:"" placeholder:"ROLE:NAMESPACE[:TEAM]" help:"viewer, editor or operator with a namespace or *, and perhaps a team; or admin. May be repeated."`
 	TTL    string   `name:"ttl" placeholder:"SPAN" help:"How long it lasts, as in 12h or 30d. Unset, it never expires."`
 	dryRunFlag
 	dataFlags
@@ -28,14 +28,15 @@ func (c *createToken) Run(s *session) error {
 		body.TTL = span.String()
 	}
 	for _, text := range c.Grants {
-		role, namespace, _ := strings.Cut(text, ":")
+		role, place, _ := strings.Cut(text, ":")
+		namespace, team, limited := strings.Cut(place, ":")
 		if namespace == "" && wire.Role(role) == wire.RoleAdmin {
 			namespace = wire.AllNamespaces
 		}
-		if namespace == "" {
-			return failf(exitUsage, "--grant takes ROLE:NAMESPACE, as in editor:team-a or 'viewer:*'.")
+		if namespace == "" || limited && team == "" {
+			return failf(exitUsage, "--grant takes ROLE:NAMESPACE or ROLE:NAMESPACE:TEAM, as in 'viewer:*' or editor:fleet-default:ledger.")
 		}
-		body.Grants = append(body.Grants, wire.Grant{Role: wire.Role(role), FleetNamespace: namespace})
+		body.Grants = append(body.Grants, wire.Grant{Role: wire.Role(role), FleetNamespace: namespace, Team: team})
 	}
 	token, err := s.api.CreateToken(s.ctx, body, client.AdminOptions{DryRun: c.DryRun})
 	if err != nil {
@@ -72,7 +73,7 @@ func (c *whoamiCommand) Run(s *session) error {
 func shownGrants(grants []wire.Grant) string {
 	var parts []string
 	for _, grant := range grants {
-		parts = append(parts, string(grant.Role)+":"+grant.FleetNamespace)
+		parts = append(parts, strings.TrimSuffix(string(grant.Role)+":"+grant.FleetNamespace+":"+grant.Team, ":"))
 	}
 	return cmp.Or(strings.Join(parts, ","), "-")
 }
