@@ -17,6 +17,7 @@ type object = map[string]any
 const (
 	namespace  = wire.DefaultNamespace
 	clusterAPI = "/apis/cluster.x-k8s.io/v1beta2/namespaces/" + namespace
+	rancherAPI = "/apis/provisioning.cattle.io/v1/namespaces/" + namespace
 	driverAPI  = "/apis/rke-machine.cattle.io/v1/namespaces/" + namespace
 )
 
@@ -40,12 +41,20 @@ func list[T any](t *testing.T, rancher *sandbox.Rancher, uri string) []T {
 
 type condition struct{ Type, Status string }
 
-// item has what is read of Machines, driver machines and templates.
+// entry is a pool as its cluster lists it. Paddock signs a pause in its annotations.
+type entry struct {
+	Paused                       bool
+	MachineDeploymentAnnotations map[string]string
+}
+
+// item has what is read of deployments, Machines, driver machines, templates and provisioning clusters.
 type item struct {
 	Metadata metav1.ObjectMeta
 	Spec     struct {
 		AMI, ClusterName  string
 		InfrastructureRef struct{ Name string }
+		Paused            bool
+		RKEConfig         struct{ MachinePools []entry }
 	}
 	Status struct{ Conditions []condition }
 }
@@ -86,4 +95,12 @@ func templatesOf(t *testing.T, rancher *sandbox.Rancher, cluster string) int {
 	t.Helper()
 	templates := list[item](t, rancher, driverAPI+"/amazonec2machinetemplates")
 	return len(slices.DeleteFunc(templates, func(template item) bool { return template.Spec.ClusterName != cluster }))
+}
+
+// paused reports whether any trace of a pause is left, in the cluster's one pool or in its deployment.
+func paused(t *testing.T, rancher *sandbox.Rancher, cluster string) bool {
+	t.Helper()
+	pool := list[item](t, rancher, rancherAPI+"/clusters?fieldSelector=metadata.name="+cluster)[0].Spec.RKEConfig.MachinePools[0]
+	deployment := list[item](t, rancher, clusterAPI+"/machinedeployments?labelSelector=cluster.x-k8s.io/cluster-name="+cluster)[0]
+	return pool.Paused || len(pool.MachineDeploymentAnnotations) > 0 || deployment.Spec.Paused
 }

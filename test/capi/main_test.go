@@ -23,12 +23,18 @@ var controllers = flag.String("controllers", "", "the program built from ./contr
 func TestMain(m *testing.M) { testenv.Main(m) }
 
 func TestSimulator(t *testing.T) {
-	rancher := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2})
-	rancher.SetCloud(
-		sandbox.CloudRule{Field: "ami", Value: refusedImage, Outcome: sandbox.Refuse, Message: refusal},
-		sandbox.CloudRule{Field: "ami", Value: hangingImage, Outcome: sandbox.Hang},
-	)
-	runScenarios(t, site{rancher: rancher, deadline: 15 * time.Second, prepare: func(*testing.T, string) {}})
+	runScenarios(t, func(t *testing.T, s scenario) site {
+		rancher := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2})
+		rancher.SetCloud(
+			sandbox.CloudRule{Field: "ami", Value: refusedImage, Outcome: sandbox.Refuse, Message: refusal},
+			sandbox.CloudRule{Field: "ami", Value: hangingImage, Outcome: sandbox.Hang},
+			sandbox.CloudRule{Field: "ami", Value: sickeningImage, Outcome: sandbox.Sicken},
+		)
+		if s.image == sickeningImage { // a pause must have time to arrive before the first VM joins
+			rancher.SetTimes(sandbox.Times{Boot: 4 * time.Second, Sicken: time.Second})
+		}
+		return serve(t, rancher, func(*testing.T, string) {})
+	})
 }
 
 func TestClusterAPI(t *testing.T) {
@@ -38,7 +44,8 @@ func TestClusterAPI(t *testing.T) {
 	kube := testenv.StartKube(t)
 	rancher := sandboxtest.OnWith(t, kube, sandbox.Options{Machines: sandbox.V1Beta2, RenderOnly: true})
 	startControllers(t, kube)
-	runScenarios(t, site{rancher: rancher, deadline: time.Minute, prepare: func(t *testing.T, cluster string) { addControlPlane(t, rancher, cluster) }})
+	shared := serve(t, rancher, func(t *testing.T, cluster string) { addControlPlane(t, rancher, cluster) })
+	runScenarios(t, func(*testing.T, scenario) site { return shared })
 }
 
 func startControllers(t *testing.T, kube *testenv.Kube) {

@@ -20,16 +20,23 @@ const (
 	hangingImage   = "ami-0000000d"
 	sickeningImage = "ami-0000000e"
 	refusal        = "InvalidAMIID.NotFound"
+	sickness       = "joined, and is now unhealthy"
 
-	poolSize = 3
 	// patience is far more than a roll needs: the real controllers take seconds for each machine.
 	patience = 6 * time.Minute
+	// A hanging VM is given up on after shortDeadline, which the server's clock skips. No other
+	// verdict rests on time, so that a slow machine changes none.
+	shortDeadline, never = 5 * time.Minute, 24 * time.Hour
+	hung                 = "whose VM exists"
 )
 
 // scenario gives two clusters a new image, one after the other.
 type scenario struct {
 	name, image    string
+	size           int
 	maxUnavailable string
+	// held is what the plan must say of the canary.
+	held bool
 
 	state wire.ChangeState
 	steps [2]wire.StepState
@@ -44,41 +51,56 @@ var undone = [2]wire.StepState{wire.StepUndone, wire.StepWaiting}
 
 var scenarios = []scenario{
 	{
-		name: "good", image: goodImage,
+		name: "good", image: goodImage, size: 3, held: true,
 		state: wire.ChangeSucceeded, steps: [2]wire.StepState{wire.StepSucceeded, wire.StepSucceeded}, runs: goodImage,
 	},
 	{
-		name: "failing", image: refusedImage,
-		state: wire.ChangeHalted, steps: undone, mentions: refusal, runs: oldImage, kept: [2]int{poolSize, poolSize},
+		name: "failing", image: refusedImage, size: 3, held: true,
+		state: wire.ChangeHalted, steps: undone, mentions: refusal, runs: oldImage, kept: [2]int{3, 3},
 	},
 	{
-		name: "hanging", image: hangingImage,
-		state: wire.ChangeHalted, steps: undone, mentions: "whose VM exists", runs: oldImage, kept: [2]int{poolSize, poolSize},
+		name: "hanging", image: hangingImage, size: 3, held: true,
+		state: wire.ChangeHalted, steps: undone, mentions: hung, runs: oldImage, kept: [2]int{3, 3},
+	},
+	{
+		name: "sickening", image: sickeningImage, size: 3, held: true,
+		state: wire.ChangeHalted, steps: undone, mentions: sickness, runs: oldImage, kept: [2]int{3, 3},
 	},
 	// The loss that a plan warns of. It also shows that these checks can see a machine go.
 	{
-		name: "failing-unavailable", image: refusedImage, maxUnavailable: "1",
-		state: wire.ChangeHalted, steps: undone, mentions: refusal, runs: oldImage, kept: [2]int{poolSize - 1, poolSize},
+		name: "failing-unavailable", image: refusedImage, size: 3, maxUnavailable: "1",
+		state: wire.ChangeHalted, steps: undone, mentions: refusal, runs: oldImage, kept: [2]int{2, 3},
+	},
+	// Cluster API ends a roll, paused or not, once a pool has all its new machines. So there is no holding this one.
+	{
+		name: "sickening-single", image: sickeningImage, size: 1,
+		state: wire.ChangeHalted, steps: undone, mentions: sickness, runs: oldImage, kept: [2]int{0, 1},
 	},
 }
 
 // site is all that differs between the simulator and the real controllers.
 type site struct {
 	rancher *sandbox.Rancher
-	// deadline is what a hanging image waits for. Any other stage must take less.
-	deadline time.Duration
+	server  *apptest.Server
+	clock   *apptest.Clock
 	// prepare comes before a cluster is made.
 	prepare func(t *testing.T, cluster string)
 }
 
+func serve(t *testing.T, rancher *sandbox.Rancher, prepare func(*testing.T, string)) site {
+	settings, clock := apptest.Settings(t, "", rancher), &apptest.Clock{}
+	settings.Clock = clock.Now
+	return site{rancher, apptest.Start(t, settings), clock, prepare}
+}
+
 // runScenarios runs them all at once, whatever -parallel says, since they mostly wait.
-func runScenarios(t *testing.T, at site) {
-	server := apptest.Start(t, apptest.Settings(t, "", at.rancher))
+func runScenarios(t *testing.T, siteFor func(*testing.T, scenario) site) {
 	var running sync.WaitGroup
 	for _, s := range scenarios {
 		running.Go(func() {
 			t.Run(s.name, func(t *testing.T) {
-				trial{s, at, t, apptest.Client{T: t, URL: server.URL, Token: server.Token}}.run()
+				at := siteFor(t, s)
+				trial{s, at, t, apptest.Client{T: t, URL: at.server.URL, Token: at.server.Token}}.run()
 			})
 		})
 	}
@@ -108,17 +130,21 @@ func (r trial) run() {
 		cluster := step.Pools[0].Cluster
 		now := machinesOf(r.t, r.rancher, cluster)
 		kept := survivors(originals[cluster], now)
-		r.t.Logf("%s is %s with %d of %d original machines: %s", cluster, step.State, kept, poolSize, step.Message)
+		r.t.Logf("%s is %s with %d of %d original machines: %s", cluster, step.State, kept, r.size, step.Message)
 		if step.State != r.steps[i] {
 			r.t.Errorf("the step of %s is %s, want %s", cluster, step.State, r.steps[i])
 		}
-		if !allServe(now, poolSize, r.runs) || kept != r.kept[i] {
-			r.t.Errorf("%s has %+v, want %d serving on %s, and %d of them from %+v", cluster, now, poolSize, r.runs, r.kept[i], originals[cluster])
+		if !allServe(now, r.size, r.runs) || kept != r.kept[i] {
+			r.t.Errorf("%s has %+v, want %d serving on %s, and %d of them from %+v", cluster, now, r.size, r.runs, r.kept[i], originals[cluster])
 		}
 		r.checkRancher(cluster, step)
+		r.await(func() (bool, any) { return !paused(r.t, r.rancher, cluster), "a pause in " + cluster })
 	}
 	if change.State != r.state {
 		r.t.Errorf("the change is %s (%s), want %s", change.State, change.Message, r.state)
+	}
+	if change.Plan.HeldCanary != r.held {
+		r.t.Errorf("the plan says that heldCanary is %t, want %t", change.Plan.HeldCanary, r.held)
 	}
 	if !strings.Contains(steps[0].Message, r.mentions) {
 		r.t.Errorf("the first step does not mention %q", r.mentions)
@@ -151,7 +177,7 @@ func (r trial) addCluster(name string) {
 	})
 	r.prepare(r.t, name)
 	ok(r.t, r.rancher.AddClusters(sandbox.Cluster{Namespace: namespace, Name: name, Pools: []sandbox.Pool{
-		{Name: "workers", Kind: config.Kind, ConfigName: config.Name, Machines: poolSize, MaxUnavailable: r.maxUnavailable},
+		{Name: "workers", Kind: config.Kind, ConfigName: config.Name, Machines: r.size, MaxUnavailable: r.maxUnavailable},
 	}}))
 }
 
@@ -159,24 +185,45 @@ func (r trial) addCluster(name string) {
 func (r trial) awaitMachines(cluster string) (machines []machine) {
 	r.await(func() (bool, any) {
 		machines = machinesOf(r.t, r.rancher, cluster)
-		return allServe(machines, poolSize, oldImage), machines
+		return allServe(machines, r.size, oldImage), machines
 	})
 	r.await(func() (bool, any) {
-		pools := apptest.Decode[wire.List[wire.Pool]](r.paddock.Do("GET", "/pools?cluster="+cluster, nil).Want(http.StatusOK)).Items
-		configs := r.paddock.Do("GET", "/machine-configs?cluster="+cluster, nil).Want(http.StatusOK).Configs()
-		return len(pools) == 1 && pools[0].Health == wire.HealthHealthy && len(configs) == 1 && len(configs[0].Status.UsedBy) == 1, pools
+		pool, configs := r.pool(cluster), r.paddock.Do("GET", "/machine-configs?cluster="+cluster, nil).Want(http.StatusOK).Configs()
+		return pool.Health == wire.HealthHealthy && len(configs) == 1 && len(configs[0].Status.UsedBy) == 1, pool
 	})
 	return machines
 }
 
+// pool is zero until Paddock has seen the cluster.
+func (r trial) pool(cluster string) (pool wire.Pool) {
+	if seen := apptest.Decode[wire.List[wire.Pool]](r.paddock.Do("GET", "/pools?cluster="+cluster, nil).Want(http.StatusOK)).Items; len(seen) > 0 {
+		pool = seen[0]
+	}
+	return pool
+}
+
 // runChange returns when the change has ended or halted, and no step is under way.
 func (r trial) runChange() (change wire.StagedChange, steps []wire.Step) {
+	soak, deadline := 2*time.Second, never
+	switch r.image {
+	case sickeningImage:
+		soak = never
+	case hangingImage:
+		deadline = shortDeadline
+	}
 	uri := "/changes/" + apptest.Decode[wire.StagedChange](r.paddock.Do("POST", "/changes?allowRollout=true", wire.ChangeRequest{
 		Title:    "A " + r.name + " image",
 		Select:   &wire.Select{LabelSelector: "scenario=" + r.name},
 		Patch:    object{"amazonec2Config": object{"ami": r.image}},
-		Strategy: &wire.Strategy{Soak: "2s", Deadline: r.deadline.String()},
+		Strategy: &wire.Strategy{Soak: soak.String(), Deadline: deadline.String()},
 	}).Want(http.StatusCreated)).ID
+	if r.image == hangingImage {
+		r.await(func() (bool, any) {
+			pool := r.pool(r.name + "-a")
+			return strings.Contains(pool.Message, hung), pool
+		})
+		r.clock.Advance(deadline)
+	}
 	r.await(func() (bool, any) {
 		change = apptest.Decode[wire.StagedChange](r.paddock.Do("GET", uri, nil).Want(http.StatusOK))
 		steps = apptest.Decode[wire.List[wire.Step]](r.paddock.Do("GET", uri+"/steps", nil).Want(http.StatusOK)).Items

@@ -20,9 +20,9 @@ const (
 	finalizer = "wrangler.cattle.io/machine-provision-remove"
 	// jobTime is how long it takes to create a VM, and to delete one.
 	jobTime = 2 * time.Second
-	// A VM that sickens is this old when it joins, and when its node fails. A real one takes minutes to
-	// join, and a pause has to reach Cluster API before then.
-	joinsAt, sickensAt = 15 * time.Second, 20 * time.Second
+	// joinsAt is the age at which a VM that will sicken joins. A real one takes minutes, and a pause has
+	// to reach Cluster API before then.
+	joinsAt = 20 * time.Second
 )
 
 // cloud plays EC2, and the controllers of Rancher that report on its VMs. A VM's image decides its fate.
@@ -82,13 +82,13 @@ func (c *cloud) move(ctx context.Context, vm vm, machine *clusterv1.Machine) (ti
 	case created == "False":
 		return 0, c.Delete(ctx, machine)
 	default:
-		return c.runNode(ctx, vm)
+		return c.runNode(ctx, vm, machine)
 	}
 	return 0, nil
 }
 
 // runNode lets a VM that exists join its cluster, and sicken, as its image has it.
-func (c *cloud) runNode(ctx context.Context, vm vm) (time.Duration, error) {
+func (c *cloud) runNode(ctx context.Context, vm vm, machine *clusterv1.Machine) (time.Duration, error) {
 	image, age, node := vm.text("spec", "ami"), time.Since(vm.GetCreationTimestamp().Time), nodeOf(vm)
 	switch {
 	case image == c.hanging:
@@ -97,14 +97,27 @@ func (c *cloud) runNode(ctx context.Context, vm vm) (time.Duration, error) {
 	case vm.text("spec", "providerID") == "":
 		vm.set(node.Spec.ProviderID, "spec", "providerID")
 		return 0, client.IgnoreAlreadyExists(c.Create(ctx, node))
-	case image == c.sickening && age < sickensAt:
-		return sickensAt - age, nil
 	case image == c.sickening:
+		if counted, err := c.counted(ctx, machine); !counted {
+			return time.Second, err
+		}
 		healthy := node.DeepCopy()
 		node.Status.Conditions[0].Status = corev1.ConditionFalse
 		return 0, c.Status().Patch(ctx, node, client.StrategicMergeFrom(healthy))
 	}
 	return 0, nil
+}
+
+// counted reports whether a new machine has been healthy for long enough to cost an old one, however slow
+// the controllers are: its deployment has seen it available beside the others, or has removed one.
+func (c *cloud) counted(ctx context.Context, machine *clusterv1.Machine) (bool, error) {
+	var deployment clusterv1.MachineDeployment
+	if err := c.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: machine.Labels[clusterv1.MachineDeploymentNameLabel]}, &deployment); err != nil {
+		return false, err
+	}
+	wanted, status := *deployment.Spec.Replicas, deployment.Status
+	return machine.Status.NodeRef.IsDefined() && status.AvailableReplicas != nil && status.Replicas != nil &&
+		(*status.AvailableReplicas > wanted || *status.Replicas <= wanted), nil
 }
 
 func (c *cloud) endCreation(vm vm, server string) {
