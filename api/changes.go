@@ -104,7 +104,7 @@ func (s *server) proposalRoutes(changes *change.Service) {
 	propose.RequestBody = bodyFor[wire.ChangeRequest](s)
 	route(s, propose, func(ctx context.Context, x *exchange, in *ProposalParams) (*proposalReply, error) {
 		var body *document.Node
-		err := s.readLarge(ctx, x, func(data []byte) (err error) {
+		err := s.readLarge(ctx, x, wire.RoleEditor, func(data []byte) (err error) {
 			body, err = document.ReadLarge(data)
 			return err
 		})

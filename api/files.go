@@ -64,7 +64,11 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 		return nil, err
 	}
 	options.KeepNames, options.Force = in.KeepNames, in.Force
-	documents, skipped, err := s.readFile(ctx, x)
+	role := wire.RoleEditor
+	if options.DryRun {
+		role = wire.RoleViewer
+	}
+	documents, skipped, err := s.readFile(ctx, x, role)
 	if err != nil {
 		return nil, err
 	}
@@ -75,18 +79,18 @@ func (s *server) apply(ctx context.Context, x *exchange, in *applyInput) (*reply
 	return replyWith(wire.ApplyResult{Items: withAdvice(outcome.Items...), Skipped: append([]wire.Skipped{}, skipped...), Plan: outcome.Plan()}, nil)
 }
 
-func (s *server) readFile(ctx context.Context, x *exchange) (documents []document.Document, skipped []document.Skipped, err error) {
-	err = s.readLarge(ctx, x, func(data []byte) (err error) {
+func (s *server) readFile(ctx context.Context, x *exchange, role wire.Role) (documents []document.Document, skipped []document.Skipped, err error) {
+	err = s.readLarge(ctx, x, role, func(data []byte) (err error) {
 		documents, skipped, err = document.ReadAll(data)
 		return err
 	})
 	return documents, skipped, err
 }
 
-// readLarge reads a body of many documents. Only a caller who may write somewhere gets to spend that memory.
-func (s *server) readLarge(ctx context.Context, x *exchange, read func([]byte) error) error {
-	if x.caller.Scope(wire.RoleEditor).Empty() {
-		return core.Errorf(wire.CodeForbidden, "Writing takes the editor role.")
+// readLarge reads a body of many documents. Only a caller who has the role somewhere gets to spend that memory.
+func (s *server) readLarge(ctx context.Context, x *exchange, role wire.Role, read func([]byte) error) error {
+	if x.caller.Scope(role).Empty() {
+		return core.Errorf(wire.CodeForbidden, "This takes the %s role.", role)
 	}
 	data, err := x.bytes(document.MaxApplyBytes)
 	if err != nil {
@@ -111,7 +115,7 @@ func (s *server) adopt(ctx context.Context, x *exchange, in *WriteParams) (*repl
 		return nil, err
 	}
 	// The items are read as a file's documents are, since thousands are more than one body may hold.
-	documents, skipped, err := s.readFile(ctx, x)
+	documents, skipped, err := s.readFile(ctx, x, wire.RoleEditor)
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ type WriteParams struct {
 
 func (p WriteParams) options() (machineconfig.Options, error) {
 	options := machineconfig.Options{
-		DryRun: p.DryRun, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, BreakGlass: p.BreakGlass, ConsentPools: p.ConsentPools, Override: p.Override,
+		DryRun: p.DryRun, Preview: true, AllowRollout: p.AllowRollout, PlanDigest: p.PlanDigest, BreakGlass: p.BreakGlass, ConsentPools: p.ConsentPools, Override: p.Override,
 		FieldManager: p.FieldManager, IdempotencyKey: strings.Trim(p.IdempotencyKey, `"`),
 	}
 	if options.WaitForMachines = p.WaitFor == wire.WaitForMachines; options.WaitForMachines {

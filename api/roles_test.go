@@ -57,10 +57,16 @@ func roleRows() []roleRow {
 		{"GET /pools/{fleetNamespace}/{cluster}/{pool}/machines", viewers, (*roleStage).pool},
 
 		{"POST /machine-configs", statuses{401, 403, 403, 201, 201, 201}, newRequest("ams3")},
-		{"POST /machine-configs?dryRun=true", statuses{401, 403, 403, 200, 200, 200}, newRequest("ams3")},
+		{"POST /machine-configs?dryRun=true", statuses{401, 403, 200, 200, 200, 200}, newRequest("ams3")},
 		{"POST /machine-configs?override=true", statuses{401, 403, 403, 403, 201, 201}, newRequest("nyc1")},
 		{"POST /apply", statuses{401, 403, 403, 200, 200, 200}, newRequest("ams3")},
 		{"POST /apply?keepNames=true", statuses{401, 403, 403, 403, 200, 200}, newRequest("ams3")},
+		// A viewer's dry run plans an operator's write, and an editor's tries their own.
+		{"POST /apply?dryRun=true", statuses{401, 403, 200, 200, 200, 200}, newRequest("ams3")},
+		{"POST /apply?dryRun=true&keepNames=true", statuses{401, 403, 200, 403, 200, 200}, newRequest("ams3")},
+		{"PATCH " + config + "?dryRun=true", viewers, onDriftedConfigInUse(resize)},
+		{"PATCH " + config + "?dryRun=true&allowRollout=true", operators, onDriftedConfigInUse(resize)},
+		{"DELETE " + config + "?dryRun=true", viewers, onConfig("")},
 		{"POST /adopt", statuses{401, 403, 403, 403, 200, 200}, (*roleStage).stray},
 		{"GET " + config, viewers, onConfig("")},
 		{"GET " + config + "/revisions", viewers, onConfig("")},

@@ -11,6 +11,7 @@ import (
 // Rollout is consent to write the desired values now: it lifts a hold and repairs drift. It takes
 // an operator if the config is in use, and otherwise an editor.
 func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
+	caller, options = previewing(caller, options, id.Namespace)
 	return s.writeOne(ctx, caller, options, []any{"rollout", id}, func(w *writing) error {
 		old, err := w.loadForMachines(id)
 		if err != nil {
@@ -56,6 +57,7 @@ func (s *Service) Rollout(ctx context.Context, caller core.Caller, id wire.ID, o
 // Sync has the reconciler look at a config again now, and offer Rancher any value that it dropped.
 // It gives no consent, and takes an editor.
 func (s *Service) Sync(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
+	caller, options = previewing(caller, options, id.Namespace)
 	return s.writeOne(ctx, caller, options, []any{"sync", id}, func(w *writing) error {
 		old, err := w.loadForMachines(id)
 		if err != nil {
@@ -86,6 +88,7 @@ func (c *Config) dueDropped() {
 // Delete removes a config, once Rancher no longer has it. It takes an editor, and is refused for a
 // config in use. With Options.Orphan it takes an operator and leaves the object in Rancher.
 func (s *Service) Delete(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
+	caller, options = previewing(caller, options, id.Namespace)
 	return s.writeOne(ctx, caller, options, []any{"delete", id}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {

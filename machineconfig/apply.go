@@ -17,7 +17,16 @@ import (
 // Apply creates or replaces a config for each document, all or none. It takes an editor, and with
 // Options.KeepNames an operator.
 func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (*Outcome, error) {
-	op, err := s.applying(ctx, caller, documents, options)
+	requests, err := s.readAll(ctx, documents)
+	if err != nil {
+		return nil, err
+	}
+	namespaces := make([]string, len(requests))
+	for i, req := range requests {
+		namespaces[i] = req.fleetNamespace()
+	}
+	caller, options = previewing(caller, options, namespaces...)
+	op, err := s.applying(ctx, caller, documents, requests, options)
 	if err != nil {
 		return nil, err
 	}
@@ -26,12 +35,12 @@ func (s *Service) Apply(ctx context.Context, caller core.Caller, documents []doc
 
 const manyDocuments = 500
 
+func (s *Service) readAll(ctx context.Context, documents []document.Document) ([]*request, error) {
+	return s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
+}
+
 // applying does the part of an apply that needs no transaction.
-func (s *Service) applying(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (op operation, _ error) {
-	requests, err := s.read(ctx, func(catalog *drivers.Catalog) []*request { return readDocuments(catalog, documents) })
-	if err != nil {
-		return op, err
-	}
+func (s *Service) applying(ctx context.Context, caller core.Caller, documents []document.Document, requests []*request, options Options) (op operation, _ error) {
 	if err := s.confirmNamespaces(ctx, caller, requests...); err != nil {
 		return op, err
 	}

@@ -21,6 +21,7 @@ func (s *Service) Create(ctx context.Context, caller core.Caller, body *document
 		req.refuse(req.name.at, wire.CodeImmutable, "name is chosen by Paddock. Remove it and set generateName.")
 		req.name.text = ""
 	}
+	caller, options = previewing(caller, options, req.fleetNamespace())
 	if err := s.confirmNamespaces(ctx, caller, req); err != nil {
 		return nil, err
 	}
@@ -48,6 +49,7 @@ func (s *Service) edit(ctx context.Context, caller core.Caller, id wire.ID, body
 	if err != nil {
 		return nil, err
 	}
+	caller, options = previewing(caller, options, id.Namespace)
 	return s.writeOne(ctx, caller, options, []any{"edit", mode, id, body}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
@@ -68,7 +70,8 @@ func (s *Service) readOne(ctx context.Context, body *document.Node) (*request, e
 // Rollback writes an earlier generation's block, labels and annotations as a new one, under the
 // same checks as any other write. Generation 0 is the last whose values differ. It takes an editor.
 func (s *Service) Rollback(ctx context.Context, caller core.Caller, id wire.ID, generation int64, options Options) (*wire.MachineConfig, error) {
-	return s.writeOne(ctx, caller, options, []any{"rollback", id, generation}, func(w *writing) error {
+	caller, options = previewing(caller, options, id.Namespace)
+	config, err := s.writeOne(ctx, caller, options, []any{"rollback", id, generation}, func(w *writing) error {
 		old, err := w.loadForEdit(id)
 		if err != nil {
 			return err
@@ -81,6 +84,10 @@ func (s *Service) Rollback(ctx context.Context, caller core.Caller, id wire.ID, 
 		d.check(false)
 		return w.reviseTo(d, old.Clone(), "rollback")
 	})
+	if err == nil && options.blind {
+		config.Plan.Digest = "" // a patch that guessed an earlier secret would have the same one
+	}
+	return config, err
 }
 
 // earlierSpec gives a revision's values under the config's present settings: going back must not
@@ -120,6 +127,7 @@ func (w *writing) earlierSpec(config *Config, generation int64) (Spec, error) {
 // AcceptDrift takes Rancher's values for the drifted fields as a new revision, whatever the
 // driver's rules say of them. It takes an editor, and for a config in use under enforce an operator.
 func (s *Service) AcceptDrift(ctx context.Context, caller core.Caller, id wire.ID, options Options) (*wire.MachineConfig, error) {
+	caller, options = previewing(caller, options, id.Namespace)
 	return s.writeOne(ctx, caller, options, []any{"accept-drift", id}, func(w *writing) error {
 		old, err := w.loadForMachines(id)
 		if err != nil {

@@ -82,7 +82,11 @@ func (c *Config) heldValue(path Path) drivers.Value {
 	return c.Observed.Baseline[name]
 }
 
-func (w *writing) noteGuesses(d *draft) { w.guesses = append(w.guesses, guessesOf(d)...) }
+func (w *writing) noteGuesses(d *draft) {
+	if !w.options.blind {
+		w.guesses = append(w.guesses, guessesOf(d)...)
+	}
+}
 
 // tally holds one caller's wrong guesses by the secret that they were at, all as digests. Its JSON form is stored.
 type tally map[string]*misses

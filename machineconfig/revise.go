@@ -22,7 +22,7 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 				"There is no preset %s for %s.", core.Quote(req.preset.text), core.Quote(namespace)))...)
 		}
 	}
-	d := draftNew(w.known.Catalog, req, preset)
+	d := draftNew(w.known.Catalog, w.blindfold(req, nil, preset), preset)
 	if w.known.Lacks(namespace) && !d.faultAt(req.namespace.at) {
 		d.faults = append(d.faults, req.fault(req.namespace.at, wire.CodeUnknownNamespace, "%s", NoWorkspace(namespace)))
 	}
@@ -58,7 +58,7 @@ func (w *writing) newConfig(id wire.ID, generateName string, d *draft) *Config {
 
 // edit stores a request as a change to a config.
 func (w *writing) edit(old *Config, req *request, mode editMode) error {
-	d := draftEdit(req, w.driverOf(old), old, mode, w.manager())
+	d := draftEdit(w.blindfold(req, old, old.Preset), w.driverOf(old), old, mode, w.manager())
 	if _, named := req.values[teamPath]; !named {
 		w.keepTeam(old, d.spec)
 	}

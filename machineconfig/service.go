@@ -66,6 +66,8 @@ func NewService(parts Parts) *Service {
 type Options struct {
 	// DryRun stores nothing. It needs no consent, so that anyone may see what a write would replace.
 	DryRun bool
+	// Preview lets a viewer make that dry run. blind is set if one does.
+	Preview, blind bool
 	// Wait delays the answer until the state has settled, for at most this long.
 	Wait time.Duration
 	// WaitForMachines makes Wait last until the pools are past Rolling.

@@ -88,7 +88,11 @@ func (s *Service) stage(ctx context.Context, caller core.Caller, options Options
 
 // StageApply is Apply, staged. It stores nothing and takes an editor.
 func (s *Service) StageApply(ctx context.Context, caller core.Caller, documents []document.Document, options Options) (*Staged, error) {
-	op, err := s.applying(ctx, caller, documents, Options{})
+	requests, err := s.readAll(ctx, documents)
+	if err != nil {
+		return nil, err
+	}
+	op, err := s.applying(ctx, caller, documents, requests, Options{})
 	if err != nil {
 		return nil, err
 	}

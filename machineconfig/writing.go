@@ -269,7 +269,7 @@ func (w *writing) mayEdit(namespace string, config *Config) error {
 func (w *writing) answer(config *Config, plan *wire.Plan, warnings []wire.Fault) {
 	w.bind(config, plan)
 	w.shows(config)
-	view := w.known.explain(newView(config.seenBy(w.caller), w.driverOf(config), w.single))
+	view := w.known.explain(newView(config.seenBy(w.caller), w.driverOf(config), w.single && !w.options.blind))
 	view.Plan = plan
 	view.Warnings = append(view.Warnings, warnings...)
 	w.outcome.Items = append(w.outcome.Items, view)

@@ -80,6 +80,7 @@ const (
 	CodePolicyAdvisory   Code = "policy-advisory"   // a policy objects but does not refuse
 	CodePolicyOverridden Code = "policy-overridden" // a soft policy was set aside
 	CodeOtherOwner       Code = "other-owner"       // Helm, Fleet or another Paddock seems to own the object
+	CodeNotCompared      Code = "not-compared"      // a viewer's dry run takes a secret or user data to be unchanged
 	CodeIncomplete       Code = "incomplete"        // a list or a check is not whole
 )
 

@@ -28,7 +28,11 @@ func (s *Service) Get(ctx context.Context, caller core.Caller, id string, wait t
 		}
 		if !waiting || change.State != wire.ChangeRunning {
 			run, err := loadRun(ctx, s.store, change)
-			return run.view(), err
+			view := run.view()
+			if !change.may(caller, wire.RoleEditor) {
+				view.Plan.Digest = "" // a viewer's dry run that guessed a proposed secret would have the same one
+			}
+			return view, err
 		}
 		select {
 		case <-saved:
