@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client"
-	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -13,40 +12,77 @@ import (
 type applyFlags struct {
 	fileFlags
 	Force bool `help:"Take over fields that another manager has set by an apply patch."`
+	Prune bool `help:"Also delete the unused configs that match -l and that the files no longer hold, in the files' namespaces."`
 	authorFlags
+}
+
+func (f *applyFlags) checkStageable() error {
+	if f.KeepNames || f.Prune || f.FieldManager != "" {
+		return failf(exitUsage, "--staged goes with none of --keep-names, --prune and --field-manager. A document still updates the config that has its name.")
+	}
+	return nil
 }
 
 type applyCommand struct {
 	applyFlags
+	Plan *string `placeholder:"FILE" help:"Carry out, and consent to, exactly what diff --save-plan saved, or else nothing."`
 	consentFlags
 	writeFlags
 	stagedFlags `group:"Staging:"`
 }
 
-func (c *applyCommand) Run(s *session) error {
+func (c *applyCommand) Run(s *session) (err error) {
+	var reviewed *savedPlan
+	if c.Plan != nil {
+		if reviewed, err = c.readPlan(s); err != nil {
+			return err
+		}
+	}
 	if err := c.stagedFlags.check(c.authorFlags, c.writeFlags); err != nil {
 		return err
 	}
-	b, err := c.load(s)
-	if err != nil {
-		return err
-	}
-	apply, err := c.prepare(s, b)
-	if err != nil {
-		return err
-	}
 	if c.Staged {
-		return c.propose(s, b)
+		return c.propose(s, reviewed)
+	}
+	b, apply, err := c.prepare(s)
+	if err != nil {
+		return err
+	}
+	found := &comparison{}
+	if c.Prune || reviewed != nil {
+		if found, err = c.compare(s, b, apply); err != nil {
+			return err
+		}
+	}
+	if reviewed != nil {
+		if err := reviewed.check(s, found); err != nil {
+			return err
+		}
+		apply.reviewedDigest = reviewed.Digest
 	}
 	configs, err := s.write(apply, c.writeFlags, c.consentFlags)
 	if err != nil {
 		return err
 	}
-	return s.conclude(configs, c.writeFlags, resultLayout(c.DryRun), asList)
+	s.printNotes(found.spared)
+	deleted, refused := s.prune(found.pruned, configs, c.DryRun)
+	return s.firstOf(refused, s.conclude(append(configs, deleted...), c.writeFlags, resultLayout(c.DryRun), asList))
 }
 
-// prepare makes one apply of the files.
-func (f *applyFlags) prepare(s *session, b *bundle) (directWrite, error) {
+// prepare reads the files into one apply.
+func (f *applyFlags) prepare(s *session) (*bundle, directWrite, error) {
+	if selector, err := parseSelector("--selector", f.Selector); f.Prune && err == nil && selector.Empty() {
+		return nil, directWrite{}, failf(exitUsage, "--prune needs -l, with labels that only the configs of these files have, as in -l repo=platform.")
+	}
+	b, err := f.load(s)
+	if err != nil {
+		return nil, directWrite{}, err
+	}
+	apply, err := f.writeOf(s, b)
+	return b, apply, err
+}
+
+func (f *applyFlags) writeOf(s *session, b *bundle) (directWrite, error) {
 	s.printNotes(b.skipped)
 	body, err := encode(b.sources...)
 	if err != nil {
@@ -56,7 +92,7 @@ func (f *applyFlags) prepare(s *session, b *bundle) (directWrite, error) {
 		return directWrite{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
 			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
-	apply := directWrite{options: f.options(), locate: b.locate, stageable: !f.KeepNames, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
+	apply := directWrite{options: f.options(), locate: b.locate, stageable: f.checkStageable() == nil, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
 	apply.options.Force, apply.options.KeepNames = f.Force, f.KeepNames
 	apply.send = func(options client.WriteOptions) (*written, error) {
 		result, err := s.api.Apply(s.ctx, body, options)
@@ -79,36 +115,6 @@ func (f *applyFlags) prepare(s *session, b *bundle) (directWrite, error) {
 		}
 	}
 	return directWrite{}, &failure{code: exitInvalid, message: "Nothing was stored.", notes: faults}
-}
-
-type diffCommand struct {
-	applyFlags
-	outputFlags
-}
-
-func (c *diffCommand) Run(s *session) error {
-	b, err := c.load(s)
-	if err != nil {
-		return err
-	}
-	apply, err := c.prepare(s, b)
-	if err != nil {
-		return err
-	}
-	configs, err := s.write(apply, writeFlags{dryRunFlag: dryRunFlag{true}}, consentFlags{})
-	if err != nil {
-		return err
-	}
-	configs = slices.DeleteFunc(configs, func(config *wire.MachineConfig) bool { return config.Plan.Action == wire.ActionNone })
-	if c.Output == formatTable {
-		printPlans(s.out, configs)
-	} else if err := newPrinter(s, c.outputFlags, resultLayout(true)).named(configs, asList); err != nil {
-		return err
-	}
-	if len(configs) > 0 {
-		return &failure{code: exitDiffers}
-	}
-	return nil
 }
 
 type validateCommand struct {
@@ -140,18 +146,6 @@ func (c *validateCommand) Run(s *session) error {
 	}
 	if err == nil && !result.Valid {
 		return &failure{code: exitInvalid}
-	}
-	return err
-}
-
-type exportCommand struct {
-	filterFlags
-}
-
-func (c *exportCommand) Run(s *session) error {
-	manifests, err := s.api.Export(s.ctx, c.filter(s))
-	if err == nil {
-		_, err = s.out.Write(manifests)
 	}
 	return err
 }

@@ -35,12 +35,15 @@ type bundle struct {
 	// faults are those found before anything is sent.
 	faults  []note
 	skipped []note
-	leftOut int
+	// leftOut are the documents that the selectors do not take.
+	leftOut []*source
 }
+
+func (f *fileFlags) names() []string { return slices.Concat(f.Files, f.MoreFiles) }
 
 // load gives an error only for wrong flags. What is wrong with files is in the bundle.
 func (f *fileFlags) load(s *session) (*bundle, error) {
-	names := slices.Concat(f.Files, f.MoreFiles)
+	names := f.names()
 	if len(names) == 0 {
 		return nil, failf(exitUsage, "Name what to read with -f: a file, folder, glob, URL, or - for standard input.")
 	}
@@ -68,13 +71,16 @@ func (f *fileFlags) load(s *session) (*bundle, error) {
 	for _, doc := range b.sources {
 		b.faults = append(b.faults, changes.apply(doc)...)
 	}
+	for _, doc := range b.leftOut {
+		changes.rename(doc)
+	}
 	switch {
 	case len(b.faults) > 0:
 		return b, nil
 	case len(b.sources) > 0:
 		return b, changes.checkUsed(b.sources)
-	case b.leftOut > 0:
-		b.faults = []note{{Severity: severityError, Detail: fmt.Sprintf("The selectors leave out all of the input's %s.", count(b.leftOut, "config"))}}
+	case len(b.leftOut) > 0:
+		b.faults = []note{{Severity: severityError, Detail: fmt.Sprintf("The selectors leave out all of the input's %s.", count(len(b.leftOut), "config"))}}
 	default:
 		// Most likely the first command of a pipe failed.
 		b.faults = []note{{Severity: severityError, Detail: "The input holds no machine config."}}
@@ -125,7 +131,7 @@ func (b *bundle) add(s *session, name string, wanted func(*source) bool) {
 		if next := (&source{Document: doc, file: file, sharesLine: starts[doc.Node.Line] > 1}); wanted(next) {
 			b.sources = append(b.sources, next)
 		} else {
-			b.leftOut++
+			b.leftOut = append(b.leftOut, next)
 		}
 	}
 	for _, other := range skipped {

@@ -18,9 +18,9 @@ type commandLine struct {
 	Namespace  string     `short:"n" complete:"namespace" placeholder:"NAME" help:"The fleet namespace: where a bare name is looked for (fleet-default), what a list is narrowed to, and where the documents of a file are put."`
 
 	Apply    applyCommand    `cmd:"" group:"Files:" help:"Create or replace configs from files, all or none."`
-	Diff     diffCommand     `cmd:"" group:"Files:" help:"Show what apply would change."`
+	Diff     diffCommand     `cmd:"" group:"Files:" help:"Show what apply would change. A viewer may run it."`
 	Validate validateCommand `cmd:"" group:"Files:" help:"Check files without a server."`
-	Export   exportCommand   `cmd:"" group:"Files:" help:"Print configs as Rancher manifests."`
+	Export   exportCommand   `cmd:"" group:"Files:" help:"Print configs as Rancher manifests, or write a file for each."`
 
 	Get      getCommand      `cmd:"" group:"Reading:" help:"List configs."`
 	Describe describeCommand `cmd:"" group:"Reading:" help:"Show all about a config."`

@@ -20,11 +20,13 @@ import (
 // writeWithConsent stores a change, and asks first if it replaces machines. The server binds the
 // answer to what was shown, by the plan's digest.
 func (s *session) writeWithConsent(c directWrite, options client.WriteOptions, consent consentFlags) (*written, error) {
-	if consent.AllowRollout {
-		// Nobody sees a plan beforehand, so there is none to hold the write to.
-		options.AllowRollout = true
+	if consent.AllowRollout || c.reviewedDigest != "" {
+		// Under --allow-rollout alone nobody sees a plan beforehand, so there is none to hold the write to.
+		options.AllowRollout, options.PlanDigest = consent.AllowRollout, c.reviewedDigest
 		stored, err := c.send(options)
-		if err == nil {
+		if refusal, refused := errors.AsType[*client.Error](err); refused && refusal.Code == wire.CodePlanChanged {
+			return nil, s.planChanged(refusal.Plan)
+		} else if err == nil {
 			printPlans(s.log, replacing(stored.configs))
 			s.offerStaging(c, stored)
 		}
@@ -120,7 +122,7 @@ func (s *session) planChanged(plan *wire.Plan) error {
 		printPlan(s.log, plan)
 		s.log.line("It replaces %s.", machinesInPools(plan.Replaces))
 	}
-	return failf(exitConflict, "The plan has changed since it was shown. Nothing was stored. Run the command again to consent to the new one.")
+	return failf(exitConflict, "The plan has changed since it was shown. Nothing was stored. Review the new one, and consent to that.")
 }
 
 // hasSettings reports whether a document names driftPolicy or suspended. The server refuses no change

@@ -12,6 +12,8 @@ const (
 	formatJSON  = "json"
 	formatYAML  = "yaml"
 	formatName  = "name"
+
+	formatMarkdown = "markdown"
 )
 
 type outputFlags struct {

@@ -23,8 +23,7 @@ func printPlans(to *screen, configs []*wire.MachineConfig) (printed bool) {
 			continue
 		}
 		printed = true
-		to.line("%s %s %s", cmp.Or(actionMarks[plan.Action], "~"), plan.Action, config.ID)
-		printPlan(to, plan)
+		printConfigPlan(to, config)
 		if config.Suspended {
 			later = append(later, plan.Replaces...)
 		} else {
@@ -38,6 +37,11 @@ func printPlans(to *screen, configs []*wire.MachineConfig) (printed bool) {
 		to.line("Nothing is written while a config is suspended. A resume will replace %s.", machinesInPools(later))
 	}
 	return printed
+}
+
+func printConfigPlan(to *screen, config *wire.MachineConfig) {
+	to.line("%s %s %s", cmp.Or(actionMarks[config.Plan.Action], "~"), config.Plan.Action, config.ID)
+	printPlan(to, config.Plan)
 }
 
 func machinesInPools(pools []wire.PoolUse) string {

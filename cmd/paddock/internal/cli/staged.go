@@ -9,6 +9,7 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
+	"github.com/paddock/paddock/machineconfig"
 )
 
 // strategyFlags are the parts of a change's request that do not say what it changes. The server checks their values.
@@ -100,9 +101,14 @@ func asProposal(consent consentFlags, author authorFlags, write writeFlags) prop
 	return flags
 }
 
-func (c *applyCommand) propose(s *session, b *bundle) error {
-	if c.KeepNames {
-		return failf(exitUsage, "--keep-names does not go with --staged. Leave it out: a document still updates the config that has its name.")
+// propose takes nil where no plan was reviewed.
+func (c *applyCommand) propose(s *session, reviewed *savedPlan) error {
+	if err := c.checkStageable(); err != nil {
+		return err
+	}
+	b, apply, err := c.prepare(s)
+	if err != nil {
+		return err
 	}
 	request, err := c.request("Apply " + b.files())
 	if err != nil {
@@ -118,7 +124,17 @@ func (c *applyCommand) propose(s *session, b *bundle) error {
 	if err != nil {
 		return err
 	}
-	p.options.Force = c.Force
+	if p.options.Force = c.Force; reviewed != nil {
+		apply.options.FieldManager = machineconfig.EditManager
+		found, err := c.compare(s, b, apply)
+		if err != nil {
+			return err
+		}
+		if err := reviewed.check(s, found); err != nil {
+			return err
+		}
+		p.options.PlanDigest = reviewed.Digest
+	}
 	return s.propose(p, asProposal(c.consentFlags, c.authorFlags, c.writeFlags))
 }
 

@@ -82,6 +82,14 @@ func (t *transformation) apply(doc *source) (faults []note) {
 	return faults
 }
 
+// rename gives a document that is not sent the names that it would have had.
+func (t *transformation) rename(doc *source) {
+	for _, a := range t.assignments {
+		_ = new(*a).apply(doc, false) // on a copy, since this is no use of it
+	}
+	doc.prefixNames(t.namePrefix)
+}
+
 // checkUsed refuses a --set that changed no document: it is most likely misspelt.
 func (t *transformation) checkUsed(sources []*source) error {
 	for _, a := range t.assignments {

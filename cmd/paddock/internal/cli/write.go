@@ -71,6 +71,8 @@ type directWrite struct {
 	// reviewFirst marks a write that could replace machines without being refused first: a
 	// rollout, or a change of settings that lets through what has consent or sets off a repair.
 	reviewFirst bool
+	// reviewedDigest, unless empty, is that of the one plan which may be carried out, and is consent to it.
+	reviewedDigest string
 	// stageable means that the same command with --staged proposes it as a change.
 	stageable bool
 	// keptNames are the names that a create does not draw at random.
@@ -182,12 +184,16 @@ func (s *session) writeEach(names []string, flags writeFlags, consent consentFla
 		stored = append(stored, configs...)
 		return err
 	})
-	err = s.conclude(stored, flags, resultLayout(flags.DryRun), len(ids))
-	if refused != nil {
-		s.report(err)
-		return refused
+	return s.firstOf(refused, s.conclude(stored, flags, resultLayout(flags.DryRun), len(ids)))
+}
+
+// firstOf gives the first failure, and reports a second.
+func (s *session) firstOf(first, second error) error {
+	if first == nil {
+		return second
 	}
-	return err
+	s.report(second)
+	return first
 }
 
 // asList makes conclude print a list in JSON and YAML, whatever the number of configs.
