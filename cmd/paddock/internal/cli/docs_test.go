@@ -29,7 +29,7 @@ func readPage(t *testing.T, name string) string {
 
 func TestEveryCommandIsShownAndEveryShownLineParses(t *testing.T) {
 	var shown []string
-	for _, page := range []string{"cli.md", "changes.md", "files.md", "migrating.md", "credentials.md"} {
+	for _, page := range []string{"cli.md", "changes.md", "files.md", "git.md", "migrating.md", "credentials.md"} {
 		for _, block := range shellBlock.FindAllStringSubmatch(readPage(t, page), -1) {
 			for _, line := range shownCommand.FindAllStringSubmatch(block[1], -1) {
 				args := shellWord.FindAllString(line[1], -1)

@@ -49,7 +49,7 @@ func TestScripts(t *testing.T) {
 		"exits": (*world).exits, "capture": (*world).capture, "repeat": (*world).repeat, "utf16": (*world).utf16, "needs": (*world).needs,
 		"use": (*world).use, "pools": (*world).manyPools, "later": (*world).later,
 		"cluster": (*world).cluster, "cloud": (*world).cloud, "health": (*world).awaitHealth, "await": (*world).await, "rancher": (*world).inRancher,
-		"credential": (*world).credential, "front": (*world).setFront, "requests": (*world).requests,
+		"credential": (*world).credential, "job": (*world).job, "front": (*world).setFront, "requests": (*world).requests,
 		"terminal": (*world).startTerminal, "expect": (*world).expect, "type": (*world).typeText, "ends": (*world).ends,
 	} {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
