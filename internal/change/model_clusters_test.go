@@ -62,10 +62,11 @@ func (c *modelClusters) EditPools(_ context.Context, live *rancher.LiveCluster, 
 
 // pausing hears that Paddock is about to pause a pool, or to unpause it.
 func (j *judge) pausing(pool *modelPool, pause bool) {
+	if pool.paused && pool.pausedBy == "" {
+		j.object(errOthersPause, "in %s", pool.config)
+	}
 	if !pause {
-		if j.note("    UNPAUSE %s/%s", pool.cluster, pool.name); pool.pausedBy == "" {
-			j.object(errOthersPause, "in %s", pool.config)
-		}
+		j.note("    UNPAUSE %s/%s", pool.cluster, pool.name)
 		return
 	}
 	j.note("    PAUSE %s/%s", pool.cluster, pool.name)

@@ -30,7 +30,7 @@ var (
 	errUnproved     = errors.New("a step succeeded without proof")
 	errCanaryCost   = errors.New("a held canary that sickened cost a running machine")
 	errEarlyPause   = errors.New("a pool was paused before it had a new machine")
-	errOthersPause  = errors.New("someone else's pause was lifted")
+	errOthersPause  = errors.New("someone else's pause was taken over or lifted")
 	errPauseLeft    = errors.New("a pause outlasted its change")
 )
 

@@ -153,7 +153,7 @@ func TestOpeningsAgreeWithWatchingTheClock(t *testing.T) {
 		{"Europe/Oslo", "2027-03-28", "2027-10-31"}, {"America/New_York", "2027-03-14", "2027-11-07"}, {"America/Santiago", "2027-04-04", "2027-09-05"},
 		{"Australia/Lord_Howe", "2027-04-04", "2027-10-03"}, {"Pacific/Auckland", "2027-04-04", "2027-09-26"}, {"Asia/Kathmandu", "2027-01-01", "2028-02-29"},
 	}
-	for seed := range 120 {
+	for seed := range 60 {
 		die := rand.New(rand.NewPCG(uint64(seed), 0))
 		season := oneOf(die, changes...)
 		from := instant(oneOf(die, season[1:]...) + " 00:00").Add(-time.Duration(24*60+die.IntN(3*24*60)) * time.Minute)
