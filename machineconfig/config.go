@@ -9,6 +9,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // Config is the stored record of one machine config, secrets included. Its JSON form is the
@@ -35,7 +36,9 @@ type Config struct {
 	// Due is what callers have changed and Rancher has yet to receive. It is the work queue.
 	Due     map[Path]Due `json:"due,omitempty"`
 	Consent *Consent     `json:"consent,omitempty"`
-	Removal *Removal     `json:"removal,omitempty"`
+	// EnforcedFor, unless empty, are the teams of the operator who chose enforce, to whose clusters that consent is limited.
+	EnforcedFor []core.Place `json:"enforcedFor,omitempty"`
+	Removal     *Removal     `json:"removal,omitempty"`
 
 	Observed   Observed         `json:"observed"`
 	Conditions []wire.Condition `json:"conditions"`
@@ -144,7 +147,7 @@ func (c *Config) DueFields() drivers.Values {
 // is a second replacement.
 func (c *Config) Repairs(pools []Pool) bool {
 	policy := c.Spec.DriftPolicy()
-	return !c.Observed.Rewound && (policy == wire.DriftEnforce || policy == wire.DriftAuto && len(pools) == 0)
+	return !c.Observed.Rewound && (policy == wire.DriftEnforce && c.enforcedOn(pools) || policy == wire.DriftAuto && len(pools) == 0)
 }
 
 // WholeObject gives the fields that the object is made with, if it has to be made now.

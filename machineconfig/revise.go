@@ -90,6 +90,9 @@ func (w *writing) revise(d *draft, next *Config, cause string) error {
 		return beingDeleted(next)
 	}
 
+	if slices.Contains(changed, driftPolicyPath) {
+		next.EnforcedFor = w.caller.Scope(wire.RoleOperator).Narrow(next.ID.Namespace).Teams
+	}
 	plan, needsConsent := advance(d, next, changed, w.now)
 	err := cmp.Or(w.mayRevise(next, changed), w.mayWidenStanding(d.old, next))
 	if err == nil {

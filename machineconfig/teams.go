@@ -48,6 +48,12 @@ func (c *Config) shared() bool {
 	return own.Team != "" && slices.ContainsFunc(c.Observed.Pools, func(pool Pool) bool { return pool.placeIn(own.Namespace) != own })
 }
 
+// enforcedOn reports whether the operator who chose enforce could consent to replacing the pools' machines.
+func (c *Config) enforcedOn(pools []Pool) bool {
+	rolled := c.Rolled(pools)
+	return len(c.EnforcedFor) == 0 || len(poolsIn(core.ScopeOf(c.EnforcedFor...), c.ID.Namespace, rolled)) == len(rolled)
+}
+
 func poolsIn(scope core.Scope, namespace string, pools []Pool) []Pool {
 	return slices.DeleteFunc(slices.Clone(pools), func(pool Pool) bool { return !scope.Covers(pool.placeIn(namespace)) })
 }

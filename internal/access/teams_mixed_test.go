@@ -96,6 +96,22 @@ func TestAHeldConfigAndAnUnmanagedOneNameNoClusterOutsideTheTeam(t *testing.T) {
 		Refused(http.StatusForbidden, wire.CodeForbidden, "a cluster outside the team")
 }
 
+func TestATeamsEnforceRepairsOnlyItsOwnClusters(t *testing.T) {
+	s, rancher := startTeams(t, "")
+	request := droplet("ledger", "lent")
+	request["driftPolicy"] = wire.DriftEnforce
+	config := s.UseInTeam(rancher, member(s, wire.RoleOperator, "books").Create(request), "prod", "payroll")
+	_, err := rancher.Patch(config.Kind, "ledger", config.Name, sandbox.Object{"region": "fra1"})
+	check(t, err)
+	s.AwaitState(config, wire.StateDrifted, "region")
+	s.Do("POST", apptest.Path(config)+"/sync?wait=60s", nil).Want(http.StatusOK)
+	same(t, len(events(s.Client, "type=machineconfig.repaired")), 0)
+
+	check(t, rancher.LabelCluster("ledger", "prod", map[string]string{"team": "books"}))
+	s.AwaitState(config, wire.StateReady, "")
+	same(t, len(events(s.Client, "type=machineconfig.repaired")), 1)
+}
+
 func TestAChangeOfSeveralTeamsIsOnlyForThoseWhoHaveAll(t *testing.T) {
 	testenv.Databases(t, func(t *testing.T, url string) {
 		s, _ := startTeams(t, url)
