@@ -54,7 +54,7 @@ func TestEveryChangeToAConfigIsAudited(t *testing.T) {
 	s.Use(rancher, config, "prod", 3)
 	s.Do("PUT", "/policies/amsterdam", object{"expression": `fields.region == "ams3"`, "enforcement": "soft"}).Want(http.StatusOK)
 	_, event := a.call(wire.EventUpdated, "PATCH", path+"?wait=60s&allowRollout=true&override=true", set("region", "fra1"))
-	pools := []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 3}}
+	pools := []wire.PoolUse{{Cluster: "prod", Pool: "workers", Machines: 3, Roles: []wire.PoolRole{wire.PoolWorker}}}
 	same(t, []any{event.Consented, event.Overridden, event.Changes[0].To}, []any{pools, []string{"amsterdam"}, "fra1"})
 	s.Do("DELETE", "/policies/amsterdam", nil).Want(http.StatusNoContent)
 
