@@ -2,25 +2,27 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/paddock/paddock/cmd/terraform-provider-paddock/internal/provider"
 )
 
 func main() {
 	quietUnlessAsked()
-	options := providerserver.ServeOpts{Address: "registry.terraform.io/" + provider.Source}
-	if err := providerserver.Serve(context.Background(), provider.New, options); err != nil {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400) // it keeps a few megabytes, and each call leaves about as much garbage
+	}
+	if err := tf6server.Serve("registry.terraform.io/"+provider.Source, provider.NewServer); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-// quietUnlessAsked stops the framework from tracing every attribute to a Terraform that throws it away.
+// quietUnlessAsked stops the libraries from tracing every call to a Terraform that throws it away.
 func quietUnlessAsked() {
 	if os.Getenv("TF_LOG") != "" || os.Getenv("TF_LOG_PROVIDER") != "" {
 		return

@@ -80,13 +80,16 @@ func TestAPlanFailsAtTheArgumentThatIsWrong(t *testing.T) {
 
 	s.Write(
 		`resource "paddock_machine_config" "none" { generate_name = "none" }`,
+		ec2("nameless", "generate_name = null", nil),
+		ec2("named", `name = "mine"`, nil),
 		ec2("two", "linode_config {}", nil),
 		ec2("twice", "", map[string]string{"secret_key": `"a"`, "secret_key_wo": `"b"`}),
 		ec2("hole", "", map[string]string{"security_group": `["a", null]`}),
 		ec2("settings", "drift_policy = \"never\"\ntimeouts {\ncreate = \"3\"\n}", nil),
 	)
 	s.Plan().Fails("a preset or a driver block").Fails("amazonec2_config and linode_config").Fails("secret_key and secret_key_wo").
-		Fails("security_group must hold only strings").Fails("auto, report or enforce").Fails("create must be a time")
+		Fails("security_group must hold only strings").Fails("auto, report or enforce").Fails("create must be a time").
+		Fails("generate_name is required").Fails(`<- name = "mine"`)
 
 	s.Write(ec2("valid", "", strict(map[string]string{})))
 	s.Env = append(s.Env, "PADDOCK_TOKEN=")

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -23,7 +22,7 @@ const pagesFolder = "../../../../docs/terraform"
 
 // The pages are made from the schema as Terraform gets it.
 func TestReferencePagesAreCurrent(t *testing.T) {
-	served, err := providerserver.NewProtocol6(New())().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
+	served, err := NewServer().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
 	if err != nil || len(served.Diagnostics) > 0 {
 		t.Fatalf("the schema is not valid: %v %+v", err, served.Diagnostics)
 	}

@@ -1,12 +1,15 @@
 package provider
 
 import (
+	"cmp"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/paddock/paddock/client/wire"
@@ -35,10 +38,26 @@ func modelOf(raw tftypes.Value) *model {
 	return m
 }
 
-func blankModel() *model {
-	m := &model{object: blankObject(resourceType())}
+// readState reads a stored state that may lack some of our attributes and blocks, or have others.
+func readState(stored *tfprotov6.RawState) (*model, error) {
+	if stored == nil {
+		return nil, errors.New("it has no state")
+	}
+	raw, err := stored.UnmarshalWithOpts(resourceType(), tfprotov6.UnmarshalOpts{ValueFromJSONOpts: tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true}})
+	if err != nil || raw.IsNull() {
+		return nil, cmp.Or(err, errors.New("its state is null"))
+	}
+	return modelOf(raw).withEmptyBlocks(), nil
+}
+
+func blankModel() *model { return (&model{object: blankObject(resourceType())}).withEmptyBlocks() }
+
+// withEmptyBlocks writes an absent block as Terraform does.
+func (m *model) withEmptyBlocks() *model {
 	for _, d := range catalog.All() {
-		m.set(blockName(d), []tftypes.Value{})
+		if m.object[blockName(d)].IsNull() {
+			m.set(blockName(d), []tftypes.Value{})
+		}
 	}
 	return m
 }

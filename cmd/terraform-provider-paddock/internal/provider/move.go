@@ -2,12 +2,10 @@ package provider
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/paddock/paddock/client/wire"
 )
@@ -33,15 +31,12 @@ func (*machineConfig) MoveState(context.Context) []resource.StateMover {
 // translate reads the state of any release of the rancher2 provider, whose attributes have the names and types
 // of ours. It leaves the labels and annotations to the refresh, since those hold Rancher's own bookkeeping too.
 func translate(source *tfprotov6.RawState) (*model, error) {
-	if source == nil || !json.Valid(source.JSON) {
-		return nil, errors.New("its state is not JSON")
-	}
-	raw, err := source.UnmarshalWithOpts(resourceType(), tfprotov6.UnmarshalOpts{ValueFromJSONOpts: tftypes.ValueFromJSONOpts{IgnoreUndefinedAttributes: true}})
+	old, err := readState(source)
 	if err != nil {
 		return nil, err
 	}
-	old, state := modelOf(raw), blankModel()
-	if old == nil || old.driver == nil || old.text("name") == "" || old.text("fleet_namespace") == "" {
+	state := blankModel()
+	if old.driver == nil || old.text("name") == "" || old.text("fleet_namespace") == "" {
 		return nil, errors.New("its state lacks a name, a namespace or a driver block")
 	}
 	for _, name := range []string{"generate_name", "fleet_namespace", "name", "resource_version", "timeouts"} {

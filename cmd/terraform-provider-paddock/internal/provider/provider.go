@@ -32,16 +32,13 @@ const Source = "paddock/paddock"
 // Terraform works on ten resources at once, which can use up a caller's rate limit for some seconds.
 const retries = 7
 
-type paddock struct{}
+type paddock struct{ connection }
 
-// New makes the provider.
-func New() provider.Provider { return paddock{} }
-
-func (paddock) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+func (*paddock) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
 	resp.TypeName, resp.Version = "paddock", version.String()
 }
 
-func (paddock) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+func (*paddock) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		Description: "Connects to a Paddock server. It reads the same environment variables as the `paddock` client.",
 		Attributes: map[string]schema.Attribute{
@@ -54,25 +51,23 @@ func (paddock) Schema(_ context.Context, _ provider.SchemaRequest, resp *provide
 	}
 }
 
-func (paddock) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{func() resource.Resource { return &machineConfig{} }}
+func (p *paddock) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{func() resource.Resource { return &machineConfig{p.connection} }}
 }
 
-func (paddock) DataSources(context.Context) []func() datasource.DataSource {
+func (p *paddock) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &configSource{} },
-		func() datasource.DataSource { return &poolsSource{} },
+		func() datasource.DataSource { return &configSource{p.connection} },
+		func() datasource.DataSource { return &poolsSource{p.connection} },
 	}
 }
 
 // Configure gives no client while a setting is unknown. New configs can be planned all the same.
-func (paddock) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+func (p *paddock) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	if !req.Config.Raw.IsFullyKnown() {
 		return
 	}
-	if api := connect(objectOf(req.Config.Raw), &resp.Diagnostics); api != nil {
-		resp.ResourceData, resp.DataSourceData = api, api
-	}
+	p.api = connect(objectOf(req.Config.Raw), &resp.Diagnostics)
 }
 
 func connect(settings object, diags *diag.Diagnostics) *client.Client {
@@ -138,8 +133,6 @@ func trusting(certificates string) *http.Transport {
 
 // connection is the part of a resource or data source that reaches the server.
 type connection struct{ api *client.Client }
-
-func (c *connection) take(providerData any) { c.api, _ = providerData.(*client.Client) }
 
 func (c *connection) ready(diags *diag.Diagnostics) bool {
 	if c.api == nil {

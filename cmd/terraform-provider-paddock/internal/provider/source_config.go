@@ -21,10 +21,6 @@ func (*configSource) Metadata(_ context.Context, req datasource.MetadataRequest,
 	resp.TypeName = req.ProviderTypeName + "_machine_config"
 }
 
-func (s *configSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	s.take(req.ProviderData)
-}
-
 func output(description string) schema.Attribute {
 	return schema.StringAttribute{Computed: true, Description: description}
 }

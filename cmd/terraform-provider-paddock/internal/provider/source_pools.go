@@ -38,10 +38,6 @@ func (*poolsSource) Metadata(_ context.Context, req datasource.MetadataRequest, 
 	resp.TypeName = req.ProviderTypeName + "_pools"
 }
 
-func (s *poolsSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	s.take(req.ProviderData)
-}
-
 func (*poolsSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	filter := func(description string) schema.Attribute {
 		return schema.StringAttribute{Optional: true, Description: description}
