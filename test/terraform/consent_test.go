@@ -124,3 +124,26 @@ func TestWaitingForMachinesFailsWithTheCloudsError(t *testing.T) {
 	equal(t, "the running machines", strings.Join(s.truth("prod").Running, " "), before)
 	s.Plan().Plans(nil)
 }
+
+func TestATeamsEditorChangesAllButMachines(t *testing.T) {
+	s := start(t)
+	request := "{name: ledger, grants: [{role: editor, fleetNamespace: fleet-default, team: ledger}]}"
+	s.WriteFile("token", apptest.Decode[wire.Token](s.server.Do("POST", "/tokens", request).Want(http.StatusCreated)).Secret+"\n")
+	s.Env = append(s.Env, "PADDOCK_TOKEN_FILE=token")
+	const labels = `labels = { env = "prod" }`
+	s.Write(ec2("prod", labels, nil), ec2("deleted", "", nil))
+	s.Apply().Succeeds()
+	prod := s.config("prod")
+	equal(t, "the team", prod.Labels["team"], "ledger")
+	s.use(prod, "prod", 2)
+	s.awaitHealthy(prod, 2)
+	s.server.Do("DELETE", apptest.Path(s.config("deleted"))+"?wait=60s", nil).Want(http.StatusAccepted)
+
+	s.Write(ec2("prod", labels+"\nallow_rollout = true", ami("ami-2")), ec2("deleted", "", nil))
+	s.Apply().Fails(".prod:", "forbidden", "operator")
+	equal(t, "the generation", s.config("prod").Generation, 1)
+	equal(t, "the state of the config that was made again", s.config("deleted").Status.State, wire.StateReady)
+
+	s.server.Do("PATCH", apptest.Path(prod), object{"labels": object{"team": "payments"}}).Want(http.StatusOK)
+	s.Plan().Fails("Cannot find "+prod.ID, "prod/workers")
+}

@@ -100,6 +100,7 @@ func TestAPlanFailsAtTheArgumentThatIsWrong(t *testing.T) {
 func TestAnApplyMakesTheConfigWhatTheCodeSays(t *testing.T) {
 	s := start(t)
 	s.putRule("presets", "ec2-standard")
+	s.ok(s.rancher.AddField("Amazonec2Config", sandbox.Field{Name: "placementGroup"}))
 	const ignoring = "lifecycle {\nignore_changes = [amazonec2_config[0].ami]\n}"
 	unchanged := strings.Join([]string{
 		ec2("hotfixed", "", nil), ec2("deleted", "", nil), ec2("released", "", nil), ec2("drifted", `drift_policy = "report"`, nil),
@@ -120,7 +121,7 @@ func TestAnApplyMakesTheConfigWhatTheCodeSays(t *testing.T) {
 	s.Plan().Plans(nil)
 	equal(t, "the default behind a blank", s.live(s.config("blanks"))["sshUser"], "ubuntu")
 
-	s.server.Do("PATCH", apptest.Path(s.config("hotfixed")), object{"amazonec2Config": object{"ami": "ami-9", "tags": "a,b"}}).Want(http.StatusOK)
+	s.server.Do("PATCH", apptest.Path(s.config("hotfixed")), object{"amazonec2Config": object{"ami": "ami-9", "tags": "a,b", "placementGroup": "near"}}).Want(http.StatusOK)
 	s.server.Do("PATCH", apptest.Path(s.config("ignoring")), object{"amazonec2Config": object{"ami": "ami-9"}}).Want(http.StatusOK)
 	s.server.Do("DELETE", apptest.Path(s.config("deleted"))+"?wait=60s", nil).Want(http.StatusAccepted)
 	released, drifted := s.config("released"), s.config("drifted")
@@ -142,7 +143,7 @@ func TestAnApplyMakesTheConfigWhatTheCodeSays(t *testing.T) {
 	s.Plan().Plans(nil)
 
 	for name, fields := range map[string]object{
-		"hotfixed": {"ami": "ami-1", "tags": ""}, "edited": {"rootSize": "80", "tags": ""}, "ignoring": {"ami": "ami-9", "rootSize": "80"},
+		"hotfixed": {"ami": "ami-1", "tags": "", "placementGroup": "near"}, "edited": {"rootSize": "80", "tags": ""}, "ignoring": {"ami": "ami-9", "rootSize": "80"},
 		"preset": {"instanceType": "m6i.large"}, "later": {"subnetId": "subnet-2", "tags": ""}, "drifted": {"rootSize": "99"}, "other": {"ami": "ami-1"},
 	} {
 		live := s.live(s.config(name))
@@ -181,4 +182,12 @@ func TestWriteOnlySecretsStayOutOfPlansAndState(t *testing.T) {
 	equal(t, "that secret is in the state", strings.Contains(s.file("terraform.tfstate"), "kept-in-the-state"), false)
 	everything := shown + s.file("terraform.tfstate") + s.file("terraform.tfstate.backup") + strings.Join(planned.Diagnostics, "")
 	equal(t, "a write-only value is in a plan or a state", strings.Contains(everything, "hidden-value"), false)
+}
+
+func TestAConfigThatRancherHasYetToTakeIsNotLost(t *testing.T) {
+	s := start(t)
+	s.rancher.SetFault(sandbox.Down)
+	s.Write(ec2("slow", "timeouts {\ncreate = \"50ms\"\n}", nil))
+	s.Apply().Fails("Stopped waiting", "Pending", "timeouts block")
+	equal(t, "the config is in the state", strings.Contains(s.file("terraform.tfstate"), s.config("slow").ID), true)
 }

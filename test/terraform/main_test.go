@@ -92,7 +92,7 @@ func (s *stack) live(config *wire.MachineConfig) object {
 func (s *stack) use(config *wire.MachineConfig, cluster string, machines int) {
 	s.t.Helper()
 	s.ok(s.rancher.AddClusters(sandbox.Cluster{
-		Namespace: config.FleetNamespace, Name: cluster, Labels: map[string]string{"env": cluster},
+		Namespace: config.FleetNamespace, Name: cluster, Labels: config.Labels,
 		Pools: []sandbox.Pool{{Name: "workers", Kind: config.Kind, ConfigName: config.Name, Machines: machines}},
 	}))
 }

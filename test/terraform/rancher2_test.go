@@ -100,10 +100,11 @@ func TestMovingFromTheRancher2ProviderWritesNoField(t *testing.T) {
 	}
 	equal(t, "machines replaced", s.truth("prod").Replaced, 0)
 
-	s.Write(strings.Replace(code, "azure_config {\n}", "azure_config {\ndisk_size = 64\n}", 1))
+	s.Write(strings.Replace(code, "azure_config {\n}", "azure_config {\ndisk_size = 64\nimage = \"\"\n}", 1))
 	s.Apply().Plans(each("update", "defaults"))
 	live := s.live(s.config("defaults"))
 	equal(t, "a later change", live["diskSize"], "64")
+	equal(t, "a blank gives up what was kept", s.config("defaults").Fields["image"].IsSet(), false)
 	equal(t, "a default of the rancher2 provider after it", live["nsg"], "docker-machine-nsg")
 }
 

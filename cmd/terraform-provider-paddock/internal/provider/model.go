@@ -120,6 +120,11 @@ func (m *model) withoutWriteOnly() *model {
 	return public
 }
 
+// sets reports whether a configuration has an argument for a field, be it blank or unknown.
+func (m *model) sets(name string) bool {
+	return m.driver != nil && m.driver.Field(name) != nil && !m.block[m.nameOf(m.driver.Field(name))].IsNull()
+}
+
 // nameOf gives the argument by which a configuration sets a field.
 func (m *model) nameOf(f *drivers.Field) string {
 	if m.writeOnly(f) {

@@ -90,7 +90,7 @@ func (p *planning) dryRun() client.WriteOptions {
 // omitted gives the fields whose planned value is for the provider to say.
 func (p *planning) omitted() (fields []*drivers.Field) {
 	for f := range fieldsOf(p.config.driver) {
-		if p.config.block[p.config.nameOf(f)].IsNull() {
+		if !p.config.sets(f.Name) {
 			fields = append(fields, f)
 		}
 	}
@@ -173,9 +173,9 @@ func (p *planning) replace() {
 }
 
 func (p *planning) update(ctx context.Context, managed bool) {
-	driver, sent := catalog.ByKind(p.current.Kind), p.config.fields()
+	driver := catalog.ByKind(p.current.Kind)
 	p.memory.Arriving = p.memory.Arriving || !managed
-	p.intent = intent{Adopt: !managed, Arguments: p.config.arguments(), Carried: carried(driver, p.current.Fields, sent, p.memory)}
+	p.intent = intent{Adopt: !managed, Arguments: p.config.arguments(), Carried: carried(driver, p.current.Fields, p.config, p.memory)}
 	for name, stored := range map[string]map[string]string{"labels": p.current.Labels, "annotations": p.current.Annotations} {
 		if p.config.object[name].IsNull() { // a move that was not refreshed
 			p.config.set(name, stored)
@@ -187,10 +187,10 @@ func (p *planning) update(ctx context.Context, managed bool) {
 			p.planned.block[f.Argument()] = p.prior.block[f.Argument()]
 		}
 	}
-	writes := p.memory.Arriving || p.memory.Unsettled || slices.ContainsFunc(p.memory.Kept, func(name string) bool { return sent[name].IsSet() })
+	writes := p.memory.Arriving || p.memory.Unsettled || slices.ContainsFunc(p.memory.Kept, p.config.sets)
 	switch {
 	case !managed:
-		p.adopt(sent)
+		p.adopt()
 	case !p.config.known():
 		p.updateUnseen()
 		writes = true
@@ -205,11 +205,11 @@ func (p *planning) update(ctx context.Context, managed bool) {
 
 // carried gives the stored values that a write keeps although it does not set them: those that came with
 // the config, and those of fields that this Rancher has and the provider's tables lack.
-func carried(driver *drivers.Driver, stored, sent wire.Values, known memory) wire.Values {
+func carried(driver *drivers.Driver, stored wire.Values, config *model, known memory) wire.Values {
 	values := wire.Values{}
 	for name, value := range stored {
 		switch {
-		case driver == nil, sent[name].IsSet():
+		case driver == nil, config.sets(name):
 		case driver.Field(name) == nil:
 			values[name] = value
 		case known.Arriving || slices.Contains(known.Kept, name):
@@ -220,16 +220,22 @@ func carried(driver *drivers.Driver, stored, sent wire.Values, known memory) wir
 }
 
 // adopt refuses any change of a field, because the server can plan one only for a config that it has.
-func (p *planning) adopt(sent wire.Values) {
+func (p *planning) adopt() {
+	sent := p.config.fields()
 	for f := range fieldsOf(p.config.driver) {
+		if !p.config.sets(f.Name) || !p.config.block[p.config.nameOf(f)].IsFullyKnown() || f.Rancher == "" {
+			continue
+		}
 		wanted, held := sent[f.Name], p.current.Status.Effective[f.Name]
-		if drivers.IsMasked(held) {
-			held = p.prior.block.field(f.Argument())
-			if held.IsEmpty() { // the server compares it at the apply, which brings no consent
-				continue
+		switch {
+		case !wanted.IsSet(): // a blank, which is right if the object has the default
+			held = p.current.Fields[f.Name]
+		case drivers.IsMasked(held):
+			if held = p.prior.block.field(f.Argument()); held.IsEmpty() {
+				continue // the server compares it at the apply, which brings no consent
 			}
 		}
-		if !wanted.IsSet() || f.Rancher == "" || wanted.Equivalent(held) {
+		if wanted.Equivalent(held) {
 			continue
 		}
 		detail := fmt.Sprintf("Rancher has %q for %s of %s. Write that value and apply, then make the change.", held, f.Argument(), p.current.ID)

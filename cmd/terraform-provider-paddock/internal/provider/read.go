@@ -24,6 +24,11 @@ func (r *machineConfig) Read(ctx context.Context, req resource.ReadRequest, resp
 	case err != nil:
 		reportError(diags, nil, "Cannot read "+state.text("id"), err)
 		return
+	case config == nil && len(known.Pools) > 0:
+		// A config that is hidden from the token answers like one that has gone.
+		diags.AddError("Cannot find "+state.text("id"), "It was last seen in use, and making another would replace the machines of:\n"+listPools(known.Pools)+
+			"\nCheck that the token's grants still cover it. If it has been deleted, take it out of the state with state rm.")
+		return
 	case config == nil:
 		resp.State.RemoveResource(ctx)
 		return
