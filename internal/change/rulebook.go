@@ -34,6 +34,9 @@ func NewRulebook(store core.Store, surveyor machineconfig.Surveyor) *Rulebook {
 	b.Collection = registry.New(store, registry.Kind[wire.RolloutRule]{
 		Name: "rollout-rule",
 		Check: func(ctx context.Context, name string, next, old *wire.RolloutRule) error {
+			for i, freeze := range next.Freezes {
+				next.Freezes[i] = wire.Freeze{From: asRFC3339(freeze.From), Until: asRFC3339(freeze.Until)}
+			}
 			rule, err := NewRule(name, *next)
 			if err != nil {
 				return err

@@ -65,8 +65,17 @@ func (f *faults) count(pointer string, n, fallback, most int) int {
 	return cmp.Or(n, fallback)
 }
 
+// asRFC3339 also reads what date(1) and YAML libraries write: a space for the T, and an offset without its colon.
+func asRFC3339(text string) string {
+	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
+	if t, err := time.Parse("2006-01-02T15:04:05Z0700", text); err == nil {
+		return t.Format(time.RFC3339Nano)
+	}
+	return text
+}
+
 func (f *faults) instant(pointer, text string) time.Time {
-	t, err := time.Parse(time.RFC3339, strings.TrimSpace(text))
+	t, err := time.Parse(time.RFC3339, asRFC3339(text))
 	// An offset can take a time out of the years that JSON holds.
 	if year := t.UTC().Year(); err != nil || year < 0 || year > 9999 {
 		f.add(pointer, wire.CodeInvalidValue, "%s must be a date and time with its offset, such as 2027-01-09T02:00:00Z.", nameAt(pointer))
