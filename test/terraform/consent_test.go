@@ -119,8 +119,13 @@ func TestWaitingForMachinesFailsWithTheCloudsError(t *testing.T) {
 	// A pipeline that is run again must not turn green.
 	s.Apply().Warns("did not finish").Fails("InvalidAMIID.NotFound")
 
+	// A viewer plans the way back, and an operator applies that plan.
 	s.Write(ec2("prod", waiting, nil))
-	s.Apply().Plans(each("update", "prod"))
+	viewer := s.server.Do("POST", "/tokens", "{name: review, grants: [{role: viewer, fleetNamespace: fleet-default}]}").Want(http.StatusCreated)
+	s.Env = append(s.Env, "PADDOCK_TOKEN="+apptest.Decode[wire.Token](viewer).Secret)
+	s.Plan().Plans(each("update", "prod")).Warns("replaces 3 machines")
+	s.Env = s.Env[:len(s.Env)-1]
+	s.Apply("plan").Succeeds()
 	equal(t, "the running machines", strings.Join(s.truth("prod").Running, " "), before)
 	s.Plan().Plans(nil)
 }
