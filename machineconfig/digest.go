@@ -15,7 +15,7 @@ import (
 
 // fingerprint stands for all that a plan shows of one config, and for the secrets that it masks.
 // subject names the config. It is not keyed, so it must never leave the server.
-func fingerprint(subject string, config *Config, plan *wire.Plan) [sha256.Size]byte {
+func fingerprint(subject string, config *Config, plan *wire.Plan, sent Spec) [sha256.Size]byte {
 	text := make([]byte, 0, 1024)
 	word := func(words ...string) {
 		for _, word := range words {
@@ -33,6 +33,8 @@ func fingerprint(subject string, config *Config, plan *wire.Plan) [sha256.Size]b
 		value(from, to)
 		if path := FieldPath(name); drivers.IsMasked(from) || drivers.IsMasked(to) {
 			value(config.Spec[path], config.Due[path].Value, config.Observed.Drift[name])
+			// Otherwise a right guess at the secret of a preset or a revision would give the digest of using that.
+			word(strconv.FormatBool(sent[path].IsSet() && !drivers.IsMasked(sent[path])))
 		}
 	}
 	word(subject, config.Driver, string(plan.Action), strconv.FormatBool(plan.Creates))
@@ -63,7 +65,7 @@ func (w *writing) bind(config *Config, plan *wire.Plan) {
 	if w.drawn[config.ID] {
 		subject = config.ID.Namespace + "/" + config.GenerateName + "-*" // each attempt draws another name
 	}
-	print := fingerprint(subject, config, plan)
+	print := fingerprint(subject, config, plan, w.sent)
 	w.prints, plan.Digest = append(w.prints, print), w.digestOf(print)
 }
 

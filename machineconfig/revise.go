@@ -76,6 +76,7 @@ func (w *writing) edit(old *Config, req *request, mode editMode) error {
 
 // revise makes a valid draft the config's next generation, if roles, policies, quotas and consent allow.
 func (w *writing) revise(d *draft, next *Config, cause string) error {
+	w.sent = d.req.values
 	changed := changedPaths(d.oldSpec(), d.spec)
 	if d.old != nil && len(changed) == 0 {
 		if !maps.EqualFunc(d.old.Managers, next.Managers, slices.Equal) || !slices.Equal(d.old.Applied, next.Applied) {

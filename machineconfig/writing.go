@@ -72,6 +72,8 @@ type writing struct {
 	drawn   map[wire.ID]bool          // the random names that this write has given
 	prints  [][sha256.Size]byte       // of each config's plan
 	guesses []guess
+	// sent holds the values that the request itself gives for the config in hand.
+	sent Spec
 	// staging is nil unless the write is only worked out, to be performed later.
 	staging *staging
 	// approved is nil unless the write is a step of a change, whose roles and consent were settled before.

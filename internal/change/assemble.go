@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -18,6 +19,12 @@ type drafted struct {
 	// unchanged counts what is as it is asked for already, and left what an undo leaves out.
 	unchanged, left int
 	digest          string
+}
+
+func (d *drafted) setsSecret() bool {
+	return slices.ContainsFunc(d.steps, func(step draftStep) bool {
+		return slices.ContainsFunc(step.Changes, func(change wire.Change) bool { return drivers.IsMasked(change.To) })
+	})
 }
 
 type draftStep struct {

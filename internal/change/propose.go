@@ -204,7 +204,12 @@ func (s *Service) draft(ctx context.Context, caller core.Caller, options Options
 		return
 	}
 	// The same words reach other configs for a caller with other grants.
-	asked, err := core.CanonicalJSON([]any{from.identity, caller.Scope(wire.RoleEditor)})
+	identity := []any{from.identity, caller.Scope(wire.RoleEditor)}
+	if staged.setsSecret() {
+		// To anyone else, a proposal that repeats this one must not tell that it has guessed the secret.
+		identity, staged.digest = append(identity, caller.ID), s.store.Digest([]byte(staged.digest+caller.ID))
+	}
+	asked, err := core.CanonicalJSON(identity)
 	if err != nil {
 		return
 	}
