@@ -36,19 +36,6 @@ func TestASessionBeginsAndEndsWithItsToken(t *testing.T) {
 	}
 }
 
-func TestAFormCanBeSentAgainAfterSigningInAgain(t *testing.T) {
-	w := newWorld(t)
-	v := signedInVisitor(t, w.Server, apptest.AdminToken)
-	form := url.Values{"csrf": {v.csrf}, "generateName": {"kept"}, "state": {hidden(v.want(http.StatusOK, "GET", "/new/digitalocean", nil), "state")}}
-	v.want(http.StatusSeeOther, "POST", "/sign-out", form)
-	v.want(http.StatusUnauthorized, "POST", "/new/digitalocean", form)
-	v.want(http.StatusSeeOther, "POST", "/sign-in", url.Values{"csrf": {v.csrf}, "token": {apptest.AdminToken}})
-	v.want(http.StatusSeeOther, "POST", "/new/digitalocean", form)
-	if configs := w.all(); len(configs) != 1 || configs[0].GenerateName != "kept" {
-		t.Errorf("the form made %v", configs)
-	}
-}
-
 func TestAPageCountsOnceAgainstTheRateLimit(t *testing.T) {
 	w := newWorld(t, func(s *app.Settings) { s.RateLimit = 1 })
 	v := signedInVisitor(t, w.Server, apptest.AdminToken)
@@ -185,13 +172,19 @@ func TestAFormCountsOnlyFromPaddocksOwnPage(t *testing.T) {
 	}
 	v.want(http.StatusSeeOther, "POST", path, good, "Origin", w.URL)
 
-	// A form's state may hold a typed secret, so it opens only for its own caller and page.
+	// A form's state may hold a typed secret, so it opens only in its own browser and on its own page.
 	form := url.Values{"csrf": {v.csrf}, "do": {"check"}, "state": {hidden(v.want(http.StatusOK, "GET", "/new/azure", nil), "state")}}
 	v.want(http.StatusOK, "POST", "/new/azure", form)
 	v.want(http.StatusBadRequest, "POST", "/new/linode", form)
 	other := signedInVisitor(t, w.Server, w.token(wire.RoleEditor, "*").Secret)
 	form.Set("csrf", other.csrf)
 	other.want(http.StatusBadRequest, "POST", "/new/azure", form)
+
+	// Nor does it open for whoever signs in after a sign-out.
+	form.Set("csrf", v.csrf)
+	v.want(http.StatusSeeOther, "POST", "/sign-out", form)
+	v.want(http.StatusSeeOther, "POST", "/sign-in", url.Values{"csrf": {v.csrf}, "token": {apptest.AdminToken}})
+	v.want(http.StatusBadRequest, "POST", "/new/azure", form)
 }
 
 func TestPagesAreNotCachedAndSignInStaysOnTheSite(t *testing.T) {

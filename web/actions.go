@@ -1,7 +1,6 @@
 package web
 
 import (
-	"net/http"
 	"strconv"
 	"time"
 
@@ -19,10 +18,9 @@ type action struct {
 	slug, title, intro, button string
 	// removes is set where the config's own page is about to go.
 	removes bool
-	// resumes is set where the write only lets through what already has consent. An editor may
-	// then do it, and is asked only if machines would be replaced.
-	resumes bool
-	run     func(*visit, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
+	// direct is set where a button posts the action, which asks only if it lets values through.
+	direct bool
+	run    func(*visit, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
 }
 
 var actions = []action{
@@ -44,12 +42,12 @@ var actions = []action{
 		slug: "rollback", title: "Roll back", button: "Roll back",
 		intro: "The earlier values are saved as a new revision, under the same checks as any edit.",
 		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
-			generation, _ := strconv.ParseInt(v.query("to"), 10, 64) // the Service refuses 0
+			generation, _ := strconv.ParseInt(v.query("to"), 10, 64) // 0 is the last revision with other values
 			return v.Configs.Rollback(v.ctx, v.caller, id, generation, options)
 		},
 	},
 	{
-		slug: "resume", title: "Resume this config", button: "Resume", resumes: true,
+		slug: "resume", title: "Resume this config", button: "Resume", direct: true,
 		intro: "Paddock writes to Rancher again, beginning with whatever has been waiting.",
 		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			return setSuspended(v, id, false, options)
@@ -72,32 +70,6 @@ var actions = []action{
 	},
 }
 
-// reviewPage shows what a write to one config would do, and asks whether to go on.
-type reviewPage struct {
-	frame
-	Config        *subject
-	Intro, Button string
-	Changes       []change
-	Consent       *consent
-	Warnings      []wire.Fault
-	Errors        []wire.Fault
-	// Refused leaves nothing to confirm, and Idle nothing to do.
-	Refused, Idle, Removes bool
-	// Override says that the write sets soft policies aside.
-	Override bool
-	// State is the sealed form of an edit. Seen is the fingerprint of an action.
-	State, Seen string
-}
-
-func (v *visit) newReview(config *subject, title, button string) *reviewPage {
-	return &reviewPage{frame: frame{Title: title, Section: "configs"}, Config: config, Button: button}
-}
-
-func (page *reviewPage) showPlan(v *visit, planned *wire.MachineConfig) {
-	page.Changes, page.Warnings = changesOf(page.Config.Cloud, planned.Plan.Changes), warningsOf(planned)
-	page.Consent = v.consentTo(planned.Plan, planned.FleetNamespace)
-}
-
 // review tries the action, and with an operator's override if only that would let it through.
 func (a action) review(v *visit) (*reviewPage, error) {
 	config, err := v.editable()
@@ -116,56 +88,73 @@ func (a action) review(v *visit) (*reviewPage, error) {
 		page.Errors, page.Refused = faultsOf(refusal), true
 		return page, nil
 	}
-	page.showPlan(v, planned)
-	page.Seen = fingerprint(planned)
+	if err := page.showPlan(v, planned); err != nil {
+		return nil, err
+	}
+	page.State = sealState(v, page.binding)
 	// Accepting values that were already waiting makes no revision, but does clear the drift.
 	page.Idle = planned.Plan.Action == wire.ActionNone && (a.slug != "accept" || len(config.Status.Drift) == 0)
-	if a.resumes && page.Consent != nil {
-		page.Consent.Allowed = true
-	}
 	return page, nil
 }
 
-func (a action) show(v *visit) error {
+func (a action) show(v *visit) error { return a.ask(v, 0) }
+
+func (a action) ask(v *visit, why setback) error {
 	page, err := a.review(v)
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "review", page)
+	return page.show(v, why)
 }
 
 func (a action) submit(v *visit) error {
+	config, err := v.editable()
+	if err != nil {
+		return err
+	}
+	if v.r.PostForm.Has(stateField) {
+		reviewed, err := postedState[binding](v)
+		if err != nil {
+			return err
+		}
+		return a.confirm(v, config, &reviewed)
+	}
+	page, err := a.review(v)
+	switch {
+	case err != nil:
+		return err
+	case page.Idle:
+		return v.redirect(config.Path)
+	case !a.direct || page.Refused || page.Consent != nil || len(page.Plan.Waiting) > 0:
+		return page.show(v, 0)
+	}
+	return a.confirm(v, config, page.binding)
+}
+
+func (a action) confirm(v *visit, config *subject, reviewed *binding) error {
+	if !reviewed.typed(v) {
+		return a.ask(v, mistyped)
+	}
+	options := reviewed.options()
+	options.Override = v.field("override") != ""
+	done, refused := a.run(v, config.ConfigID(), options)
+	switch {
+	case refused == nil && a.removes:
+		return v.redirect("/?done=" + a.slug)
+	case refused == nil && config.Leaving():
+		return v.redirect("/")
+	case refused == nil:
+		return v.redirect(doneWith(done, a.slug))
+	case core.AsError(refused).Code == wire.CodePlanChanged:
+		return a.ask(v, planChanged)
+	}
 	page, err := a.review(v)
 	if err != nil {
 		return err
 	}
-	options := machineconfig.Options{Wait: settleWait, IfMatch: []int64{page.Config.Generation}, Override: v.field("override") != ""}
-	switch {
-	case page.Refused:
-		return v.render(http.StatusConflict, "review", page)
-	case page.Idle:
-		return v.redirect(page.Config.Path)
-	case a.resumes && page.Consent == nil: // there is nothing to ask
-	case a.resumes && v.field("seen") == "":
-		return v.render(http.StatusOK, "review", page)
-	case page.Seen != v.field("seen"):
-		page.Errors = []wire.Fault{{Detail: planMoved}}
-		return v.render(http.StatusConflict, "review", page)
-	case !page.Consent.give(v, &options):
-		return v.render(http.StatusUnprocessableEntity, "review", page)
-	}
-	if _, err := a.run(v, page.Config.ConfigID(), options); err != nil {
-		refusal, status := v.refusal(err)
-		page.Errors = faultsOf(refusal)
-		return v.render(status, "review", page)
-	}
-	switch {
-	case a.removes:
-		return v.redirect("/?done=" + a.slug)
-	case page.Config.Leaving():
-		return v.redirect("/")
-	}
-	return v.redirect(page.Config.Path + "?done=" + a.slug)
+	refusal, status := v.refusal(refused)
+	page.Errors = faultsOf(refusal)
+	return v.render(status, "review", page)
 }
 
 func setSuspended(v *visit, id wire.ID, on bool, options machineconfig.Options) (*wire.MachineConfig, error) {

@@ -3,13 +3,11 @@ package web
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
@@ -170,10 +168,11 @@ type adminFormPage struct {
 	Secret string
 
 	stored form.Values
+	draft  draft
 }
 
-// form makes the page with its inputs as they are stored or, with state, as they were last shown.
-func (k *adminKind) form(v *visit, state *form.State) (*adminFormPage, error) {
+// form makes the page with its inputs as they are stored or, with a draft, as they were last shown.
+func (k *adminKind) form(v *visit, d *draft) (*adminFormPage, error) {
 	page := &adminFormPage{adminFrame: k.frame(v, "New "+k.Noun)}
 	var stored *document.Node
 	var err error
@@ -183,20 +182,23 @@ func (k *adminKind) form(v *visit, state *form.State) (*adminFormPage, error) {
 		}
 		page.Title, stored = "Edit "+name, stored.With([]string{"name"}, document.NewString(name))
 	}
+	driver, _ := stored.Get("driver").Scalar()
 	inputs, err := k.inputs(v, stored)
 	if err != nil {
 		return nil, err
 	}
 	inputs[0].Required, inputs[0].Locked = true, stored != nil
-	if page.stored = form.ValuesIn(stored, inputs); state == nil {
-		state = &form.State{Stored: page.stored}
+	if page.stored = form.ValuesIn(stored, inputs); d == nil {
+		d = &draft{State: form.State{Stored: page.stored}, Driver: driver}
 	}
-	page.Form = form.New(inputs, *state)
+	page.Form, page.draft = form.New(inputs, d.State), *d
 	return page, nil
 }
 
 func (page *adminFormPage) show(v *visit, status int) error {
-	page.State = sealState(v, page.Form.State())
+	page.draft.State = page.Form.State()
+	page.State = sealState(v, page.draft)
+	page.draft.carryOver(page.Form)
 	return v.render(status, "admin-form", page)
 }
 
@@ -204,19 +206,28 @@ func (k *adminKind) showForm(v *visit) error {
 	if k.choose != nil && v.param("name")+v.query("driver") == "" {
 		return k.choose(v)
 	}
-	page, err := k.form(v, nil)
+	d, err := v.keptDraft()
 	if err != nil {
 		return err
 	}
+	page, err := k.form(v, d)
+	if err != nil {
+		return err
+	}
+	page.Form.Read(v.r.PostForm)
 	return page.show(v, http.StatusOK)
 }
 
 func (k *adminKind) submitForm(v *visit) error {
-	state, err := postedState[form.State](v)
+	d, err := postedState[draft](v)
 	if err != nil {
 		return err
 	}
-	page, err := k.form(v, &state)
+	page, err := k.form(v, &d)
+	if isNotFound(err) && v.param("name") != "" {
+		return v.startOver(d, withKeptID(k.Path()+"/new", url.Values{"driver": {d.Driver}}),
+			"This "+k.Noun+" was deleted while you were editing it. Its values are here with all that you typed, and saving makes it again.")
+	}
 	if err != nil {
 		return err
 	}
@@ -231,12 +242,12 @@ func (k *adminKind) submitForm(v *visit) error {
 		if page.Trial, err = k.try(v, body); err == nil {
 			return page.show(v, http.StatusOK)
 		}
-	case !maps.EqualFunc(state.Stored, page.stored, drivers.Value.Equal):
-		state = page.Form.Rebased(page.stored)
-		if page, err = k.form(v, &state); err != nil {
+	case !d.Stored.Equal(page.stored):
+		d.State = page.Form.Rebased(page.stored)
+		if page, err = k.form(v, &d); err != nil {
 			return err
 		}
-		page.Form.Errors = []string{"Someone else saved this " + k.Noun + " meanwhile. Your changes are now on top of theirs: look them over, then save."}
+		page.Form.Errors = []string{"Someone else saved this " + k.Noun + " meanwhile. Your changes are now merged with theirs: look them over, then save."}
 		return page.show(v, http.StatusPreconditionFailed)
 	default:
 		if err = k.refuseTakenName(v, name); err == nil {

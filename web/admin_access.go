@@ -15,7 +15,7 @@ import (
 func tokenKind(tokens *access.Tokens) *adminKind {
 	return &adminKind{
 		Slug: "tokens", Title: "Tokens", Noun: "token", Intro: "A token lets a person or a program call Paddock, with the roles that it is granted.",
-		Columns: []string{"Grants", "Made by", "Last used", "Expires"},
+		Columns: []string{"Grants", "Made", "Made by", "Last used", "Expires"},
 		Removal: "Revoke", Aftermath: "It stops working at once, and every session that it began ends.",
 		rows: func(v *visit) (rows []adminRow, _ error) {
 			list, err := tokens.List(v.ctx, v.caller)
@@ -24,7 +24,7 @@ func tokenKind(tokens *access.Tokens) *adminKind {
 				if token.Expired {
 					expiry = adminCell{Text: "expired"}
 				}
-				cells := []adminCell{grantsCell(token.Grants), {Text: token.CreatedBy}, {Text: "never", Time: token.LastUsedAt}, expiry}
+				cells := []adminCell{grantsCell(token.Grants), {Time: &token.CreatedAt}, {Text: token.CreatedBy}, {Text: "never", Time: token.LastUsedAt}, expiry}
 				rows = append(rows, adminRow{ID: token.ID, Name: token.Name, Cells: cells})
 			}
 			return rows, err
@@ -53,16 +53,17 @@ func tokenKind(tokens *access.Tokens) *adminKind {
 
 func bindingRuleKind(rules *registry.Collection[access.BindingRule]) *adminKind {
 	return keptIn(&adminKind{
-		Slug: "binding-rules", Title: "Binding rules", Noun: "binding rule", Columns: []string{"Selector", "Grants"},
+		Slug: "binding-rules", Title: "Binding rules", Noun: "binding rule", Columns: []string{"Issuers", "Selector", "Grants"},
 		Intro:     "A binding rule grants roles to those who sign in through OIDC. Whoever matches none has no access.",
 		Aftermath: "Those who match it lose its grants at once.",
 		inputs: func(*visit, *document.Node) ([]*form.Input, error) {
 			const group = "Binding rule"
 			selector := required(celInput(group, "selector", "Selector", `CEL over claims, such as "platform" in claims.groups.`))
-			return []*form.Input{nameInput(group), selector, grantsInput(group)}, nil
+			issuers := newInput(group, "issuers", "Issuers", "Whose users it is for, each by URL, by name or as main. The default is the main issuer.")
+			return []*form.Input{nameInput(group), typedInput(drivers.TypeList, issuers, "main"), selector, grantsInput(group)}, nil
 		},
 	}, rules, func(_ *visit, rule registry.Entry[access.BindingRule]) []adminCell {
-		return []adminCell{{Text: rule.Value.Selector, Code: true}, grantsCell(rule.Value.Grants)}
+		return []adminCell{{Text: "none", Tags: rule.Value.Issuers}, {Text: rule.Value.Selector, Code: true}, grantsCell(rule.Value.Grants)}
 	})
 }
 

@@ -38,7 +38,7 @@ func policyKind(book *policy.Book) *adminKind {
 			}
 			trial, err := book.Try(v.ctx, v.caller, tried)
 			if err == nil {
-				trial.Violations = trial.Violations[:min(len(trial.Violations), pageSize)]
+				trial.Cut(pageSize)
 			}
 			return trial, err
 		},
@@ -152,7 +152,7 @@ func presetInputs(v *visit, stored *document.Node) ([]*form.Input, error) {
 	kept := form.Values{}
 	if block := stored.Get("config").Get(driver.Block); block != nil {
 		for _, member := range block.Members {
-			kept[driver.Block+"."+member.Key] = drivers.Text(member.Value.Text)
+			kept[driver.Block+"."+member.Key] = drivers.Text(drivers.Masked)
 		}
 	}
 	fields := configInputs(driver, kept, nil, true)
@@ -164,7 +164,7 @@ func presetInputs(v *visit, stored *document.Node) ([]*form.Input, error) {
 		if filled[in.Name].IsSet() {
 			in.Default = filled[in.Name]
 		}
-		if in.Table != form.Map {
+		if in.Table != form.Map && !in.Unsupported {
 			names = append(names, in.Name)
 		}
 	}

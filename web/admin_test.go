@@ -44,7 +44,7 @@ func TestATokenIsShownOnceAndRevoked(t *testing.T) {
 		t.Fatalf("a reload led to %s with status %d, want the list", b.path(), status)
 	}
 	b.wantNowhere(secret)
-	b.follow(`[aria-label="Revoke ci"]`, http.StatusOK)
+	b.follow(`[aria-label^="Revoke ci"]`, http.StatusOK)
 	b.follow("#submit", http.StatusOK)
 	w.As(secret).Do("GET", "/machine-configs", nil).Want(http.StatusUnauthorized)
 	b.open("/audit?type=token.created&since=2020-01-01")

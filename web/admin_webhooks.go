@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/registry"
@@ -29,13 +28,13 @@ func receiverInputs(*visit, *document.Node) ([]*form.Input, error) {
 	scheme.Allowed = []string{"standard", "github", "gitlab", "port"}
 	scheme.Captions = map[string]string{"standard": "Standard Webhooks", "github": "GitHub", "gitlab": "GitLab", "port": "Port"}
 	action := required(newInput(group, "action", "Action", "What a call does."))
-	action.Allowed = []string{string(webhook.Create), string(webhook.Apply), string(webhook.Patch), string(webhook.Delete)}
+	action.Allowed = []string{string(webhook.Create), string(webhook.Apply), string(webhook.Patch), string(webhook.Delete), string(webhook.Change)}
 	secret, previous := secretInputs(group)
 	return []*form.Input{
 		nameInput(group), action, scheme,
-		typedInput(drivers.TypeBoolean, newInput(group, "allowRollout", "May replace machines", "Consents by itself, wherever a grant is an operator's.")),
+		typedInput(drivers.TypeBoolean, newInput(group, "allowRollout", "May replace machines", "Consents by itself, or approves its own changes, wherever a grant is an operator's.")),
 		secret, previous, grantsInput(group),
-		newInput(shaping, "labelSelector", "Label selector", "For patch and delete: the only configs that a call can reach."),
+		newInput(shaping, "labelSelector", "Label selector", "For patch, delete and change: the only configs that a call can reach."),
 		celInput(shaping, "filter", "Filter", "CEL over body and headers. A call for which it is not true is ignored."),
 		celInput(shaping, "mapping", "Mapping", "CEL over body and headers that gives the request. Without it the body is the request."),
 	}, nil
@@ -58,9 +57,9 @@ func subscriptionKind(subscriptions *registry.Collection[webhook.Subscription]) 
 		if s.Disabled {
 			state = strings.TrimSuffix("disabled: "+s.DisabledReason, ": ")
 		}
-		events := adminCell{Text: "all"}
+		events := adminCell{Text: "all of configs"}
 		for _, kind := range s.Events {
-			events.Tags = append(events.Tags, eventWords(kind))
+			events.Tags = append(events.Tags, string(kind))
 		}
 		return []adminCell{{Text: s.URL, Code: true}, events, namespacesCell(s.FleetNamespaces), {Text: state}}
 	})
@@ -71,21 +70,23 @@ func subscriptionInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 	address := required(newInput(group, "url", "URL", "Where events are posted. One with a password or a query is not shown whole again."))
 	address.Redact = webhook.MaskURL
 	var kinds []string
-	for _, kind := range wire.EventTypes() {
+	for _, kind := range webhook.EventChoices() {
 		kinds = append(kinds, string(kind))
 	}
 	secret, previous := secretInputs(group)
 	return []*form.Input{
 		nameInput(group), address, secret, previous,
-		typedInput(drivers.TypeList, newInput(group, "events", "Events", "The types to send. With none, all."), kinds...), namespacesInput(v, group),
+		typedInput(drivers.TypeList, newInput(group, "events", "Events", "The types to send, or a family such as pool.*. With none, all that happens to configs."), kinds...), namespacesInput(v, group),
 		typedInput(drivers.TypeBoolean, newInput(group, "disabled", "Disabled", "Nothing is queued or sent.")),
 	}, nil
 }
 
 type deliveriesPage struct {
 	frame
-	Deliveries []*webhook.Delivery
-	Paging     paging
+	Name         string
+	Subscription webhook.Subscription
+	Deliveries   []*webhook.Delivery
+	Paging       paging
 }
 
 func showDeliveries(v *visit) error {
@@ -93,21 +94,37 @@ func showDeliveries(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := &deliveriesPage{frame{Title: "Deliveries to " + v.param("name"), Section: "admin"}, list.Items, v.paging(list.NextCursor)}
+	entry, err := v.Webhooks.Subscriptions.Get(v.ctx, v.caller, v.param("name"))
+	if err != nil {
+		return err
+	}
+	page := &deliveriesPage{frame{Title: "Deliveries to " + entry.Name, Section: "admin"}, entry.Name, entry.Value, list.Items, v.paging(list.NextCursor)}
 	return v.render(http.StatusOK, "deliveries", page)
 }
 
-// submitDelivery sends one delivery again or, given none, a test event.
+// submitDelivery enables the subscription, sends one delivery again, or else sends a test event.
 func submitDelivery(v *visit) (err error) {
-	done := "redelivered"
-	if id := v.field("delivery"); id != "" {
-		_, err = v.Webhooks.Redeliver(v.ctx, v.caller, v.param("name"), id)
-	} else {
-		done = "test"
-		_, err = v.Webhooks.SendTest(v.ctx, v.caller, v.param("name"))
+	name, done := v.param("name"), "test"
+	switch id := v.field("delivery"); {
+	case v.field("do") == "enable":
+		done, err = "enabled", enableSubscription(v, name)
+	case id != "":
+		done = "redelivered"
+		_, err = v.Webhooks.Redeliver(v.ctx, v.caller, name, id)
+	default:
+		_, err = v.Webhooks.SendTest(v.ctx, v.caller, name)
 	}
 	if err != nil {
 		return err
 	}
 	return v.redirect(v.r.URL.EscapedPath() + "?done=" + done)
+}
+
+func enableSubscription(v *visit, name string) error {
+	entry, err := v.Webhooks.Subscriptions.Get(v.ctx, v.caller, name)
+	if err == nil {
+		entry.Value.Disabled = false
+		_, _, err = v.Webhooks.Subscriptions.Put(v.ctx, v.caller, name, entry.Value, false)
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
@@ -11,17 +12,20 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// maxOffered keeps the form within the number of fields that a request may have.
-const maxOffered = 2000
+// adoptSizes are the lengths of a page. The longest keeps its form within the number of fields that a request may have.
+var adoptSizes = []int{pageSize, 500, 2000}
 
 type adoptPage struct {
 	frame
-	Namespace, Driver string
-	Namespaces        []string
-	Drivers           []*drivers.Driver
-	Items             []adoptItem
-	Total             int
-	Errors, Warnings  []wire.Fault
+	Namespace, Driver, Search string
+	Size                      int
+	Sizes                     []int
+	Paging                    paging
+	Namespaces                []string
+	Drivers                   []*drivers.Driver
+	Items                     []adoptItem
+	Total                     int
+	Errors, Warnings          []wire.Fault
 }
 
 type adoptItem struct {
@@ -44,13 +48,19 @@ func (v *visit) renderAdopt(failed error) error {
 	page := &adoptPage{
 		frame: frame{Title: "Adopt from Rancher", Section: "import"}, Namespace: v.query("fleetNamespace"), Driver: v.query("driver"),
 		Namespaces: v.namespaces(wire.RoleViewer, v.query("fleetNamespace")), Drivers: catalog.All(),
+		Search: strings.TrimSpace(v.query("q")), Size: pageSize, Sizes: adoptSizes,
+	}
+	if size, _ := strconv.Atoi(v.query("limit")); slices.Contains(adoptSizes, size) {
+		page.Size = size
 	}
 	list, err := v.Configs.Unmanaged(v.ctx, v.caller, page.Namespace, page.Driver)
 	if err != nil {
 		list, failed = &wire.UnmanagedList{}, err
 	}
-	page.Total, page.Warnings = len(list.Items), list.Warnings
-	for _, item := range list.Items[:min(page.Total, maxOffered)] {
+	items := slices.DeleteFunc(list.Items, func(item wire.Unmanaged) bool { return !mentions(item, page.Search) })
+	page.Total, page.Warnings = len(items), advised(list.Warnings)
+	items, page.Paging = pageOf(v, items, page.Size)
+	for _, item := range items {
 		value := item.FleetNamespace + "/" + item.Kind + "/" + item.Name
 		page.Items = append(page.Items, adoptItem{
 			Unmanaged: item, Value: value, Cloud: catalog.ByName(item.Driver).Title,
@@ -63,6 +73,18 @@ func (v *visit) renderAdopt(failed error) error {
 	refusal, status := v.refusal(failed)
 	page.Errors = faultsOf(refusal)
 	return v.render(status, "adopt", page)
+}
+
+// mentions looks for a text, in any case, in an object's name, labels and pools.
+func mentions(item wire.Unmanaged, text string) bool {
+	texts := []string{item.FleetNamespace + "/" + item.Name}
+	for key, value := range item.Labels {
+		texts = append(texts, key+"="+value)
+	}
+	for _, pool := range item.UsedBy {
+		texts = append(texts, pool.Cluster+" / "+pool.Pool)
+	}
+	return strings.Contains(strings.ToLower(strings.Join(texts, "\n")), strings.ToLower(text))
 }
 
 func submitAdopt(v *visit) error {

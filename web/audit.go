@@ -1,18 +1,52 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/machineconfig"
 )
+
+const configEvents = "machineconfig."
+
+// wordsByEvent holds the types whose own name would mislead.
+var wordsByEvent = map[wire.EventType]string{
+	wire.EventKept:                   "deletion called off",
+	machineconfig.EventSecretGuessed: "other value tried for a secret",
+}
 
 // eventWords gives a type as in "ready" or "policy created".
 func eventWords(kind wire.EventType) string {
-	return strings.ReplaceAll(strings.TrimPrefix(string(kind), "machineconfig."), ".", " ")
+	return cmp.Or(wordsByEvent[kind], strings.ReplaceAll(strings.TrimPrefix(string(kind), configEvents), ".", " "))
+}
+
+// subjectPath gives the page of what an event names, which is a config also in an event of its pool.
+func subjectPath(kind wire.EventType, namespace, name string) string {
+	if slices.Contains(wire.ChangeEventTypes(), kind) {
+		return "/changes/" + url.PathEscape(name)
+	}
+	return configPath(namespace, name)
+}
+
+// eventTypeOf takes a type, or what eventWords makes of one.
+func eventTypeOf(text string) wire.EventType {
+	words := strings.Fields(strings.ToLower(text))
+	for kind, own := range wordsByEvent {
+		if own == strings.Join(words, " ") {
+			return kind
+		}
+	}
+	kind := strings.Join(words, ".")
+	if kind != "" && !strings.Contains(kind, ".") {
+		kind = configEvents + kind
+	}
+	return wire.EventType(kind)
 }
 
 func (v *visit) events(filter wire.EventFilter) ([]*wire.Event, paging, error) {
@@ -36,8 +70,15 @@ type auditPage struct {
 func showAudit(v *visit) error {
 	text := func(name string) string { return strings.TrimSpace(v.query(name)) }
 	filter := wire.EventFilter{
-		FleetNamespace: text("fleetNamespace"), Name: text("name"), Type: text("type"),
-		Actor: text("actor"), Entrance: text("entrance"), RequestID: text("requestId"),
+		FleetNamespace: text("fleetNamespace"), Name: text("name"), Type: string(eventTypeOf(text("type"))),
+		Actor: text("actor"), Entrance: text("entrance"), RequestID: text("requestId"), Consented: text("consented") == "true",
+	}
+	if namespace, name, found := strings.Cut(filter.Name, "/"); found {
+		filter.FleetNamespace, filter.Name = namespace, name
+	}
+	// The table says Consented also of the edits that came with a consent.
+	if filter.Type == string(wire.EventConsented) {
+		filter.Type, filter.Consented = "", true
 	}
 	for name, bound := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
 		var err error
@@ -50,8 +91,9 @@ func showAudit(v *visit) error {
 	}
 	page := &auditPage{
 		frame: frame{Title: "Audit log", Section: "audit"}, Query: v.r.URL.Query(),
-		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace), Types: wire.EventTypes(),
-		Entrances: []string{"web", "api", "webhook", "command", "reconciler"},
+		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace),
+		Types:      slices.Concat(wire.EventTypes(), wire.PoolEventTypes(), wire.ChangeEventTypes(), []wire.EventType{machineconfig.EventSecretGuessed}),
+		Entrances:  []string{"web", "api", "webhook", "command", "reconciler"},
 	}
 	var err error
 	if page.Events, page.Paging, err = v.events(filter); err != nil {

@@ -262,3 +262,24 @@ func (b *tab) look(theme string, width int64) {
 	command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}})
 	run(b, "resize", chromedp.EmulateViewport(width, 900))
 }
+
+// back presses the browser's own button.
+func (b *tab) back() int {
+	b.t.Helper()
+	return b.load("go back", chromedp.NavigateBack())
+}
+
+func (b *tab) count(selector string) int {
+	b.t.Helper()
+	return eval[int](b, `document.querySelectorAll(%s).length`, selector)
+}
+
+// wantNoText fails if an element says any of the texts.
+func (b *tab) wantNoText(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		if said := b.text(selector); strings.Contains(said, text) {
+			b.t.Errorf("%s says %q:\n%s", selector, text, said)
+		}
+	}
+}

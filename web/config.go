@@ -8,19 +8,9 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
-
-// stateMeanings say each state in plain words.
-var stateMeanings = map[wire.State]string{
-	wire.StateReady:     "Rancher holds these values, and machine pools can use them.",
-	wire.StatePending:   "Paddock has stored this, and has yet to write it to Rancher.",
-	wire.StateDrifted:   "Rancher no longer holds what Paddock wrote.",
-	wire.StateHeld:      "Writing this would replace machines, so it waits for an operator's consent.",
-	wire.StateFailed:    "Rancher refuses this config.",
-	wire.StateSuspended: "Paddock is leaving this config alone.",
-	wire.StateDeleting:  "This is being removed.",
-}
 
 // subject is the config that a page is about.
 type subject struct {
@@ -61,8 +51,6 @@ func (v *visit) editable() (*subject, error) {
 	return config, v.require(wire.RoleEditor, config.FleetNamespace)
 }
 
-func (s *subject) Meaning() string { return stateMeanings[s.Status.State] }
-
 func (s *subject) OnDrift() string { return driftCaptions[string(s.DriftPolicy)] }
 
 func (s *subject) Leaving() bool { return s.Status.State == wire.StateDeleting }
@@ -80,6 +68,7 @@ type configPage struct {
 
 	Set, Defaulted []valueRow
 	Drift          []change
+	Warnings       []wire.Fault
 	Reference      string
 
 	Revisions []revision
@@ -97,6 +86,8 @@ type valueRow struct {
 type revision struct {
 	wire.Revision
 	Changes []change
+	// Present is set if the revision has the values that the config has now.
+	Present bool
 }
 
 // configTab makes the handler of one of a config's pages.
@@ -114,12 +105,13 @@ func configTab(tab string, fill func(*visit, *configPage) error) handler {
 	}
 }
 
-func fillOverview(_ *visit, page *configPage) error {
+func fillOverview(v *visit, page *configPage) error {
 	config := page.Config
 	page.Set, page.Defaulted = valueRows(config)
-	for _, drift := range config.Status.Drift {
-		page.Drift = append(page.Drift, newChange(config.Cloud, drift.Field, drift.Desired, drift.Actual))
+	if err := v.Configs.RevealDrift(v.ctx, v.caller, config.MachineConfig); err != nil {
+		return err
 	}
+	page.Drift, page.Warnings = changesOfDrift(config.Cloud, config.Status.Drift), warningsOf(config.MachineConfig)
 	reference := document.NewMap(
 		document.Member{Key: "apiVersion", Value: document.NewString(config.MachineConfigRef.APIVersion)},
 		document.Member{Key: "kind", Value: document.NewString(config.Kind)},
@@ -149,15 +141,26 @@ func valueRows(config *subject) (set, defaulted []valueRow) {
 }
 
 func fillHistory(v *visit, page *configPage) error {
-	revisions, err := v.Configs.Revisions(v.ctx, v.caller, page.Config.ConfigID(), v.page())
+	revisions, next, err := v.revisions(page.Config, v.page())
+	page.Revisions, page.Paging = revisions, v.paging(next)
+	return err
+}
+
+// revisions gives a page of the history, newest first, and the cursor of the next.
+func (v *visit) revisions(config *subject, page core.Page) (shown []revision, next string, _ error) {
+	list, err := v.Configs.Revisions(v.ctx, v.caller, config.ConfigID(), page)
+	if err == nil {
+		err = v.Configs.RevealRevisions(v.ctx, v.caller, config.MachineConfig, list.Items)
+	}
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	for _, item := range revisions.Items {
-		page.Revisions = append(page.Revisions, revision{item, changesOf(page.Config.Cloud, item.Changes)})
+	present := page.Cursor == ""
+	for _, item := range list.Items {
+		shown = append(shown, revision{item, changesOf(config.Cloud, item.Changes), present})
+		present = present && !slices.ContainsFunc(item.Changes, func(c wire.Change) bool { return c.Field != "suspended" && c.Field != "driftPolicy" })
 	}
-	page.Paging = v.paging(revisions.NextCursor)
-	return nil
+	return shown, list.NextCursor, nil
 }
 
 func fillEvents(v *visit, page *configPage) (err error) {

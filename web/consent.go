@@ -1,12 +1,11 @@
 package web
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -16,57 +15,55 @@ type consent struct {
 	Machines int
 	// Clusters are the names to type.
 	Clusters []string
-	// Allowed is false if the caller is not an operator wherever the pools are.
+	// Allowed is false if the Service would ask for an operator, and the caller is none.
 	Allowed bool
-	Error   string
+	// Later is set if every config is suspended, so that nothing is replaced yet.
+	Later bool
+	// Mistyped is set if the last answer lacked a cluster's name.
+	Mistyped bool
 }
 
-// consentTo gives nil for a plan that replaces nothing. namespace is that of a plan for one config.
-func (v *visit) consentTo(plan *wire.Plan, namespace string) *consent {
+// consentTo takes a dry run's plan with the configs that it is for. It gives nil if no machine is replaced.
+func (v *visit) consentTo(plan *wire.Plan, configs ...*wire.MachineConfig) *consent {
 	if len(plan.Replaces) == 0 {
 		return nil
 	}
-	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Allowed: true}
-	for _, pool := range plan.Replaces {
-		c.Clusters = append(c.Clusters, pool.Cluster)
-		c.Allowed = c.Allowed && v.caller.CanWithin(wire.RoleOperator, namespace+pool.FleetNamespace)
+	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Clusters: clustersOf(plan), Allowed: true, Later: true}
+	for _, config := range configs {
+		c.Allowed = c.Allowed && (!warns(config, wire.CodeConsentNeeded) || v.caller.CanOver(wire.RoleOperator, config.FleetNamespace, config.Labels))
+		c.Later = c.Later && (config.Suspended || len(config.Plan.Replaces) == 0)
 	}
-	c.Clusters = sortedSet(c.Clusters)
 	return c
 }
 
-// give pins a write's consent to the pools that a review showed, if each cluster's name was typed.
-// With no pools it consents to none, even for a write that is itself a consent.
-func (c *consent) give(v *visit, options *machineconfig.Options) (typed bool) {
-	options.ConsentPools = []string{"none"}
-	if c == nil {
-		return true
+func clustersOf(plan *wire.Plan) (names []string) {
+	for _, pool := range plan.Replaces {
+		names = append(names, pool.Cluster)
 	}
-	for _, cluster := range c.Clusters {
-		if strings.TrimSpace(v.field("confirm:"+cluster)) != cluster {
-			c.Error = "Nothing was saved. Type each cluster's name exactly as it is shown."
-			return false
-		}
-	}
-	options.AllowRollout, options.ConsentPools = true, nil
-	for _, pool := range c.Pools {
-		options.ConsentPools = append(options.ConsentPools, pool.Key())
-	}
-	return true
+	return sortedSet(names)
 }
 
-// fingerprint stands for what a review showed, so that its confirmation can tell if that still holds.
-func fingerprint(configs ...*wire.MachineConfig) string {
-	sum := sha256.New()
-	for _, config := range configs {
-		id := config.ID
-		if config.Plan.Action == wire.ActionCreate { // each dry run draws another name
-			id = config.FleetNamespace + "/" + config.GenerateName
-		}
-		plan, _ := json.Marshal(config.Plan) // a plan always encodes
-		fmt.Fprintln(sum, id, config.Generation, string(plan))
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
+func warns(config *wire.MachineConfig, code wire.Code) bool {
+	return slices.ContainsFunc(config.Warnings, func(warning wire.Fault) bool { return warning.Code == code })
 }
 
-const planMoved = "Something changed while you were looking, so nothing was done. This is how things stand now."
+// binding is what a review carries, sealed, to its confirmation. The Service holds the write to the digest.
+type binding struct {
+	Digest   string
+	Clusters []string
+	// Key makes a second click give the first one's answer.
+	Key string
+}
+
+func bindingTo(plan *wire.Plan) *binding {
+	return &binding{plan.Digest, clustersOf(plan), core.NewID()}
+}
+
+// typed reports whether the posted form holds each cluster's name.
+func (b *binding) typed(v *visit) bool {
+	return !slices.ContainsFunc(b.Clusters, func(cluster string) bool { return strings.TrimSpace(v.field("confirm:"+cluster)) != cluster })
+}
+
+func (b *binding) options() machineconfig.Options {
+	return machineconfig.Options{PlanDigest: b.Digest, IdempotencyKey: b.Key, Wait: settleWait}
+}

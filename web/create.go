@@ -2,11 +2,11 @@ package web
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -36,7 +36,7 @@ func showChoices(v *visit) error {
 	if err != nil {
 		return err
 	}
-	presets, err := v.Rules.Presets.In(v.ctx, v.caller, "")
+	presets, err := v.Rules.Presets.Usable(v.ctx, v.caller, "")
 	if err != nil {
 		return err
 	}
@@ -45,10 +45,9 @@ func showChoices(v *visit) error {
 		Intro: "A machine config is the template for a pool's machines: where they run, their size and their image.",
 	}
 	for _, preset := range presets {
-		if driver := catalog.ByName(preset.Value.Driver); len(v.namespacesFor(preset.Value)) > 0 {
-			link := "/new/" + driver.Name + "?preset=" + url.QueryEscape(preset.Name)
-			page.Presets = append(page.Presets, choice{preset.Name, cmp.Or(gist(driver, preset.Value.Spec.Fields()), driver.Title), link, driver})
-		}
+		driver := catalog.ByName(preset.Value.Driver)
+		link := "/new/" + driver.Name + "?preset=" + url.QueryEscape(preset.Name)
+		page.Presets = append(page.Presets, choice{preset.Name, cmp.Or(gist(driver, preset.Value.Spec.Fields()), driver.Title), link, driver})
 	}
 	return v.render(http.StatusOK, "choices", page)
 }
@@ -82,7 +81,10 @@ func (v *visit) namespacesFor(preset policy.Preset) []string {
 // creation is the form for a new config. It edits the preset's values, or none.
 type creation struct {
 	editorPage
-	preset     policy.Preset
+	preset      policy.Preset
+	presetSaved time.Time
+	// locked adds to the preset's locks the fields that choose the same things.
+	locked     []string
 	stored     form.Values
 	namespaces []string
 }
@@ -101,9 +103,12 @@ func (v *visit) newCreation(presetName string) (*creation, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.preset = entry.Value; c.preset.Driver != driver.Name {
+		if c.preset, c.presetSaved = entry.Value, entry.UpdatedAt; c.preset.Driver != driver.Name {
 			return nil, core.Errorf(wire.CodeNotFound, "The preset %s is not for %s.", presetName, driver.Title)
 		}
+	}
+	for _, name := range c.preset.Locked {
+		c.locked = append(append(c.locked, name), driver.Rivals(name)...)
 	}
 	spec := c.preset.Spec
 	c.stored, c.namespaces = valuesOf(driver.Block, spec.Fields(), spec.Labels(), spec.Annotations(), spec.DriftPolicy()), v.namespacesFor(c.preset)
@@ -117,87 +122,76 @@ func (c *creation) fill(v *visit, state form.State) {
 	// Until Rancher has listed its workspaces, any name may be right.
 	rancher, _ := v.Surveyor.Known(v.ctx)
 	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(wire.RoleEditor).Reach().All
-	inputs := configInputs(c.Cloud, state.Stored, c.preset.Locked, v.canSomewhere(wire.RoleOperator))
+	inputs := configInputs(c.Cloud, state.Stored, c.locked, v.canSomewhere(wire.RoleOperator))
 	c.Form = form.New(append([]*form.Input{name, namespace}, inputs...), state)
 }
 
 func showCreate(v *visit) error {
-	c, err := v.newCreation(v.query("preset"))
-	if err != nil && v.query("clone") != "" && v.query("preset") != "" && core.AsError(err).Code == wire.CodeNotFound {
-		return v.redirect(v.link("preset")) // the source has outlived its preset
-	}
+	d, err := v.keptDraft()
 	if err != nil {
 		return err
 	}
-	changes, namespace := form.Values{}, wire.DefaultNamespace
-	var retype []string
+	c, err := v.newCreation(v.query("preset"))
+	switch {
+	case isNotFound(err) && v.query("clone") != "" && v.query("preset") != "":
+		return v.redirect(v.link("preset")) // the source has outlived its preset
+	case err != nil:
+		return err
+	case d != nil:
+		return c.goOn(v, *d)
+	}
+	c.draft.State = form.State{Stored: c.stored, Changes: form.Values{}}
+	namespace := c.namespaceNear(wire.DefaultNamespace)
 	if c.Source != "" {
-		var name string
-		namespace, name, _ = strings.Cut(c.Source, "/")
-		source, err := v.subjectOf(wire.ID{Namespace: namespace, Name: name})
+		from, name, _ := strings.Cut(c.Source, "/")
+		source, err := v.subjectOf(wire.ID{Namespace: from, Name: name})
 		if err != nil {
 			return err
 		}
-		changes, retype = c.cloneOf(source)
-	}
-	if !slices.Contains(c.namespaces, namespace) && len(c.namespaces) > 0 {
-		namespace = c.namespaces[0]
-	}
-	changes["fleetNamespace"] = drivers.Text(namespace)
-	c.draft.Key = core.NewID()
-	c.fill(v, form.State{Stored: c.stored, Changes: changes})
-	for _, key := range retype {
-		if in := c.Form.Input(key); in != nil {
-			in.Choice, c.Retype = form.Replace, append(c.Retype, in.Label)
+		namespace = c.namespaceNear(from)
+		if c.draft = c.cloneOf(source, v.caller.Can(wire.RoleOperator, namespace)); namespace != from {
+			c.draft.Notices = append(c.draft.Notices, "The clone goes to "+namespace+", since you cannot create it in "+from+".")
 		}
+	}
+	c.draft.Changes["fleetNamespace"], c.draft.Driver, c.draft.Key = drivers.Text(namespace), c.Cloud.Name, core.NewID()
+	c.fill(v, c.draft.State)
+	for _, key := range c.draft.Retype {
+		c.Form.Input(key).Choice = form.Replace
 	}
 	return c.show(v, http.StatusOK)
 }
 
-// cloneOf gives the changes that lead from the preset to the source, and the keys of the values
-// that cannot be read. What the preset locks, and its own secrets, stay the preset's.
-func (c *creation) cloneOf(source *subject) (changes form.Values, unreadable []string) {
-	changes = form.Values{"generateName": drivers.Text(source.GenerateName + "-copy")}
-	values := source.values()
-	for _, in := range configInputs(c.Cloud, c.stored, c.preset.Locked, true) {
-		key := in.Key()
-		value := values[key]
-		switch masked := in.Sensitive() && value.String() == drivers.Masked; {
-		case in.Locked, c.stored[key].String() == drivers.Masked && !value.IsEmpty():
-		case masked:
-			unreadable = append(unreadable, key)
-		case in.Secret && value.IsEmpty():
-			changes[key] = drivers.Value{}
-		case key == "driftPolicy" && source.DriftPolicy == wire.DriftEnforce && !source.Operable:
-		case len(in.LockedKeys) > 0:
-			entries, presets := form.MapOf(value), form.MapOf(c.stored[key])
-			for _, locked := range in.LockedKeys {
-				delete(entries, locked)
-				if text, found := presets[locked]; found {
-					entries[locked] = text
-				}
-			}
-			changes[key] = form.MapValue(entries)
-		default:
-			changes[key] = value
-		}
+// namespaceNear gives the namespace if the config may go there, and else one where it may.
+func (c *creation) namespaceNear(namespace string) string {
+	if slices.Contains(c.namespaces, namespace) || len(c.namespaces) == 0 {
+		return namespace
 	}
-	return changes, unreadable
+	return c.namespaces[0]
 }
 
 func submitCreate(v *visit) error {
-	c, err := v.newCreation(v.query("preset"))
-	if err != nil {
-		return err
+	c, missing := v.newCreation(v.query("preset"))
+	if missing != nil && (!isNotFound(missing) || v.query("preset") == "" || v.live()) {
+		return missing
 	}
-	if c.draft, err = postedState[draft](v); err != nil {
+	d, err := postedState[draft](v)
+	switch {
+	case err != nil:
 		return err
+	case missing != nil:
+		return v.startOver(d, withKeptID(v.r.URL.Path, url.Values{}),
+			"The preset "+v.query("preset")+" was deleted while you were typing. Its values are here with yours, and can make a config without it.")
 	}
-	c.fill(v, c.draft.State)
+	return c.goOn(v, d)
+}
+
+func (c *creation) goOn(v *visit, d draft) error {
+	c.draft = d
+	c.fill(v, d.State)
 	c.read(v)
-	if c.Submitted && c.Form.Valid() && !maps.EqualFunc(c.draft.Stored, c.stored, drivers.Value.Equal) {
+	if c.Submitted && c.Form.Valid() && !c.draft.Stored.Equal(c.stored) {
 		c.fill(v, c.Form.Rebased(c.stored))
-		c.Form.Errors = []string{"The preset changed while you were typing. Look over its new values, then create the config."}
+		c.Form.Errors = []string{"The preset changed while you were typing. Look over its new values and locks, then create the config."}
 		return c.show(v, http.StatusConflict)
 	}
 

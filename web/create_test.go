@@ -131,7 +131,7 @@ func TestTheFormAnswersAsItIsFilledIn(t *testing.T) {
 	}
 	b.click(ami + " input")
 	b.press(kb.Tab)
-	b.wantText(ami, "ami is required")
+	b.wantText(ami, "” is required")
 	b.fill("amazonec2Config.ami", "ami-1")
 	if b.settle(); b.sees(ami + " .error") {
 		t.Error("a mended field keeps its error")

@@ -2,10 +2,10 @@ package web
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/web/internal/form"
@@ -15,49 +15,84 @@ import (
 type edit struct{ editorPage }
 
 func newEdit(config *subject, d draft) *edit {
+	d.Driver = config.Driver
 	inputs := configInputs(config.Cloud, d.Stored, config.LockedFields, config.Operable)
 	return &edit{editorPage{frame: frame{Title: "Edit " + config.Name}, Form: form.New(inputs, d.State), Cloud: config.Cloud, Config: config, draft: d}}
 }
 
 func showEdit(v *visit) error {
-	config, err := v.editable()
+	d, err := v.keptDraft()
 	if err != nil {
 		return err
 	}
+	config, err := v.editable()
+	switch {
+	case d != nil:
+		return v.goOnEditing(*d, config, err)
+	case err != nil:
+		return err
+	case v.query(keptParam) == "":
+		return v.redirect(withKeptID(v.r.URL.Path, url.Values{}).String())
+	}
 	e := newEdit(config, draft{State: form.State{Stored: config.values()}, Generation: config.Generation})
-	e.Form.Warn(config.Warnings...)
+	e.Form.Warn(warningsOf(config.MachineConfig)...)
 	return e.show(v, http.StatusOK)
 }
 
 // submitEdit takes the form, to check or review it, and the review, to save it or to go back.
 func submitEdit(v *visit) error {
-	config, err := v.editable()
-	if err != nil {
-		return err
+	config, missing := v.editable()
+	if missing != nil && (!isNotFound(missing) || v.live()) {
+		return missing
 	}
 	d, err := postedState[draft](v)
 	if err != nil {
 		return err
 	}
-	e := newEdit(config, d)
-	e.read(v)
-	// Only a review has a key.
-	if d.Key != "" && e.Submitted {
-		return e.save(v)
+	if !v.live() && v.query(keptParam) != "" {
+		if err := v.keep(v.r.URL, v.typing(d)); err != nil {
+			return err
+		}
 	}
-	return e.review(v, "")
+	return v.goOnEditing(d, config, missing)
+}
+
+func (v *visit) goOnEditing(d draft, config *subject, err error) error {
+	if isNotFound(err) {
+		return v.startOver(d, withKeptID("/new/"+d.Driver, url.Values{}),
+			v.configID().String()+" was deleted while you were editing it. Its values are here with all that you typed, and can make a new config.")
+	}
+	if err != nil {
+		return err
+	}
+	e := newEdit(config, d)
+	if e.read(v); d.Review != nil && e.Submitted {
+		return e.save(v, d.Review)
+	}
+	return e.review(v, 0)
 }
 
 func (e *edit) patch(v *visit, options machineconfig.Options) (*wire.MachineConfig, error) {
 	options.Override = e.Override
+	// The Service counts each value that is sent for a stored secret as a guess, and half a password is none.
+	if e.withholds = !e.Submitted || !e.Form.Valid(); e.withholds {
+		return v.Configs.MergePatch(v.ctx, v.caller, e.Config.ConfigID(), e.Form.PatchWithout(e.replacesSecret), options)
+	}
 	return v.Configs.MergePatch(v.ctx, v.caller, e.Config.ConfigID(), e.Form.Patch(), options)
 }
 
+func (e *edit) replacesSecret(in *form.Input) bool {
+	return in.Held() && (!in.Stored().IsEmpty() || !e.Config.Status.Effective[in.Name].IsEmpty())
+}
+
+func (e *edit) stale() bool {
+	return e.draft.Generation != e.Config.Generation || !e.draft.Stored.Equal(e.Config.values())
+}
+
 // review shows what saving would do, or the form again if that was not asked for or cannot be.
-// trouble says why a review is being shown for the second time.
-func (e *edit) review(v *visit, trouble string) error {
-	e.draft.Key, e.draft.Consent = "", nil
-	if e.Submitted && e.Form.Valid() && e.draft.Generation != e.Config.Generation {
+func (e *edit) review(v *visit, why setback) error {
+	e.draft.Review = nil
+	if e.Submitted && e.Form.Valid() && e.stale() {
 		return e.rebase(v)
 	}
 	planned, err := e.patch(v, machineconfig.Options{DryRun: true})
@@ -66,71 +101,62 @@ func (e *edit) review(v *visit, trouble string) error {
 	case !e.Submitted || !e.Form.Valid():
 		return e.show(v, status)
 	case planned.Plan.Action == wire.ActionNone:
-		return v.redirect(e.Config.Path + "?done=unchanged")
+		return e.finish(v, e.Config.Path+"?done=unchanged")
 	}
-
 	page := v.newReview(e.Config, "Review your changes", "Save changes")
-	page.showPlan(v, planned)
-	page.Override = e.Override
-	// A plan masks user data, but this editor has just seen both texts.
-	for i, c := range page.Changes {
-		if in := e.Form.Input(e.Cloud.Block + "." + c.Name); in != nil && in.UserData && in.Widget != form.Secret && in.Changed() {
-			page.Changes[i] = newChange(e.Cloud, c.Name, in.Stored(), in.Value())
-		}
+	if err := page.showPlan(v, planned); err != nil {
+		return err
 	}
-	page.State = sealState(v, draft{e.Form.Folded(), core.NewID(), e.draft.Generation, page.Consent})
-	if trouble != "" {
-		page.Errors = []wire.Fault{{Detail: trouble}}
-		return v.render(http.StatusConflict, "review", page)
-	}
-	return v.render(http.StatusOK, "review", page)
+	page.Override, page.OfForm = e.Override, true
+	page.State = sealState(v, draft{State: e.Form.Folded(), Driver: e.draft.Driver, Generation: e.draft.Generation, Review: page.binding})
+	return page.show(v, why)
 }
 
-func (e *edit) save(v *visit) error {
-	options := machineconfig.Options{IfMatch: []int64{e.draft.Generation}, IdempotencyKey: e.draft.Key, Wait: settleWait}
-	if !e.draft.Consent.give(v, &options) {
-		return e.review(v, e.draft.Consent.Error)
+func (e *edit) save(v *visit, reviewed *binding) error {
+	if !reviewed.typed(v) {
+		return e.review(v, mistyped)
 	}
-	_, err := e.patch(v, options)
+	options := reviewed.options()
+	options.IfMatch = []int64{e.draft.Generation}
+	saved, err := e.patch(v, options)
 	if err == nil {
-		return v.redirect(e.Config.Path + "?done=saved")
+		return e.finish(v, doneWith(saved, "saved"))
 	}
 	switch core.AsError(err).Code {
-	case wire.CodeRolloutRequired:
-		return e.review(v, planMoved)
+	case wire.CodePlanChanged:
+		return e.review(v, planChanged)
 	case wire.CodeStaleGeneration:
 		return e.rebase(v)
 	}
-	e.draft.Key = ""
+	e.draft.Review = nil
 	return e.show(v, e.answer(v, e.Config.FleetNamespace, nil, err))
 }
 
-// rebase shows a stale form again: what was typed, on top of what others have saved meanwhile.
+func (e *edit) finish(v *visit, next string) error {
+	_, _ = v.Shelf.TakeSession(v.ctx, v.shelfID(v.r.URL)) // or else it expires
+	return v.redirect(next)
+}
+
+// rebase shows a stale form again: what was typed, merged with what others have saved meanwhile.
 func (e *edit) rebase(v *visit) error {
 	config, err := v.editable()
 	if err != nil {
 		return err
 	}
-	revisions, err := v.Configs.Revisions(v.ctx, v.caller, config.ConfigID(), core.Page{Limit: pageSize})
+	revisions, _, err := v.revisions(config, core.Page{Limit: pageSize})
 	if err != nil {
 		return err
 	}
-	next := newEdit(config, draft{State: e.Form.Rebased(config.values()), Generation: config.Generation})
-	next.Override, next.MayOverride = e.Override, e.MayOverride
-	for _, item := range slices.Backward(revisions.Items) {
-		if item.Generation <= e.draft.Generation {
-			continue
-		}
-		next.Meanwhile = append(next.Meanwhile, revision{item, changesOf(config.Cloud, item.Changes)})
-		for _, c := range item.Changes {
-			if in := next.Form.Input(config.Block + "." + c.Field); in != nil && in.Changed() {
-				next.Form.Warn(overwrites(config.Cloud, c.Field, item.Name))
-			}
+	revisions = slices.DeleteFunc(revisions, func(r revision) bool { return r.Generation <= e.draft.Generation })
+	slices.Reverse(revisions)
+	// Two secrets look alike, so only the history tells that one has changed.
+	var touched []string
+	for _, r := range revisions {
+		for _, c := range r.Changes {
+			touched = append(touched, config.Block+"."+c.Name)
 		}
 	}
+	next := newEdit(config, draft{State: e.Form.Rebased(config.values(), touched...), Generation: config.Generation})
+	next.Override, next.MayOverride, next.Meanwhile = e.Override, e.MayOverride, revisions
 	return next.show(v, http.StatusPreconditionFailed)
-}
-
-func overwrites(driver *drivers.Driver, field, actor string) wire.Fault {
-	return wire.Fault{Pointer: core.Pointer(driver.Block, field), Detail: actor + " changed this too. Saving replaces their value with yours."}
 }

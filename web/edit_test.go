@@ -95,7 +95,7 @@ func TestAnEditedTextKeepsItsStyle(t *testing.T) {
 	// A password manager fills in whatever it finds.
 	eval[string](b, `document.querySelector("[type=password]").value = "from-a-password-manager"`)
 	b.follow("#submit", http.StatusOK)
-	b.wantText("mark", `"size":10`)
+	b.wantText("del", `"size":10`)
 	b.follow("#submit", http.StatusOK)
 
 	after := w.shown(b)
@@ -147,7 +147,7 @@ func TestReplacingMachinesTakesTheClustersName(t *testing.T) {
 	review(b)
 	b.fill("confirm:prod", "production")
 	b.unguard()
-	b.follow("#submit", http.StatusConflict)
+	b.follow("#submit", http.StatusUnprocessableEntity)
 
 	// Consent is to the pools that were shown.
 	w.Use(w.rancher, config, "staging", 2)
@@ -187,7 +187,8 @@ func TestAStaleFormKeepsBothPeoplesChanges(t *testing.T) {
 	meanwhile(`{"labels": {"theirs": "1"}, "digitaloceanConfig": {"region": "fra1", "size": "their-size"}}`)
 	b.follow("#submit", http.StatusPreconditionFailed)
 	b.wantText(".caution", "fra1", "their-size")
-	b.wantText(field("digitaloceanConfig.size"), "admin changed this too")
+	b.wantText(field("digitaloceanConfig.size"), "Someone else changed this too", "their-size")
+	b.fill("digitaloceanConfig.size:resolve", "mine")
 	b.follow("#submit", http.StatusOK)
 
 	meanwhile(`{"digitaloceanConfig": {"ipv6": true}}`)

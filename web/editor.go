@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
@@ -12,16 +13,6 @@ import (
 	"github.com/paddock/paddock/web/internal/form"
 )
 
-// draft is what the form for a config carries, sealed, from one request to the next.
-type draft struct {
-	form.State
-	// Key makes a second submit give the first one's answer.
-	Key string
-	// Generation is the one that an edit began from, and Consent what its review showed.
-	Generation int64
-	Consent    *consent
-}
-
 // editorPage is the form for a new config or, with Config, for an edit.
 type editorPage struct {
 	frame
@@ -29,9 +20,8 @@ type editorPage struct {
 	Cloud  *drivers.Driver
 	Config *subject
 	Preset string
-	// Source is the config that this is a clone of, and Retype names the secrets that it had.
+	// Source is the config that this is a clone of.
 	Source string
-	Retype []string
 	// Meanwhile is what others saved while the form was open.
 	Meanwhile []revision
 	// Checked is set once the Service has seen the values, and Submitted if that was to save them.
@@ -43,6 +33,8 @@ type editorPage struct {
 	NamePrefix, State, YAML, Curl string
 
 	draft draft
+	// withholds is set if the Service was not shown the secrets that replace stored ones.
+	withholds bool
 }
 
 // saving reports whether a form was sent by its main button, and not to check it or change its rows.
@@ -64,15 +56,15 @@ func (page *editorPage) answer(v *visit, namespace string, planned *wire.Machine
 	page.Checked = true
 	if err == nil {
 		page.Form.Warn(warningsOf(planned)...)
-		page.Replaces = v.consentTo(planned.Plan, namespace)
+		page.Replaces = v.consentTo(planned.Plan, planned)
 	} else {
 		var refusal *core.Error
 		refusal, status = v.refusal(err)
-		page.Form.Refuse(faultsOf(refusal)...)
+		page.Form.Refuse(slices.DeleteFunc(faultsOf(refusal), page.asksForWithheld)...)
 		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.CanWithin(wire.RoleOperator, namespace)
 		// A refusal carries no warnings.
 		for _, warning := range page.Cloud.Check(markIdle(page.Form, page.Cloud, page.Config == nil)).Warnings {
-			page.Form.Warn(wire.Fault{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Detail: warning.Detail})
+			page.Form.Warn(advised([]wire.Fault{{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Code: wire.Code(warning.Code), Detail: warning.Detail}})...)
 		}
 	}
 	if !page.Submitted {
@@ -81,9 +73,15 @@ func (page *editorPage) answer(v *visit, namespace string, planned *wire.Machine
 	return status
 }
 
+func (page *editorPage) asksForWithheld(fault wire.Fault) bool {
+	in := page.Form.PointedAt(fault.Pointer)
+	return page.withholds && fault.Code == wire.CodeSecretNeeded && in != nil && in.Held()
+}
+
 func (page *editorPage) show(v *visit, status int) error {
 	page.Section, page.draft.State = "configs", page.Form.State()
 	page.State = sealState(v, page.draft)
+	page.draft.carryOver(page.Form)
 	markIdle(page.Form, page.Cloud, page.Config == nil)
 
 	request, path := page.Form.MaskedPatch(), "/machine-configs"

@@ -23,9 +23,10 @@ const (
 
 // upload is what an import carries, sealed, from its plan to its confirmation: files may hold secrets.
 type upload struct {
-	Sources             []source
-	KeepNames, Override bool
-	Key, Seen           string
+	Sources                    []source
+	KeepNames, Override, Force bool
+	// Review is nil until a plan has been shown.
+	Review *binding
 }
 
 type source struct {
@@ -45,6 +46,9 @@ type importPage struct {
 	Unlisted int
 	Consent  *consent
 	State    string
+	// Forced says that the plan takes fields from other managers. Forcing is the sealed upload that offers to.
+	Forced  bool
+	Forcing string
 
 	// origins gives, for each document's number, the name of its source.
 	origins map[int]string
@@ -55,10 +59,10 @@ type located struct{ Where, Detail string }
 
 type importItem struct {
 	*wire.MachineConfig
-	Cloud   string
-	Changes []change
-	// Drawn is set if the name is only one that the dry run drew.
-	Drawn bool
+	Cloud string
+	View  planView
+	// Drawn is the start of a name whose end the apply will draw.
+	Drawn string
 }
 
 func (page *importPage) Count(action wire.Action) int { return page.Tally[action] }
@@ -91,21 +95,24 @@ func submitImport(v *visit) error {
 	page := newImportPage()
 	page.Answered = true
 	u, err := v.upload()
-	if err == nil {
-		var applied bool
-		if applied, err = page.run(v, u); applied {
-			return v.redirect("/?done=applied")
-		}
-	}
+	var applied *machineconfig.Outcome
 	status := http.StatusOK
+	if err == nil {
+		applied, status, err = page.run(v, u)
+	}
+	if applied != nil {
+		return v.showWhatWasApplied(applied)
+	}
 	if err != nil {
 		var refusal *core.Error
 		refusal, status = v.refusal(err)
 		for _, fault := range faultsOf(refusal) {
 			page.refuse(page.origins[fault.Document], fault)
 		}
-	} else if len(page.Errors) > 0 {
-		status = http.StatusUnprocessableEntity
+		if refusal.Code == wire.CodeFieldConflict {
+			u.Force, u.Review = true, nil
+			page.Forcing = sealState(v, u)
+		}
 	}
 	return v.render(status, "import", page)
 }
@@ -145,34 +152,40 @@ func contentOf(header *multipart.FileHeader) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// run plans the upload, and applies it if this is the confirmation of that very plan.
-func (page *importPage) run(v *visit, u upload) (applied bool, _ error) {
+// run applies the upload if this is the confirmation of its plan, and else shows that plan.
+func (page *importPage) run(v *visit, u upload) (applied *machineconfig.Outcome, status int, _ error) {
 	documents := page.read(u.Sources)
 	if len(page.Errors) > 0 {
-		return false, nil
+		return nil, http.StatusUnprocessableEntity, nil
 	}
-	options := machineconfig.Options{DryRun: true, KeepNames: u.KeepNames, Override: u.Override}
-	planned, err := v.Configs.Apply(v.ctx, v.caller, documents, options)
+	apply := func(options machineconfig.Options) (*machineconfig.Outcome, error) {
+		options.KeepNames, options.Override, options.Force = u.KeepNames, u.Override, u.Force
+		return v.Configs.Apply(v.ctx, v.caller, documents, options)
+	}
+	var why setback
+	if u.Review != nil && !u.Review.typed(v) {
+		why = mistyped
+	} else if u.Review != nil {
+		applied, err := apply(u.Review.options())
+		if err == nil || core.AsError(err).Code != wire.CodePlanChanged {
+			return applied, 0, err
+		}
+		why = planChanged
+	}
+	planned, err := apply(machineconfig.Options{DryRun: true})
+	if err == nil {
+		err = v.Configs.RevealApply(v.ctx, v.caller, documents, planned)
+	}
 	if err != nil {
-		return false, err
+		return nil, 0, err
 	}
-	page.Consent = v.consentTo(planned.Plan(), "")
-	seen := fingerprint(planned.Items...)
-	options.DryRun, options.IdempotencyKey, options.Wait = false, u.Key, settleWait
-	switch {
-	case u.Key == "":
-	case planned.Plan().Action == wire.ActionNone: // as after a second click
-		return true, nil
-	case u.Seen != seen:
-		page.refuse("", wire.Fault{Detail: planMoved})
-	case !page.Consent.give(v, &options):
-	default:
-		_, err := v.Configs.Apply(v.ctx, v.caller, documents, options)
-		return err == nil, err
+	u.Review = bindingTo(planned.Plan())
+	page.Consent, page.State, page.Forced = v.consentTo(planned.Plan(), planned.Items...), sealState(v, u), u.Force
+	status, faults := why.mark(page.Consent)
+	for _, fault := range faults {
+		page.refuse("", fault)
 	}
-	u.Key, u.Seen = core.NewID(), seen
-	page.State = sealState(v, u)
-	return false, page.list(v, planned.Items, u.KeepNames)
+	return nil, status, page.list(v, planned.Items, documents)
 }
 
 // read numbers the documents of all sources as one file's.
@@ -200,7 +213,7 @@ func (page *importPage) read(sources []source) (all []document.Document) {
 
 func (page *importPage) refuse(origin string, fault wire.Fault) {
 	if len(page.Errors) < maxListed {
-		page.Errors = append(page.Errors, located{where(origin, fault.Line), fault.Detail})
+		page.Errors = append(page.Errors, located{where(origin, fault.Line), explain(fault)})
 	}
 }
 
@@ -211,18 +224,21 @@ func where(origin string, line int) string {
 	return fmt.Sprintf("%s, line %d", origin, line)
 }
 
-func (page *importPage) list(v *visit, configs []*wire.MachineConfig, keepNames bool) error {
+func (page *importPage) list(v *visit, configs []*wire.MachineConfig, documents []document.Document) error {
 	catalog, err := v.Configs.Catalog(v.ctx)
 	if err != nil {
 		return err
 	}
 	var rolling, changing, rest []importItem
-	for _, config := range configs {
+	for i, config := range configs {
 		driver := catalog.ByName(config.Driver)
 		config.Warnings = warningsOf(config)
-		item := importItem{config, driver.Title, changesOf(driver, config.Plan.Changes), config.Plan.Action == wire.ActionCreate && !keepNames}
+		item := importItem{MachineConfig: config, Cloud: driver.Title, View: viewOfPlan(driver, config.Plan)}
+		if config.Plan.Action == wire.ActionCreate && config.Name != nameIn(documents[i]) {
+			item.Drawn = machineconfig.NamePrefix(config.GenerateName)
+		}
 		switch page.Tally[config.Plan.Action]++; {
-		case config.Plan.Machines > 0:
+		case len(config.Plan.Replaces) > 0:
 			rolling = append(rolling, item)
 		case config.Plan.Action != wire.ActionNone:
 			changing = append(changing, item)
@@ -234,4 +250,13 @@ func (page *importPage) list(v *visit, configs []*wire.MachineConfig, keepNames 
 	page.Items = items[:min(len(items), max(maxListed, len(rolling)))]
 	page.Unlisted = len(items) - len(page.Items)
 	return nil
+}
+
+func nameIn(doc document.Document) string {
+	node := doc.Node
+	if doc.Manifest {
+		node = node.Get("metadata")
+	}
+	name, _ := node.Get("name").Scalar()
+	return name
 }

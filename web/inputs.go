@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,10 +28,12 @@ func newInput(group, name, label, description string) *form.Input {
 // configInputs gives the inputs for all that an edit may change. stored is keyed as they are.
 func configInputs(driver *drivers.Driver, stored form.Values, locked []string, mayEnforce bool) []*form.Input {
 	var inputs []*form.Input
-	for _, field := range driver.Fields {
+	for _, field := range slices.Concat(driver.Fields, lostFields(driver, stored)) {
 		in := &form.Input{Field: field, Path: []string{driver.Block, field.Name}, Locked: slices.Contains(locked, field.Name)}
-		in.Default = driver.MaskValue(field.Name, field.Default)
-		in.Description = cmp.Or(rowsHelp[in.Control], strings.Replace(in.Description, ", separated by commas", "", 1))
+		in.Default, in.Description = driver.MaskValue(field.Name, field.Default), cmp.Or(rowsHelp[in.Control], in.Description)
+		if field.Control == drivers.ControlCommaList {
+			in.Description += " Here each can have its own row."
+		}
 		if field.Rancher != "" && (!field.Unsupported || stored[in.Key()].IsSet()) {
 			inputs = append(inputs, in)
 		}
@@ -56,6 +59,19 @@ func configInputs(driver *drivers.Driver, stored form.Values, locked []string, m
 	return append(inputs, labels, annotations, drift)
 }
 
+// lostFields stand for the stored values that Rancher's driver has no field for any more. Each is masked, as a secret is.
+func lostFields(driver *drivers.Driver, stored form.Values) (fields []drivers.Field) {
+	for _, key := range slices.Sorted(maps.Keys(stored)) {
+		if name, found := strings.CutPrefix(key, driver.Block+"."); found && driver.Field(name) == nil && !stored[key].IsEmpty() {
+			fields = append(fields, drivers.Field{
+				Name: name, Rancher: name, Label: name, Type: drivers.TypeString, Group: "No longer in Rancher", Secret: true, Unsupported: true,
+				Description: "Rancher's driver had this field when the value was saved.",
+			})
+		}
+	}
+	return fields
+}
+
 var driftCaptions = map[string]string{"auto": "Undo it unless in use", "report": "Only report it", "enforce": "Always undo it"}
 
 // rowsHelp replaces a table's words where they are about the text that the rows stand for.
@@ -78,7 +94,10 @@ func valuesOf(block string, fields drivers.Values, labels, annotations map[strin
 }
 
 func (s *subject) values() form.Values {
-	return valuesOf(s.Block, s.Fields, s.Labels, s.Annotations, s.DriftPolicy)
+	values := valuesOf(s.Block, s.Fields, s.Labels, s.Annotations, s.DriftPolicy)
+	// An edit has no input for these, but needs them should the config be deleted meanwhile.
+	values["generateName"], values["fleetNamespace"] = drivers.Text(s.GenerateName), drivers.Text(s.FleetNamespace)
+	return values
 }
 
 // fieldInputs gives a form's inputs for the driver's block, and the block that they now hold.
@@ -111,10 +130,11 @@ func markIdle(f *form.Form, driver *drivers.Driver, creating bool) drivers.Value
 		if filled[in.Name].IsSet() {
 			in.Default = filled[in.Name]
 		}
+		in.ReplacedBy = f.Labelled(in.ReplacedBy)
 		if !driver.Applies(&in.Field, block) {
 			var conditions []string
 			for _, condition := range in.AppliesWhen {
-				conditions = append(conditions, condition.String())
+				conditions = append(conditions, f.Labelled(condition.String()))
 			}
 			in.Idle = "Applies only when " + strings.Join(conditions, " and ") + "."
 		}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/url"
+	"strconv"
 
 	"github.com/paddock/paddock/internal/core"
 )
@@ -47,4 +48,16 @@ func (v *visit) link(name string, values ...string) string {
 	}
 	query[name] = values
 	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
+}
+
+// pageOf pages a list that is held whole. Its cursors count the items before a page.
+func pageOf[T any](v *visit, items []T, size int) ([]T, paging) {
+	from, _ := strconv.Atoi(v.page().Cursor)
+	if from < 0 || from >= len(items) {
+		from = 0
+	}
+	if from+size >= len(items) {
+		return items[from:], v.paging("")
+	}
+	return items[from : from+size], v.paging(strconv.Itoa(from + size))
 }

@@ -79,6 +79,8 @@ var notices = map[string]string{
 	"resume":      "Paddock writes to Rancher again.",
 	"retry":       "Paddock is trying again.",
 	"applied":     "The import was applied.",
+	"suspended":   "That is stored, but nothing is written to Rancher yet: the config is suspended.",
+	"enabled":     "The subscription is enabled. Events from while it was disabled are not sent.",
 	"adopted":     "Adopted, without changing a field.",
 	"Delete":      "Deleted.",
 	"Revoke":      "The token was revoked, and its sessions have ended.",
@@ -90,6 +92,7 @@ func (v *visit) render(status int, name string, page framed) error {
 	f := page.surround()
 	f.Caller, f.MayEdit, f.MayOperate = v.caller, v.canSomewhere(wire.RoleEditor), v.canSomewhere(wire.RoleOperator)
 	f.CSRF, f.Theme, f.Here = v.csrfToken(), v.cookie("theme"), v.r.URL.RequestURI()
+	v.sealID() // before any form needs it, so that two tabs do not each draw their own
 	f.Notice = notices[v.query("done")]
 	if v.caller.ID != "" {
 		f.Simulated, f.Version = v.Simulated, v.Version
@@ -107,17 +110,23 @@ func (v *visit) render(status int, name string, page framed) error {
 
 type errorPage struct {
 	frame
-	Detail, RequestID string
+	Faults    []wire.Fault
+	RequestID string
 	// These say how to go on without losing what was typed.
 	SignedOut, Passing, Posted bool
+	// Resent is the sealed form that met the error.
+	Resent string
 }
 
 func (v *visit) showError(err error) {
 	refusal, status := v.refusal(err)
 	page := &errorPage{
-		frame: frame{Title: errorTitle(status)}, Detail: refusal.Summary(), RequestID: requests.ID(v.ctx),
+		frame: frame{Title: errorTitle(status)}, Faults: faultsOf(refusal), RequestID: requests.ID(v.ctx),
 		SignedOut: status == http.StatusUnauthorized, Posted: v.r.Method == http.MethodPost,
 		Passing: status == http.StatusTooManyRequests || status >= http.StatusInternalServerError,
+	}
+	if page.Posted && (page.SignedOut || page.Passing) {
+		page.Resent = v.resendable()
 	}
 	if err := v.render(status, "error", page); err != nil {
 		http.Error(v.w, requests.Refusal(v.ctx, err).Detail, http.StatusInternalServerError)

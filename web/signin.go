@@ -71,6 +71,7 @@ func signOut(v *visit) error {
 	if err := v.Access.Sessions.SignOut(v.w, v.r); err != nil {
 		return err
 	}
+	v.newSeal() // whoever signs in next must not send this one's forms
 	return v.redirect("/sign-in")
 }
 

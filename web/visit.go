@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"encoding/base64"
@@ -25,6 +26,9 @@ const (
 	maxFormBytes = 10 << 20
 	csrfField    = "csrf"
 	stateField   = "state"
+	resentField  = "resent"
+	// The seal cookie is in no page. It outlasts a session that ends, but not a sign-out.
+	sealCookie = "seal"
 )
 
 // visit is one request for a page.
@@ -35,6 +39,9 @@ type visit struct {
 	ctx context.Context
 	// caller has no grants until signedIn has run.
 	caller core.Caller
+	// seal is the seal cookie, and accepted says that the posted form has passed readForm.
+	seal     string
+	accepted bool
 }
 
 // handler gives an error only if it has written nothing. That becomes the error page.
@@ -101,7 +108,26 @@ func (v *visit) readForm(limit int64, parse func() error) error {
 	if token := v.cookie(csrfField); token == "" || subtle.ConstantTimeCompare([]byte(token), []byte(v.field(csrfField))) != 1 {
 		return forged
 	}
+	if v.r.PostForm.Has(resentField) {
+		resent, err := unseal[url.Values](v, resentField)
+		if err != nil {
+			return err
+		}
+		v.r.PostForm = resent
+	}
+	v.accepted = true
 	return nil
+}
+
+// resendable seals the posted form, for an error page to send again. It is empty if there is none.
+func (v *visit) resendable() string {
+	if v.r.PostForm == nil {
+		_ = v.readForm(maxFormBytes, v.r.ParseForm) // it is then not accepted
+	}
+	if !v.accepted || v.r.MultipartForm != nil || v.live() {
+		return ""
+	}
+	return sealState(v, v.r.PostForm)
 }
 
 // csrfToken outlives a session, so that a form can still be sent after signing in again.
@@ -135,25 +161,42 @@ func (v *visit) setCookie(name, value string) {
 	})
 }
 
-// sealState lets a page carry state that only this caller can bring back, and only to this path.
+// sealState lets a page carry state that only this browser can bring back, and only to this path.
 func sealState[T any](v *visit, state T) string {
 	plain, _ := json.Marshal(state) // states are plain data
-	return base64.RawURLEncoding.EncodeToString(v.Keys.Seal(plain, v.sealContext()))
+	return base64.RawURLEncoding.EncodeToString(v.Keys.Seal(plain, v.sealContext(v.r.URL.Path)))
 }
 
-func postedState[T any](v *visit) (state T, err error) {
-	sealed, err := base64.RawURLEncoding.DecodeString(v.field(stateField))
+func postedState[T any](v *visit) (T, error) { return unseal[T](v, stateField) }
+
+func unseal[T any](v *visit, field string) (state T, err error) {
+	sealed, err := base64.RawURLEncoding.DecodeString(v.field(field))
 	var plain []byte
 	if err == nil {
-		plain, err = v.Keys.Open(sealed, v.sealContext())
+		plain, err = v.Keys.Open(sealed, v.sealContext(v.r.URL.Path))
 	}
 	if err != nil || json.Unmarshal(plain, &state) != nil {
-		return state, core.Errorf(wire.CodeUnreadable, "This form was opened under another sign-in, or is too old. Open it again.")
+		return state, core.Errorf(wire.CodeUnreadable, "This form was opened in another browser or before a sign-out, or is too old. Open it again.")
 	}
 	return state, nil
 }
 
-func (v *visit) sealContext() string { return "web/" + v.caller.ID + v.r.URL.Path }
+func (v *visit) sealContext(path string) string { return "web/" + v.sealID() + path }
+
+// sealID names the browser and not the caller, whose token may be another after signing in again.
+func (v *visit) sealID() string {
+	if v.seal = cmp.Or(v.seal, v.cookie(sealCookie)); v.seal == "" {
+		v.newSeal()
+	}
+	return v.seal
+}
+
+func (v *visit) newSeal() {
+	v.seal = core.NewID()
+	v.setCookie(sealCookie, v.seal)
+}
+
+func isNotFound(err error) bool { return err != nil && core.AsError(err).Code == wire.CodeNotFound }
 
 func (v *visit) field(name string) string { return v.r.PostForm.Get(name) }
 

@@ -29,6 +29,8 @@ type Options struct {
 	Webhooks *webhook.Service
 	// Keys seal what a form carries from one request to the next.
 	Keys *seal.Keyring
+	// Shelf keeps what was typed, for when the browser goes back.
+	Shelf Shelf
 	// PublicURL is where browsers reach Paddock, without a slash at its end.
 	PublicURL string
 	// Simulated says that Rancher is the demo's simulator.
@@ -98,6 +100,7 @@ func (s *site) route(router chi.Router) {
 	}
 
 	get("/import", showImport)
+	get("/import/applied", showApplied)
 	router.Post("/import", s.open(signedIn(submitImport)))
 	page("/adopt", showAdopt, submitAdopt)
 	get("/audit", showAudit)

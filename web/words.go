@@ -11,22 +11,24 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/core"
 )
 
 var templateFuncs = template.FuncMap{
-	"ago":        func(t time.Time) string { return ago(t, time.Now()) },
-	"asset":      assetPath,
-	"configPath": configPath,
-	"count":      count,
-	"eventWords": eventWords,
-	"grant":      describeGrant,
-	"lower":      func(state wire.State) string { return strings.ToLower(string(state)) },
-	"masked":     func(value drivers.Value) bool { return value.String() == drivers.Masked },
-	"monogram":   monogram,
-	"multiline":  func(text string) bool { return strings.ContainsAny(text, "\r\n") },
-	"number":     number,
-	"explain":    explain,
+	"ago":         func(t time.Time) string { return ago(t, time.Now()) },
+	"asset":       assetPath,
+	"brief":       briefChange,
+	"diff":        diffOf,
+	"configPath":  configPath,
+	"count":       count,
+	"eventWords":  eventWords,
+	"grant":       describeGrant,
+	"lower":       func(state wire.State) string { return strings.ToLower(string(state)) },
+	"masked":      drivers.IsMasked,
+	"monogram":    monogram,
+	"multiline":   func(text string) bool { return strings.ContainsAny(text, "\r\n") },
+	"number":      number,
+	"explain":     explain,
+	"subjectPath": subjectPath,
 }
 
 func configPath(namespace, name string) string {
@@ -69,43 +71,4 @@ func ago(t, now time.Time) string {
 	default:
 		return count(int(age.Hours()/24), "day") + " ago"
 	}
-}
-
-// adviceByCode says in terms of pages and buttons what to do about a fault.
-var adviceByCode = map[wire.Code]string{
-	wire.CodeSoftPolicy:  "An operator may override it.",
-	wire.CodeNameNotKept: "To do so, import with Keep names.",
-	wire.CodeManifest:    "Use Import for it.",
-}
-
-func explain(fault wire.Fault) string {
-	return strings.TrimSpace(fault.Detail + " " + adviceByCode[fault.Code])
-}
-
-// faultsOf gives a refusal as faults, even if it lists none.
-func faultsOf(refusal *core.Error) []wire.Fault {
-	if len(refusal.Faults) == 0 {
-		return []wire.Fault{{Code: refusal.Code, Detail: refusal.Detail}}
-	}
-	return refusal.Faults
-}
-
-// overridable reports whether only soft policies stand in the way of a write.
-func overridable(refusal *core.Error) bool {
-	for _, fault := range refusal.Faults {
-		if fault.Code != wire.CodeSoftPolicy {
-			return false
-		}
-	}
-	return refusal.Code == wire.CodePolicyDenied
-}
-
-// warningsOf leaves out a dry run's call for consent, which a page makes in its own way.
-func warningsOf(config *wire.MachineConfig) (warnings []wire.Fault) {
-	for _, warning := range config.Warnings {
-		if warning.Code != wire.CodeConsentNeeded {
-			warnings = append(warnings, warning)
-		}
-	}
-	return warnings
 }

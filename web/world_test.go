@@ -120,3 +120,20 @@ func (w *world) must(err error) {
 		w.t.Fatal(err)
 	}
 }
+
+func (w *world) patch(config *wire.MachineConfig, query string, patch any) {
+	w.t.Helper()
+	w.Do("PATCH", apptest.Path(config)+"?"+query, patch).Want(http.StatusOK)
+}
+
+// grow gives the cluster's one pool another size, and waits until Paddock knows.
+func (w *world) grow(config *wire.MachineConfig, cluster string, machines int) {
+	w.t.Helper()
+	w.Use(w.rancher, config, cluster, machines)
+	w.Await(config, "to grow", func(now *wire.MachineConfig) bool { return now.Status.UsedBy[0].Machines == machines })
+}
+
+func (w *world) events(query string) []*wire.Event {
+	w.t.Helper()
+	return apptest.Decode[wire.List[*wire.Event]](w.Do("GET", "/events?"+query, nil).Want(http.StatusOK)).Items
+}

@@ -32,6 +32,18 @@ async function pageOf(response) {
 const received = new WeakMap(all(document, "[data-live]").map((part) => [part, part.innerHTML]));
 
 /**
+ * Tells a control from its likes in other rows.
+ * @param {HTMLElement | null} element
+ */
+function identity(element) {
+  const own = ["href", "name", "value"].map((name) => element?.getAttribute(name));
+  return JSON.stringify([
+    element?.closest("[data-key]")?.getAttribute("data-key"),
+    own.some(Boolean) ? own : element?.textContent,
+  ]);
+}
+
+/**
  * Gives a part new content, keeping the focus and whatever was unfolded.
  * @param {HTMLElement} part
  * @param {HTMLElement | null} fresh
@@ -41,18 +53,17 @@ function refill(part, fresh) {
   received.set(part, fresh.innerHTML);
   const focusable = () => all(part, "a, button, summary, input, pre");
   const focused = focusable().find((element) => element === document.activeElement);
+  const wanted = focused && identity(focused);
   /** @param {HTMLElement} details */
-  const title = (details) => details.querySelector("summary")?.textContent;
+  const title = (details) => identity(details.querySelector("summary"));
   const unfolded = all(part, "details[open]").map(title);
   part.replaceChildren(...fresh.childNodes);
   for (const details of all(part, "details")) details.toggleAttribute("open", unfolded.includes(title(details)));
-  /** @param {HTMLElement} element */
-  const identity = (element) => element.getAttribute("href") ?? element.getAttribute("name") ?? element.textContent;
-  if (focused) {
-    focusable()
-      .find((element) => identity(element) === identity(focused))
-      ?.focus({ preventScroll: true });
-  }
+  if (!wanted) return;
+  // A control that has gone hands the focus to no other, where Enter would do something else.
+  const same = focusable().find((element) => identity(element) === wanted);
+  if (!same) part.tabIndex = -1;
+  (same ?? part).focus({ preventScroll: true });
 }
 
 /** @param {Document} fresh */
@@ -99,6 +110,25 @@ function refreshField(field, fresh) {
   }
 }
 
+/** Takes what has been mended off the list of what to mend. */
+function pruneRefusal() {
+  for (const link of all(document, "#refusal a")) if (!fieldOf(link)?.matches(".invalid")) link.closest("li")?.remove();
+  document.querySelector("#refusal:not(:has(li))")?.remove();
+}
+
+/**
+ * In a form that is not checked as it is filled in, an error is about the value that was sent.
+ * @param {Event} event
+ */
+function forgetError(event) {
+  const field = within(event, "form:not([data-check]) .field.invalid");
+  if (!field) return;
+  field.classList.remove("invalid");
+  for (const note of all(field, ".note.error")) note.remove();
+  for (const control of all(field, "[aria-invalid]")) control.removeAttribute("aria-invalid");
+  pruneRefusal();
+}
+
 /**
  * Has the server check a form as it is filled in.
  * @param {HTMLFormElement} form
@@ -110,6 +140,7 @@ function checkAsYouGo(form) {
     const turn = latest;
     const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
     body.set("do", "check");
+    body.set("live", "true");
     // A check that fails costs nothing: submitting checks again.
     const fresh = await fetch(location.href, { method: "POST", body })
       .then(pageOf)
@@ -118,6 +149,7 @@ function checkAsYouGo(form) {
     if (fresh) {
       for (const field of all(form, ".field[id]")) refreshField(field, fresh);
       refillLiveParts(fresh);
+      pruneRefusal();
     }
     form.removeAttribute("data-checking");
   };
@@ -172,8 +204,13 @@ async function copy(button) {
 }
 
 /** @param {HTMLElement} link */
+function fieldOf(link) {
+  return document.getElementById(decodeURIComponent(link.getAttribute("href")?.slice(1) ?? ""));
+}
+
+/** @param {HTMLElement} link */
 function goToField(link) {
-  const field = document.getElementById(decodeURIComponent(link.getAttribute("href")?.slice(1) ?? ""));
+  const field = fieldOf(link);
   if (!field) return;
   field.closest("details")?.setAttribute("open", "");
   field.classList.remove("idle");
@@ -190,6 +227,23 @@ const clickActions = [
 ];
 
 /**
+ * A browser will not read a file that has changed since it was chosen. Such a choice is dropped.
+ * @param {HTMLFormElement} form
+ */
+async function hasStaleFiles(form) {
+  const picker = form.querySelector("input[type=file]");
+  if (!(picker instanceof HTMLInputElement)) return false;
+  const reads = await Promise.allSettled([...(picker.files ?? [])].map((file) => file.slice(0, 1).arrayBuffer()));
+  const stale = reads.some((read) => read.status === "rejected");
+  form.querySelector("[data-stale-files]")?.toggleAttribute("hidden", !stale);
+  if (stale) {
+    picker.value = "";
+    picker.focus();
+  }
+  return stale;
+}
+
+/**
  * Sends a form and shows the answer on this page, so that what was pasted stays where it is.
  * @param {HTMLFormElement} form
  * @param {HTMLElement} target
@@ -197,6 +251,7 @@ const clickActions = [
 async function submitInto(form, target) {
   form.setAttribute("aria-busy", "true");
   try {
+    if (await hasStaleFiles(form)) return target.replaceChildren();
     const response = await fetch(form.action, { method: "POST", body: new FormData(form) });
     if (response.redirected) return location.assign(response.url);
     const fresh = await pageOf(response);
@@ -243,6 +298,9 @@ document.addEventListener("input", ({ target }) => {
   if (plan && !plan.contains(target)) plan.querySelector("form")?.remove();
 });
 
+document.addEventListener("input", forgetError);
+document.addEventListener("change", forgetError);
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement)) return;
@@ -264,8 +322,8 @@ if (address.searchParams.has("done")) {
   address.searchParams.delete("done");
   history.replaceState(null, "", address);
 }
-// Reloading the answer to a form would send the form again, and so make a second token.
-const instead = document.querySelector("[data-on-reload]")?.getAttribute("href");
+// Reloading the answer to a form, or going back to it, would send that form again.
+const instead = document.querySelector("[data-reloads-as]")?.getAttribute("data-reloads-as");
 if (instead) history.replaceState(null, "", instead);
 for (const form of document.forms) if (form.hasAttribute("data-check")) checkAsYouGo(form);
 if (document.querySelector("[data-poll]")) setTimeout(poll, POLL_INTERVAL_MS);

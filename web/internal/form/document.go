@@ -10,14 +10,19 @@ import (
 )
 
 // Patch gives the changes as a merge patch.
-func (f *Form) Patch() *document.Node { return f.patch(false) }
+func (f *Form) Patch() *document.Node { return patchOf(f.Inputs, false) }
+
+// PatchWithout is Patch without some of the inputs.
+func (f *Form) PatchWithout(leave func(*Input) bool) *document.Node {
+	return patchOf(slices.DeleteFunc(slices.Clone(f.Inputs), leave), false)
+}
 
 // MaskedPatch is Patch without the secrets, to be shown.
-func (f *Form) MaskedPatch() *document.Node { return f.patch(true) }
+func (f *Form) MaskedPatch() *document.Node { return patchOf(f.Inputs, true) }
 
-func (f *Form) patch(masked bool) *document.Node {
+func patchOf(inputs []*Input, masked bool) *document.Node {
 	patch := document.NewMap()
-	for _, in := range f.Inputs {
+	for _, in := range inputs {
 		switch {
 		case !in.Changed():
 		case in.Table == Map:

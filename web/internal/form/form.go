@@ -7,15 +7,22 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/core"
 )
 
 // Values are keyed by Input.Key.
 type Values map[string]drivers.Value
+
+// Equal takes an unset value as none.
+func (v Values) Equal(other Values) bool {
+	for _, key := range slices.Concat(slices.Collect(maps.Keys(v)), slices.Collect(maps.Keys(other))) {
+		if !v[key].Equal(other[key]) {
+			return false
+		}
+	}
+	return true
+}
 
 // State is what a form remembers between requests. It may hold secrets, so a page carries it sealed.
 type State struct {
@@ -23,6 +30,18 @@ type State struct {
 	Stored Values
 	// Changes were made before the page was drawn. An unset value is a removal.
 	Changes Values
+	// Conflicts holds someone else's value for each input that waits for a choice between the two.
+	Conflicts Values `json:",omitempty"`
+	// Readable lists user data that is edited as text, although the stored value is masked.
+	Readable []string `json:",omitempty"`
+}
+
+// Shown gives the values that the inputs are drawn with.
+func (s State) Shown() Values {
+	shown := Values{}
+	maps.Copy(shown, s.Stored)
+	maps.Copy(shown, s.Changes)
+	return shown
 }
 
 // Form is a row of inputs with their values and messages.
@@ -30,18 +49,24 @@ type Form struct {
 	Inputs []*Input
 	// Errors and Warnings are those that belong to no one input.
 	Errors, Warnings []string
+	// Notices say what the form could not be filled with, and Retype gives the labels of such secrets.
+	Notices, Retype []string
 
 	state State
 }
 
 // New fills the inputs from the state.
 func New(inputs []*Input, state State) *Form {
+	shown := state.Shown()
 	for _, in := range inputs {
-		shown, changed := state.Changes[in.Key()]
-		if !changed {
-			shown = state.Stored[in.Key()]
+		key := in.Key()
+		if in.Locked {
+			shown[key] = state.Stored[key]
+		} else if theirs, found := state.Conflicts[key]; found {
+			in.Conflict = &Conflict{Theirs: theirs}
 		}
-		in.show(state.Stored[in.Key()], shown)
+		in.readable = slices.Contains(state.Readable, key)
+		in.show(state.Stored[key], shown[key])
 	}
 	return &Form{Inputs: inputs, state: state}
 }
@@ -51,6 +76,9 @@ func (f *Form) Read(posted url.Values) {
 	for _, in := range f.Inputs {
 		if posted.Has(in.Key()) && !in.Locked {
 			in.read(posted)
+		}
+		if in.Conflict != nil {
+			in.resolve(posted)
 		}
 	}
 	// Without JavaScript, the buttons that add and remove rows submit the form.
@@ -85,34 +113,21 @@ func (f *Form) State() State {
 	changes := Values{}
 	maps.Copy(changes, f.state.Changes)
 	for _, in := range f.Inputs {
-		if in.Widget == Secret || in.Redact != nil {
+		if (in.Widget == Secret || in.Redact != nil) && (in.Conflict == nil || in.Conflict.Choice != "theirs") {
 			delete(changes, in.Key())
 			if in.Changed() {
 				changes[in.Key()] = in.value
 			}
 		}
 	}
-	return State{f.state.Stored, changes}
+	state := f.state
+	state.Changes = changes
+	return state
 }
 
 // Folded goes with a page that does not show the inputs. It takes in all that was typed.
-func (f *Form) Folded() State { return State{f.state.Stored, f.changes()} }
-
-// Rebased puts the changes on top of newer stored values. A map is merged key by key.
-func (f *Form) Rebased(stored Values) State {
-	changes := f.changes()
-	for _, in := range f.Inputs {
-		if in.Changed() && in.Table == Map {
-			merged := MapOf(stored[in.Key()])
-			for key, value := range mapPatch(in.stored, in.value) {
-				if merged[key] = value.String(); !value.IsSet() {
-					delete(merged, key)
-				}
-			}
-			changes[in.Key()] = MapValue(merged)
-		}
-	}
-	return State{stored, changes}
+func (f *Form) Folded() State {
+	return State{Stored: f.state.Stored, Changes: f.changes(), Readable: f.state.Readable}
 }
 
 // Valid reports whether the form has no errors.
@@ -121,46 +136,6 @@ func (f *Form) Valid() bool { return len(f.Errors) == 0 && len(f.Faulty()) == 0 
 // Faulty gives the inputs that have errors.
 func (f *Form) Faulty() []*Input {
 	return slices.DeleteFunc(slices.Clone(f.Inputs), func(in *Input) bool { return len(in.Errors) == 0 })
-}
-
-// Refuse puts each fault beside the input that it points to. An input that could not be read
-// keeps only its own error, since the fault is then about a value that nobody typed.
-func (f *Form) Refuse(faults ...wire.Fault) {
-	for _, fault := range faults {
-		if in := f.pointedAt(fault.Pointer); in == nil {
-			f.Errors = appendNew(f.Errors, fault.Detail)
-		} else if !in.unread {
-			// The help is right below, and need not be said twice.
-			in.Errors = appendNew(in.Errors, strings.TrimSuffix(fault.Detail, " "+in.Description))
-		}
-	}
-}
-
-// Warn puts each warning beside the input that it points to.
-func (f *Form) Warn(warnings ...wire.Fault) {
-	for _, warning := range warnings {
-		if in := f.pointedAt(warning.Pointer); in == nil {
-			f.Warnings = appendNew(f.Warnings, warning.Detail)
-		} else {
-			in.Warnings = appendNew(in.Warnings, warning.Detail)
-		}
-	}
-}
-
-func (f *Form) pointedAt(pointer string) *Input {
-	for _, in := range f.Inputs {
-		if strings.HasPrefix(pointer+"/", core.Pointer(in.Path...)+"/") {
-			return in
-		}
-	}
-	return nil
-}
-
-func appendNew(texts []string, text string) []string {
-	if slices.Contains(texts, text) {
-		return texts
-	}
-	return append(texts, text)
 }
 
 // Group is the inputs under one heading.
@@ -186,7 +161,7 @@ func (f *Form) Groups() []*Group {
 		if !in.value.IsEmpty() {
 			group.Set++
 		}
-		group.Attention = group.Attention || len(in.Errors)+len(in.Warnings) > 0 || in.Changed() || in.Choice == Replace || in.hasBlankRow()
+		group.Attention = group.Attention || len(in.Errors)+len(in.Warnings) > 0 || in.Changed() || in.Conflict != nil || in.Choice == Replace || in.hasBlankRow()
 	}
 	return groups
 }

@@ -56,11 +56,12 @@ type Input struct {
 	Rows   []Row
 	// Blank asks for "", which unlike no value lets the cloud credential's through.
 	Blank            bool
+	Conflict         *Conflict
 	Errors, Warnings []string
 
 	// shown is the value that the page was drawn with, and value the one that it holds now.
 	stored, shown, value drivers.Value
-	unread               bool
+	unread, readable     bool
 }
 
 // Key names the input in a page and in Values.
@@ -80,12 +81,12 @@ func (in *Input) Held() bool { return in.Widget == Secret && in.Changed() && in.
 
 // Hidden reports whether the input neither applies nor has anything to show.
 func (in *Input) Hidden() bool {
-	return in.Idle != "" && in.value.IsEmpty() && len(in.Errors)+len(in.Warnings) == 0
+	return in.Idle != "" && in.value.IsEmpty() && in.Conflict == nil && len(in.Errors)+len(in.Warnings) == 0
 }
 
 // Multiline reports whether the value is a file's text.
 func (in *Input) Multiline() bool {
-	return in.Control == drivers.ControlMultiline || in.Control == drivers.ControlJSON
+	return in.Control == drivers.ControlMultiline || in.Control == drivers.ControlJSON || in.Widget == Secret && in.Type == drivers.TypeList
 }
 
 // MayBeBlank reports whether "" means something other than the default.
@@ -149,7 +150,7 @@ func (in *Input) redact() {
 
 func (in *Input) widget() Widget {
 	switch {
-	case in.Secret, in.UserData && in.stored.String() == drivers.Masked:
+	case in.Secret, in.UserData && drivers.IsMasked(in.stored) && !in.readable:
 		return Secret
 	case in.Type == drivers.TypeBoolean:
 		return Switch
@@ -224,6 +225,8 @@ func (in *Input) readSecret(choice Choice, text string) {
 		in.value = drivers.Value{}
 	case choice != Replace:
 		in.Choice, in.value = Keep, in.stored
+	case text != "" && in.Type == drivers.TypeList:
+		in.value = drivers.List(strings.Split(strings.TrimRight(text, "\n"), "\n")...)
 	case text != "":
 		in.value = drivers.Text(text)
 		in.warnOfBlanks(text)

@@ -100,3 +100,11 @@ func (p *jsonParts) remove(key string) {
 		p.keys, p.heads, p.values = slices.Delete(p.keys, at, at+1), slices.Delete(p.heads, at, at+1), slices.Delete(p.values, at, at+1)
 	}
 }
+
+// canonicalJSON gives valid JSON without its blanks, and with its keys in order.
+func canonicalJSON(text string) string {
+	var value any
+	_ = json.Unmarshal([]byte(text), &value) // the text is valid
+	canonical, _ := json.Marshal(value)
+	return string(canonical)
+}

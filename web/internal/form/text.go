@@ -18,11 +18,11 @@ func hasLineEnd(text string) bool { return strings.ContainsAny(text, "\r\n") }
 // a NUL, and browsers make all line ends alike.
 func asSent(text string) string { return strings.ReplaceAll(lineFeeds(text), "\x00", "\uFFFD") }
 
-// Lines splits a text after each line end, of whichever style.
-func Lines(text string) []string { return linePattern.FindAllString(text, -1) }
+// linesOf splits a text after each line end, of whichever style.
+func linesOf(text string) []string { return linePattern.FindAllString(text, -1) }
 
-// Shared counts the lines that two texts have in common at their start, and then at their end.
-func Shared(a, b []string) (head, tail int) {
+// shared counts the lines that two texts have in common at their start, and then at their end.
+func shared(a, b []string) (head, tail int) {
 	same := func(i, j int) bool { return asSent(a[i]) == asSent(b[j]) }
 	most := min(len(a), len(b))
 	for head < most && same(head, head) {
@@ -45,8 +45,8 @@ func withLineEndsOf(stored, edited string) string {
 	} else if cr > lf {
 		usual = "\r"
 	}
-	before, after := Lines(stored), Lines(edited)
-	head, tail := Shared(before, after)
+	before, after := linesOf(stored), linesOf(edited)
+	head, tail := shared(before, after)
 	middle := strings.ReplaceAll(strings.Join(after[head:len(after)-tail], ""), "\n", usual)
 	text := strings.Join(before[:head], "") + middle + strings.Join(before[len(before)-tail:], "")
 	if asSent(text) != asSent(edited) { // a lone CR has met an LF, and made one line end of two
