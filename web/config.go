@@ -70,6 +70,8 @@ type configPage struct {
 	Drift          []change
 	Warnings       []wire.Fault
 	Reference      string
+	// Pools are those that have been seen with their machines.
+	Pools []*wire.Pool
 
 	Revisions []revision
 	Events    []*wire.Event
@@ -118,7 +120,11 @@ func fillOverview(v *visit, page *configPage) error {
 		document.Member{Key: "name", Value: document.NewString(config.Name)},
 	)
 	page.Reference = yamlOf(document.NewMap(document.Member{Key: "machineConfigRef", Value: reference}))
-	return nil
+	pools, err := v.Fleet.List(v.ctx, v.caller, wire.PoolFilter{Config: config.ID}, core.Page{Limit: wire.MaxLimit})
+	if err == nil {
+		page.Pools = pools.Items
+	}
+	return err
 }
 
 func valueRows(config *subject) (set, defaulted []valueRow) {

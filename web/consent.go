@@ -13,6 +13,8 @@ import (
 type consent struct {
 	Pools    []wire.PoolUse
 	Machines int
+	// Warnings say where the roll is dangerous.
+	Warnings []wire.Fault
 	// Clusters are the names to type.
 	Clusters []string
 	// Allowed is false if the Service would ask for an operator, and the caller is none.
@@ -28,7 +30,7 @@ func (v *visit) consentTo(plan *wire.Plan, configs ...*wire.MachineConfig) *cons
 	if len(plan.Replaces) == 0 {
 		return nil
 	}
-	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Clusters: clustersOf(plan), Allowed: true, Later: true}
+	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Warnings: advised(plan.Warnings), Clusters: clustersOf(plan), Allowed: true, Later: true}
 	for _, config := range configs {
 		c.Allowed = c.Allowed && (!warns(config, wire.CodeConsentNeeded) || v.caller.CanOver(wire.RoleOperator, config.FleetNamespace, config.Labels))
 		c.Later = c.Later && (config.Suspended || len(config.Plan.Replaces) == 0)

@@ -3,18 +3,19 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
-	"github.com/paddock/paddock/internal/core"
 )
 
 type listPage struct {
 	frame
 	Filter     wire.Filter
 	Field      string
+	Healths    []wire.Health
 	Filtered   bool
 	Error      string
 	Namespaces []string
@@ -25,12 +26,21 @@ type listPage struct {
 	Paging     paging
 }
 
-// tally is the number of configs in a state or, without one, in all.
+// tally counts what is in a state or, without one, all.
 type tally struct {
-	State   wire.State
-	Configs int
+	State   string
+	Count   int
 	Link    string
 	Current bool
+}
+
+// tally leads to this list with the parameter set to the state.
+func (v *visit) tally(parameter, state string, n int) tally {
+	t := tally{state, n, v.link(parameter, state), strings.EqualFold(v.query(parameter), state)}
+	if state == "" {
+		t.Link = v.link(parameter)
+	}
+	return t
 }
 
 type listRow struct {
@@ -49,28 +59,45 @@ func showList(v *visit) error {
 	if err != nil {
 		return err
 	}
-	filter := wire.Filter{
-		FleetNamespace: v.query("fleetNamespace"), Driver: v.query("driver"), State: v.query("state"),
-		LabelSelector: v.query("labelSelector"), Search: v.query("q"),
-	}
-	field := strings.TrimSpace(v.query("field"))
-	if field != "" {
-		filter.Fields = []string{field}
-	}
+	filter := v.configFilter()
 	page := &listPage{
-		frame: frame{Title: "Machine configs", Section: "configs"}, Filter: filter, Field: field, Drivers: catalog.All(),
-		Filtered:   filter.FleetNamespace+filter.Driver+filter.State+filter.LabelSelector+filter.Search+field+v.query("cursor") != "",
-		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace),
+		frame: frame{Title: "Machine configs", Section: "configs"}, Filter: filter, Field: strings.Join(filter.Fields, ""), Drivers: catalog.All(),
+		Filtered:   len(v.filterQuery()) > 0 || v.query("cursor") != "",
+		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace), Healths: wire.Healths(),
 	}
-	status := http.StatusOK
-	if err := v.fillList(page, catalog); err != nil {
-		var refusal *core.Error
-		if refusal, status = v.refusal(err); refusal.Code != wire.CodeUnreadable {
-			return err
+	return v.renderFiltered("list", page, &page.Error, v.fillList(page, catalog))
+}
+
+// filterQuery gives the list's filters that the address sets.
+func (v *visit) filterQuery() url.Values {
+	query := url.Values{}
+	for _, name := range []string{"fleetNamespace", "driver", "state", "labelSelector", "field", "q", "cluster", "clusterSelector", "health"} {
+		if text := strings.TrimSpace(v.query(name)); text != "" {
+			query.Set(name, text)
 		}
-		page.Error = refusal.Summary()
 	}
-	return v.render(status, "list", page)
+	return query
+}
+
+func (v *visit) configFilter() wire.Filter {
+	q := v.filterQuery()
+	return wire.Filter{
+		FleetNamespace: q.Get("fleetNamespace"), Driver: q.Get("driver"), State: q.Get("state"), LabelSelector: q.Get("labelSelector"),
+		Fields: q["field"], Search: q.Get("q"), Cluster: q.Get("cluster"), ClusterSelector: q.Get("clusterSelector"), Health: q.Get("health"),
+	}
+}
+
+// renderFiltered shows a list. If err is about its filters, that goes in fault, so that they can be mended.
+func (v *visit) renderFiltered(name string, page framed, fault *string, err error) error {
+	if err == nil {
+		return v.render(http.StatusOK, name, page)
+	}
+	refusal, status := v.refusal(err)
+	if refusal.Code != wire.CodeUnreadable {
+		return err
+	}
+	*fault = refusal.Summary()
+	return v.render(status, name, page)
 }
 
 func (v *visit) fillList(page *listPage, catalog *drivers.Catalog) error {
@@ -92,12 +119,9 @@ func (v *visit) fillList(page *listPage, catalog *drivers.Catalog) error {
 	}
 	page.Namespaces = sortedSet(page.Namespaces)
 	for _, state := range talliedStates {
-		t := tally{state, byState[state], v.link("state", string(state)), strings.EqualFold(page.Filter.State, string(state))}
-		if state == "" {
-			t.Link = v.link("state")
-		}
+		t := v.tally("state", string(state), byState[state])
 		if page.Tallies = append(page.Tallies, t); t.Current {
-			page.Total = t.Configs
+			page.Total = t.Count
 		}
 	}
 	for _, config := range list.Items {

@@ -55,6 +55,9 @@ func (page *reviewPage) showPlan(v *visit, planned *wire.MachineConfig) error {
 	err := v.Configs.RevealPlan(v.ctx, v.caller, planned)
 	page.Plan, page.Warnings = viewOfPlan(page.Config.Cloud, planned.Plan), warningsOf(planned)
 	page.Consent, page.binding = v.consentTo(planned.Plan, planned), bindingTo(planned.Plan)
+	if page.Consent == nil {
+		page.Warnings = append(page.Warnings, advised(planned.Plan.Warnings)...)
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/internal/seal"
@@ -22,6 +23,7 @@ import (
 // Options are what the pages need.
 type Options struct {
 	Configs  *machineconfig.Service
+	Fleet    *fleet.Service
 	Audit    *core.Audit
 	Surveyor *rancher.Surveyor
 	Access   *access.Service
@@ -98,6 +100,9 @@ func (s *site) route(router chi.Router) {
 	for _, action := range actions {
 		page(config+"/"+action.slug, action.show, action.submit)
 	}
+
+	get("/fleet", showFleet)
+	get("/pools/{namespace}/{cluster}/{pool}", showPool)
 
 	get("/import", showImport)
 	get("/import/applied", showApplied)

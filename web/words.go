@@ -22,7 +22,11 @@ var templateFuncs = template.FuncMap{
 	"count":       count,
 	"eventWords":  eventWords,
 	"grant":       describeGrant,
-	"lower":       func(state wire.State) string { return strings.ToLower(string(state)) },
+	"lower":       func(state any) string { return strings.ToLower(fmt.Sprint(state)) },
+	"machinesBar": machinesBar,
+	"poolPath":    poolPath,
+	"role":        roleWord,
+	"roles":       roleWords,
 	"masked":      drivers.IsMasked,
 	"monogram":    monogram,
 	"multiline":   func(text string) bool { return strings.ContainsAny(text, "\r\n") },
@@ -33,6 +37,25 @@ var templateFuncs = template.FuncMap{
 
 func configPath(namespace, name string) string {
 	return "/configs/" + url.PathEscape(namespace) + "/" + url.PathEscape(name)
+}
+
+func poolPath(namespace, cluster, pool string) string {
+	return "/pools/" + url.PathEscape(namespace) + "/" + url.PathEscape(cluster) + "/" + url.PathEscape(pool)
+}
+
+func roleWord(role wire.PoolRole) string {
+	if role == wire.PoolControlPlane {
+		return "control plane"
+	}
+	return string(role)
+}
+
+func roleWords(roles []wire.PoolRole) string {
+	words := make([]string, len(roles))
+	for i, role := range roles {
+		words[i] = roleWord(role)
+	}
+	return strings.Join(words, ", ")
 }
 
 func pathOf(config *wire.MachineConfig) string { return configPath(config.FleetNamespace, config.Name) }

@@ -25,7 +25,11 @@ type world struct {
 func newWorld(t *testing.T, adjust ...func(*app.Settings)) *world {
 	t.Helper()
 	t.Parallel()
-	rancher := sandboxtest.Memory(t)
+	return worldOf(t, sandboxtest.Memory(t), adjust...)
+}
+
+func worldOf(t *testing.T, rancher *sandbox.Rancher, adjust ...func(*app.Settings)) *world {
+	t.Helper()
 	settings := apptest.Settings(t, "", rancher)
 	for _, change := range adjust {
 		change(&settings)
