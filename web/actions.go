@@ -20,7 +20,9 @@ type action struct {
 	removes bool
 	// direct is set where a button posts the action, which asks only if it lets values through.
 	direct bool
-	run    func(*visit, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
+	// proposable is set where the action gives the config new values, as a change can.
+	proposable bool
+	run        func(*visit, wire.ID, machineconfig.Options) (*wire.MachineConfig, error)
 }
 
 var actions = []action{
@@ -39,7 +41,7 @@ var actions = []action{
 		},
 	},
 	{
-		slug: "rollback", title: "Roll back", button: "Roll back",
+		slug: "rollback", title: "Roll back", button: "Roll back", proposable: true,
 		intro: "The earlier values are saved as a new revision, under the same checks as any edit.",
 		run: func(v *visit, id wire.ID, options machineconfig.Options) (*wire.MachineConfig, error) {
 			generation, _ := strconv.ParseInt(v.query("to"), 10, 64) // 0 is the last revision with other values
@@ -92,6 +94,7 @@ func (a action) review(v *visit) (*reviewPage, error) {
 		return nil, err
 	}
 	page.State = sealState(v, page.binding)
+	page.Consent.offerProposal(a.proposable && patchOfPlan(config.Cloud, page.Plan.Changes) != nil)
 	// Accepting values that were already waiting makes no revision, but does clear the drift.
 	page.Idle = planned.Plan.Action == wire.ActionNone && (a.slug != "accept" || len(config.Status.Drift) == 0)
 	return page, nil
@@ -112,7 +115,7 @@ func (a action) submit(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if v.r.PostForm.Has(stateField) {
+	if v.r.PostForm.Has(stateField) && !v.proposes() {
 		reviewed, err := postedState[binding](v)
 		if err != nil {
 			return err
@@ -125,6 +128,9 @@ func (a action) submit(v *visit) error {
 		return err
 	case page.Idle:
 		return v.redirect(config.Path)
+	case v.proposes() && page.Consent != nil && page.Consent.Proposable:
+		patch := patchOfPlan(config.Cloud, page.Plan.Changes)
+		return v.handOver(handedOver{Title: a.title + " " + config.Name, Config: config.ConfigID(), Patch: patch, Shown: yamlOf(patch), Override: page.Override})
 	case !a.direct || page.Refused || page.Consent != nil || len(page.Plan.Waiting) > 0:
 		return page.show(v, 0)
 	}
@@ -135,7 +141,7 @@ func (a action) confirm(v *visit, config *subject, reviewed *binding) error {
 	if !reviewed.typed(v) {
 		return a.ask(v, mistyped)
 	}
-	options := reviewed.options()
+	options := reviewed.options(v)
 	options.Override = v.field("override") != ""
 	done, refused := a.run(v, config.ConfigID(), options)
 	switch {

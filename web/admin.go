@@ -43,6 +43,7 @@ type adminKind struct {
 func adminKinds(o Options) []*adminKind {
 	return []*adminKind{
 		tokenKind(o.Access.Tokens), bindingRuleKind(o.Access.Rules), policyKind(o.Rules), quotaKind(o.Rules), presetKind(o.Rules.Presets),
+		rolloutRuleKind(o.Changes.Rules),
 		receiverKind(o.Webhooks.Receivers), subscriptionKind(o.Webhooks.Subscriptions),
 	}
 }

@@ -46,7 +46,7 @@ func faultsOf(refusal *core.Error) []wire.Fault {
 
 // warningsOf leaves out a dry run's call for consent, which a page makes in its own way.
 func warningsOf(config *wire.MachineConfig) []wire.Fault {
-	return slices.DeleteFunc(advised(config.Warnings), func(warning wire.Fault) bool { return warning.Code == wire.CodeConsentNeeded })
+	return slices.DeleteFunc(advised(config.Warnings), func(warning wire.Fault) bool { return warning.Code == wire.CodeConsentNeeded || isBarred(warning) })
 }
 
 // overridable reports whether only soft policies stand in the way of a write.

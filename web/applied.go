@@ -39,7 +39,7 @@ func (v *visit) showWhatWasApplied(outcome *machineconfig.Outcome) error {
 }
 
 func showApplied(v *visit) error {
-	items, err := kept[[]appliedItem](v)
+	items, err := kept[[]appliedItem](v, v.r.URL)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func eventWords(kind wire.EventType) string {
 // subjectPath gives the page of what an event names, which is a config also in an event of its pool.
 func subjectPath(kind wire.EventType, namespace, name string) string {
 	if slices.Contains(wire.ChangeEventTypes(), kind) {
-		return "/changes/" + url.PathEscape(name)
+		return changePath(name)
 	}
 	return configPath(namespace, name)
 }

@@ -50,3 +50,14 @@ func machinesBar(counts wire.MachineCounts) (b bar) {
 	b.Width = max(b.Width, counts.Desired)
 	return b
 }
+
+// stepsBar shows how far a change or a wave has come.
+func stepsBar(counts wire.StepCounts) (b bar) {
+	for _, state := range []wire.StepState{
+		wire.StepSucceeded, wire.StepSkipped, wire.StepSoaking, wire.StepRolling, wire.StepUndoing, wire.StepUndone, wire.StepFailed, wire.StepStale, wire.StepWaiting,
+	} {
+		word := strings.ToLower(string(state))
+		b.add(word, word, *counts.Of(state), *counts.Of(state))
+	}
+	return b
+}

@@ -67,7 +67,7 @@ type configPage struct {
 	Tab    string
 
 	Set, Defaulted []valueRow
-	Drift          []change
+	Drift          []difference
 	Warnings       []wire.Fault
 	Reference      string
 	// Pools are those that have been seen with their machines.
@@ -87,7 +87,7 @@ type valueRow struct {
 
 type revision struct {
 	wire.Revision
-	Changes []change
+	Changes []difference
 	// Present is set if the revision has the values that the config has now.
 	Present bool
 }

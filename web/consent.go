@@ -19,6 +19,10 @@ type consent struct {
 	Clusters []string
 	// Allowed is false if the Service would ask for an operator, and the caller is none.
 	Allowed bool
+	// Barred holds the first refusal of a rollout rule. Only an admin is then Allowed, with a reason.
+	Barred *wire.Fault
+	// Proposable is set if the write can be handed over to a change.
+	Proposable bool
 	// Later is set if every config is suspended, so that nothing is replaced yet.
 	Later bool
 	// Mistyped is set if the last answer lacked a cluster's name.
@@ -33,10 +37,22 @@ func (v *visit) consentTo(plan *wire.Plan, configs ...*wire.MachineConfig) *cons
 	c := &consent{Pools: plan.Replaces, Machines: plan.Machines, Warnings: advised(plan.Warnings), Clusters: clustersOf(plan), Allowed: true, Later: true}
 	for _, config := range configs {
 		c.Allowed = c.Allowed && (!warns(config, wire.CodeConsentNeeded) || v.caller.CanOver(wire.RoleOperator, config.FleetNamespace, config.Labels))
+		if at := slices.IndexFunc(config.Warnings, isBarred); at >= 0 && c.Barred == nil {
+			c.Barred, c.Allowed = new(config.Warnings[at]), c.Allowed && v.caller.IsAdmin()
+		}
 		c.Later = c.Later && (config.Suspended || len(config.Plan.Replaces) == 0)
 	}
 	return c
 }
+
+// offerProposal does nothing if there is no consent to ask for.
+func (c *consent) offerProposal(possible bool) {
+	if c != nil {
+		c.Proposable = possible
+	}
+}
+
+func isBarred(warning wire.Fault) bool { return warning.Code == wire.CodeChangeRequired }
 
 func clustersOf(plan *wire.Plan) (names []string) {
 	for _, pool := range plan.Replaces {
@@ -66,6 +82,6 @@ func (b *binding) typed(v *visit) bool {
 	return !slices.ContainsFunc(b.Clusters, func(cluster string) bool { return strings.TrimSpace(v.field("confirm:"+cluster)) != cluster })
 }
 
-func (b *binding) options() machineconfig.Options {
-	return machineconfig.Options{PlanDigest: b.Digest, IdempotencyKey: b.Key, Wait: settleWait}
+func (b *binding) options(v *visit) machineconfig.Options {
+	return machineconfig.Options{PlanDigest: b.Digest, IdempotencyKey: b.Key, BreakGlass: strings.TrimSpace(v.field("breakGlass")), Wait: settleWait}
 }

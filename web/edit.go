@@ -66,10 +66,17 @@ func (v *visit) goOnEditing(d draft, config *subject, err error) error {
 		return err
 	}
 	e := newEdit(config, d)
-	if e.read(v); d.Review != nil && e.Submitted {
+	switch e.read(v); {
+	case d.Review == nil || !e.Submitted:
+		return e.review(v, 0)
+	case !v.proposes():
 		return e.save(v, d.Review)
+	case e.stale():
+		return e.rebase(v)
 	}
-	return e.review(v, 0)
+	return v.handOver(handedOver{
+		Title: "Edit " + config.Name, Config: config.ConfigID(), Patch: e.Form.Patch(), Shown: yamlOf(e.Form.MaskedPatch()), Override: e.Override,
+	})
 }
 
 func (e *edit) patch(v *visit, options machineconfig.Options) (*wire.MachineConfig, error) {
@@ -108,6 +115,7 @@ func (e *edit) review(v *visit, why setback) error {
 		return err
 	}
 	page.Override, page.OfForm = e.Override, true
+	page.Consent.offerProposal(len(page.Plan.Changes) > 0)
 	page.State = sealState(v, draft{State: e.Form.Folded(), Driver: e.draft.Driver, Generation: e.draft.Generation, Review: page.binding})
 	return page.show(v, why)
 }
@@ -116,14 +124,14 @@ func (e *edit) save(v *visit, reviewed *binding) error {
 	if !reviewed.typed(v) {
 		return e.review(v, mistyped)
 	}
-	options := reviewed.options()
+	options := reviewed.options(v)
 	options.IfMatch = []int64{e.draft.Generation}
 	saved, err := e.patch(v, options)
 	if err == nil {
 		return e.finish(v, doneWith(saved, "saved"))
 	}
 	switch core.AsError(err).Code {
-	case wire.CodePlanChanged:
+	case wire.CodePlanChanged, wire.CodeChangeRequired:
 		return e.review(v, planChanged)
 	case wire.CodeStaleGeneration:
 		return e.rebase(v)

@@ -18,6 +18,9 @@ import (
 const (
 	oldImage, newImage, badImage = "ami-0aaaaaaaaaaaaaaaa", "ami-0bbbbbbbbbbbbbbbb", "ami-0bad0bad0bad0bad0"
 	cloudsWords                  = "InvalidAMIID.NotFound " + markup
+
+	ec2Block = "{ami: " + oldImage + ", region: eu-west-1, zone: a, instanceType: m6i.large, vpcId: vpc-0123456789abcdef0, " +
+		"subnetId: subnet-0123456789abcdef0, securityGroups: [nodes], iamInstanceProfile: nodes}"
 )
 
 var briskly = sandbox.Times{Render: 20 * time.Millisecond, Boot: 20 * time.Millisecond}
@@ -35,8 +38,7 @@ func newEstate(t *testing.T) *world {
 // cluster makes a healthy cluster of one pool, whose config is labelled image=ubuntu.
 func (w *world) cluster(name, env string, pool sandbox.Pool) *wire.MachineConfig {
 	w.t.Helper()
-	config := w.Create(fmt.Sprintf(`{generateName: %s, labels: {image: ubuntu}, amazonec2Config:
-		{ami: %s, region: eu-west-1, zone: a, instanceType: m6i.large, vpcId: vpc-0123456789abcdef0, subnetId: subnet-0123456789abcdef0, securityGroups: [nodes]}}`, name, oldImage))
+	config := w.Create("{generateName: " + name + ", labels: {image: ubuntu}, amazonec2Config: " + ec2Block + "}")
 	pool.Kind, pool.ConfigName = config.Kind, config.Name
 	w.must(w.rancher.AddClusters(sandbox.Cluster{Namespace: wire.DefaultNamespace, Name: name, Labels: map[string]string{"env": env}, Pools: []sandbox.Pool{pool}}))
 	return w.awaitHealth(config, wire.HealthHealthy)

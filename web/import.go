@@ -95,6 +95,9 @@ func submitImport(v *visit) error {
 	page := newImportPage()
 	page.Answered = true
 	u, err := v.upload()
+	if err == nil && v.proposes() {
+		return v.handOver(handedOver{Title: "Import " + u.Sources[0].Name, Sources: u.Sources, Override: u.Override, Force: u.Force})
+	}
 	var applied *machineconfig.Outcome
 	status := http.StatusOK
 	if err == nil {
@@ -166,7 +169,7 @@ func (page *importPage) run(v *visit, u upload) (applied *machineconfig.Outcome,
 	if u.Review != nil && !u.Review.typed(v) {
 		why = mistyped
 	} else if u.Review != nil {
-		applied, err := apply(u.Review.options())
+		applied, err := apply(u.Review.options(v))
 		if err == nil || core.AsError(err).Code != wire.CodePlanChanged {
 			return applied, 0, err
 		}
@@ -181,6 +184,7 @@ func (page *importPage) run(v *visit, u upload) (applied *machineconfig.Outcome,
 	}
 	u.Review = bindingTo(planned.Plan())
 	page.Consent, page.State, page.Forced = v.consentTo(planned.Plan(), planned.Items...), sealState(v, u), u.Force
+	page.Consent.offerProposal(!u.KeepNames)
 	status, faults := why.mark(page.Consent)
 	for _, fault := range faults {
 		page.refuse("", fault)

@@ -49,12 +49,12 @@ func (v *visit) keep(page *url.URL, value any) error {
 	return v.Shelf.SaveSession(v.ctx, v.shelfID(page), body, time.Now().Add(keptLifetime))
 }
 
-// kept gives what was kept for this page, or nil.
-func kept[T any](v *visit) (value *T, _ error) {
-	if v.query(keptParam) == "" {
+// kept gives what was kept for a page, or nil.
+func kept[T any](v *visit, page *url.URL) (value *T, _ error) {
+	if page.Query().Get(keptParam) == "" {
 		return nil, nil
 	}
-	body, err := v.Shelf.Session(v.ctx, v.shelfID(v.r.URL))
+	body, err := v.Shelf.Session(v.ctx, v.shelfID(page))
 	if err != nil || body == nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (v *visit) typing(d draft) typing {
 
 // keptDraft gives nil unless a form was kept for this page. The visit then goes on as if that was sent to be checked.
 func (v *visit) keptDraft() (*draft, error) {
-	t, err := kept[typing](v)
+	t, err := kept[typing](v, v.r.URL)
 	if err != nil || t == nil {
 		return nil, err
 	}

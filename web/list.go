@@ -13,10 +13,12 @@ import (
 
 type listPage struct {
 	frame
-	Filter     wire.Filter
-	Field      string
-	Healths    []wire.Health
-	Filtered   bool
+	Filter   wire.Filter
+	Field    string
+	Healths  []wire.Health
+	Filtered bool
+	// Propose leads to the form that changes all that the filters select.
+	Propose    string
 	Error      string
 	Namespaces []string
 	Drivers    []*drivers.Driver
@@ -64,6 +66,9 @@ func showList(v *visit) error {
 		frame: frame{Title: "Machine configs", Section: "configs"}, Filter: filter, Field: strings.Join(filter.Fields, ""), Drivers: catalog.All(),
 		Filtered:   len(v.filterQuery()) > 0 || v.query("cursor") != "",
 		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace), Healths: wire.Healths(),
+	}
+	if query := v.filterQuery(); len(query) > 0 && v.canSomewhere(wire.RoleEditor) {
+		page.Propose = proposePath + "?" + query.Encode()
 	}
 	return v.renderFiltered("list", page, &page.Error, v.fillList(page, catalog))
 }

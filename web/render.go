@@ -52,6 +52,8 @@ type frame struct {
 	Caller              core.Caller
 	MayEdit, MayOperate bool
 	CSRF, Theme, Here   string
+	// Awaited says how many changes wait for an operator.
+	Awaited string
 	// Notice says what was just done.
 	Notice    string
 	Rancher   machineconfig.Known
@@ -81,6 +83,8 @@ var notices = map[string]string{
 	"applied":     "The import was applied.",
 	"suspended":   "That is stored, but nothing is written to Rancher yet: the config is suspended.",
 	"enabled":     "The subscription is enabled. Events from while it was disabled are not sent.",
+	"proposed":    "The change was proposed. Send this page's address to an operator.",
+	"existing":    "This change does that already, so no other was proposed.",
 	"adopted":     "Adopted, without changing a field.",
 	"Delete":      "Deleted.",
 	"Revoke":      "The token was revoked, and its sessions have ended.",
@@ -97,6 +101,9 @@ func (v *visit) render(status int, name string, page framed) error {
 	if v.caller.ID != "" {
 		f.Simulated, f.Version = v.Simulated, v.Version
 		f.Rancher, _ = v.Surveyor.Known(v.ctx) // a page is worth showing without its banner
+	}
+	if f.MayOperate && !v.live() {
+		f.Awaited = v.awaited()
 	}
 	var html bytes.Buffer
 	if err := v.pages[name].ExecuteTemplate(&html, "layout", page); err != nil {

@@ -10,16 +10,16 @@ import (
 // planView is all that one config's plan lets through to Rancher.
 type planView struct {
 	// Changes are the write's own, and Waiting the values that go out with it.
-	Changes, Waiting []change
+	Changes, Waiting []difference
 	// Inherited is the drift that stays, which new machines get.
-	Inherited []change
+	Inherited []difference
 	Creates   bool
 }
 
 func viewOfPlan(driver *drivers.Driver, plan *wire.Plan) planView {
 	view := planView{Inherited: changesOfDrift(driver, plan.Drift), Creates: plan.Creates}
 	for _, c := range plan.Changes {
-		if shown := newChange(driver, c.Field, c.From, c.To); c.Waiting {
+		if shown := newDifference(driver, c.Field, c.From, c.To); c.Waiting {
 			view.Waiting = append(view.Waiting, shown)
 		} else {
 			view.Changes = append(view.Changes, shown)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/access"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/policy"
@@ -24,6 +25,7 @@ import (
 type Options struct {
 	Configs  *machineconfig.Service
 	Fleet    *fleet.Service
+	Changes  *change.Service
 	Audit    *core.Audit
 	Surveyor *rancher.Surveyor
 	Access   *access.Service
@@ -103,6 +105,16 @@ func (s *site) route(router chi.Router) {
 
 	get("/fleet", showFleet)
 	get("/pools/{namespace}/{cluster}/{pool}", showPool)
+
+	get("/changes", showChanges)
+	page(proposePath, showProposal, submitProposal)
+	page("/changes/{id}", changeTab("overview", nil), submitCommand)
+	get("/changes/{id}/steps", changeTab("steps", fillSteps))
+	get("/changes/{id}/steps/{number}", changeTab("step", fillStep))
+	page("/changes/{id}/undo", showUndo, submitUndo)
+	for _, verdict := range verdicts {
+		page("/changes/{id}/"+verdict.slug, verdict.serve, verdict.serve)
+	}
 
 	get("/import", showImport)
 	get("/import/applied", showApplied)

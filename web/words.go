@@ -15,6 +15,9 @@ import (
 
 var templateFuncs = template.FuncMap{
 	"ago":         func(t time.Time) string { return ago(t, time.Now()) },
+	"ahead":       func(t time.Time) string { return ahead(time.Until(t)) },
+	"changePath":  changePath,
+	"stepsBar":    stepsBar,
 	"asset":       assetPath,
 	"brief":       briefChange,
 	"diff":        diffOf,
@@ -93,5 +96,21 @@ func ago(t, now time.Time) string {
 		return count(int(age.Hours()), "hour") + " ago"
 	default:
 		return count(int(age.Hours()/24), "day") + " ago"
+	}
+}
+
+// ahead words the time that is left until something.
+func ahead(left time.Duration) string {
+	switch {
+	case left < time.Second:
+		return "a moment"
+	case left < 2*time.Minute:
+		return count(int(left.Seconds()), "second")
+	case left < 2*time.Hour:
+		return count(int(left.Minutes()), "minute")
+	case left < 48*time.Hour:
+		return count(int(left.Hours()), "hour")
+	default:
+		return count(int(left.Hours()/24), "day")
 	}
 }

@@ -113,3 +113,13 @@ func (s *Service) Steps(ctx context.Context, caller core.Caller, id, state strin
 	clusters, err := clustersOf(ctx, s.store, run.Namespaces, (&Run{Steps: cut.Items}).stepsWhere((*Step).showsPools))
 	return &wire.List[wire.Step]{Items: run.stepViews(cut.Items, clusters), NextCursor: cut.NextCursor}, err
 }
+
+// Whole gives a change with all of its steps, from one reading.
+func (s *Service) Whole(ctx context.Context, caller core.Caller, id string) (*wire.StagedChange, []wire.Step, error) {
+	run, err := findRun(ctx, s.store, caller, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	clusters, err := clustersOf(ctx, s.store, run.Namespaces, run.stepsWhere((*Step).showsPools))
+	return run.view(), run.stepViews(run.Steps, clusters), err
+}

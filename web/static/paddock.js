@@ -247,12 +247,13 @@ async function hasStaleFiles(form) {
  * Sends a form and shows the answer on this page, so that what was pasted stays where it is.
  * @param {HTMLFormElement} form
  * @param {HTMLElement} target
+ * @param {HTMLElement | null} button
  */
-async function submitInto(form, target) {
+async function submitInto(form, target, button) {
   form.setAttribute("aria-busy", "true");
   try {
     if (await hasStaleFiles(form)) return target.replaceChildren();
-    const response = await fetch(form.action, { method: "POST", body: new FormData(form) });
+    const response = await fetch(form.action, { method: "POST", body: new FormData(form, button) });
     if (response.redirected) return location.assign(response.url);
     const fresh = await pageOf(response);
     target.replaceChildren(...(fresh.getElementById(target.id) ?? fresh.querySelector("main") ?? fresh.body).childNodes);
@@ -307,7 +308,7 @@ document.addEventListener("submit", (event) => {
   const target = document.getElementById(form.dataset.into ?? "");
   if (target) {
     event.preventDefault();
-    if (!form.hasAttribute("aria-busy")) submitInto(form, target);
+    if (!form.hasAttribute("aria-busy")) submitInto(form, target, event.submitter);
   } else if (form.dataset.sent) {
     event.preventDefault(); // the second half of a double click
   } else {

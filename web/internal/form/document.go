@@ -30,7 +30,7 @@ func patchOf(inputs []*Input, masked bool) *document.Node {
 		case masked && in.Held():
 			patch = patch.With(in.Path, document.NewString(drivers.Masked))
 		default:
-			patch = patch.With(in.Path, machineconfig.NodeOf(in.value))
+			patch = patch.With(in.Path, in.node())
 		}
 	}
 	return patch
@@ -45,7 +45,7 @@ func (f *Form) Whole() *document.Node {
 		case in.Table == Map:
 			whole = whole.With(in.Path, mapNode(mapPatch(drivers.Value{}, in.value)))
 		default:
-			whole = whole.With(in.Path, machineconfig.NodeOf(in.value))
+			whole = whole.With(in.Path, in.node())
 		}
 	}
 	return whole
@@ -60,7 +60,7 @@ func ValuesIn(whole *document.Node, inputs []*Input) Values {
 			node = node.Get(key)
 		}
 		if !node.IsNull() {
-			values[in.Key()] = valueOf(node)
+			values[in.Key()] = in.valueIn(node)
 		}
 	}
 	return values

@@ -11,19 +11,19 @@ import (
 
 var (
 	harvesterDisks = jsonTable("disk", "disks",
-		Column{Label: "Image", member: "imageName", Example: "namespace/name", Long: true},
-		Column{Label: "Or storage class", member: "storageClassName", Long: true},
-		Column{Label: "Size in GiB", member: "size", Number: true, literal: true},
-		Column{Label: "Boot order", member: "bootOrder", Number: true, literal: true},
-		Column{Label: "Bus", member: "bus", Allowed: []string{"virtio", "sata", "scsi"}},
-		Column{Label: "Type", member: "type", Allowed: []string{"disk", "cd-rom"}},
-		Column{Label: "Hot-plug", member: "hotPlugAble", Allowed: []string{"true", "false"}, literal: true},
+		Column{Label: "Image", Member: "imageName", Example: "namespace/name", Long: true},
+		Column{Label: "Or storage class", Member: "storageClassName", Long: true},
+		Column{Label: "Size in GiB", Member: "size", Number: true, literal: true},
+		Column{Label: "Boot order", Member: "bootOrder", Number: true, literal: true},
+		Column{Label: "Bus", Member: "bus", Allowed: []string{"virtio", "sata", "scsi"}},
+		Column{Label: "Type", Member: "type", Allowed: []string{"disk", "cd-rom"}},
+		Column{Label: "Hot-plug", Member: "hotPlugAble", Allowed: []string{"true", "false"}, literal: true},
 	)
 	harvesterNetworks = jsonTable("network", "interfaces",
-		Column{Label: "Network", member: "networkName", Example: "namespace/name"},
-		Column{Label: "MAC address", member: "macAddress"},
-		Column{Label: "Model", member: "model", Allowed: []string{"virtio", "e1000", "e1000e", "pcnet", "rtl8139"}},
-		Column{Label: "Type", member: "type", Example: "bridge"},
+		Column{Label: "Network", Member: "networkName", Example: "namespace/name"},
+		Column{Label: "MAC address", Member: "macAddress"},
+		Column{Label: "Model", Member: "model", Allowed: []string{"virtio", "e1000", "e1000e", "pcnet", "rtl8139"}},
+		Column{Label: "Type", Member: "type", Example: "bridge"},
 	)
 
 	jsonLiteral = regexp.MustCompile(`^(0|[1-9][0-9]*|true|false)$`)
@@ -59,7 +59,7 @@ func jsonTable(noun, key string, columns ...Column) *Table {
 		top.set(key, array.String())
 		return drivers.Text(top.String()), ""
 	}
-	return &Table{noun, columns, split, jsonColumns(columns).cells, jsonColumns(columns).item, join}
+	return &Table{noun, columns, split, jsonColumns(columns).cells, jsonColumns(columns).item, join, false}
 }
 
 type jsonColumns []Column
@@ -67,7 +67,7 @@ type jsonColumns []Column
 func (columns jsonColumns) cells(item string) []string {
 	object, cells := splitJSON(item, '{'), make([]string, len(columns))
 	for i, column := range columns {
-		if raw := object.get(column.member); json.Unmarshal([]byte(raw), &cells[i]) != nil {
+		if raw := object.get(column.Member); json.Unmarshal([]byte(raw), &cells[i]) != nil {
 			cells[i] = raw
 		}
 	}
@@ -81,12 +81,12 @@ func (columns jsonColumns) item(cells []string, old string) (string, string) {
 		switch text := cells[i]; {
 		case text == before[i]:
 		case text == "":
-			object.remove(column.member)
+			object.remove(column.Member)
 		case !column.literal:
 			quoted, _ := json.Marshal(text) // a string always encodes
-			object.set(column.member, string(quoted))
+			object.set(column.Member, string(quoted))
 		case jsonLiteral.MatchString(strings.TrimSpace(text)):
-			object.set(column.member, strings.TrimSpace(text))
+			object.set(column.Member, strings.TrimSpace(text))
 		default:
 			return "", column.Label + " must be a whole number."
 		}

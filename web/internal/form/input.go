@@ -40,7 +40,7 @@ type Input struct {
 	Path []string
 	// Table makes rows of the value. Left nil, it follows from the Field.
 	Table *Table
-	// Captions word some of the Allowed values.
+	// Captions word some of the Allowed values, and under "" the lack of one.
 	Captions map[string]string
 	Locked   bool
 	// LockedKeys are the rows of a Map that cannot change.

@@ -20,6 +20,8 @@ type Table struct {
 	// item makes an item, from old unless that is empty. It and join may give a fault instead.
 	item func(cells []string, old string) (string, string)
 	join func(items []string, old drivers.Value) (drivers.Value, string)
+	// records is set in a Table of Records.
+	records bool
 }
 
 // Column describes one cell of each row.
@@ -30,17 +32,17 @@ type Column struct {
 	// Long cells get more room.
 	Number, Long bool
 
-	// member is its key in a JSON object, where a literal goes without quotes.
-	member  string
-	literal bool
+	// Member is its key in an object. There a literal goes without quotes, and Words are a list.
+	Member         string
+	Words, literal bool
 }
 
 var (
 	oneColumn   = []Column{{Label: "Value"}}
 	keyAndValue = []Column{{Label: "Key"}, {Label: "Value"}}
 
-	list      = &Table{"item", oneColumn, splitList, wholeItem, wholeCell, joinList}
-	commaList = &Table{"item", oneColumn, splitCommas(1), wholeItem, wholeCell, joinCommas}
+	list      = &Table{"item", oneColumn, splitList, wholeItem, wholeCell, joinList, false}
+	commaList = &Table{"item", oneColumn, splitCommas(1), wholeItem, wholeCell, joinCommas, false}
 	keyValues = Pairs("pair", keyAndValue...)
 
 	commaPairs = &Table{"pair", keyAndValue, splitCommas(2), cutAt(","), func(cells []string, _ string) (string, string) {
@@ -48,16 +50,16 @@ var (
 			return "", "the driver splits at commas, so neither a key nor a value can hold one."
 		}
 		return pairOf(cells, ",")
-	}, joinCommas}
+	}, joinCommas, false}
 
 	// Map edits a MapValue, which a document holds as an object.
-	Map = &Table{"pair", keyAndValue, splitList, cutAt("="), keyValues.item, joinMap}
+	Map = &Table{"pair", keyAndValue, splitList, cutAt("="), keyValues.item, joinMap, false}
 )
 
 // Pairs edits a list whose items are each first=second.
 func Pairs(noun string, columns ...Column) *Table {
 	item := func(cells []string, _ string) (string, string) { return pairOf(cells, "=") }
-	return &Table{noun, columns, splitList, cutAt("="), item, joinList}
+	return &Table{noun, columns, splitList, cutAt("="), item, joinList, false}
 }
 
 // Tuples edits a list whose items are each a cell for every column, parted by "=".
@@ -71,7 +73,7 @@ func Tuples(noun string, columns ...Column) *Table {
 		}
 		return pairOf([]string{cells[0], strings.Join(cells[1:], "=")}, "=")
 	}
-	return &Table{noun, columns, splitList, cells, item, joinList}
+	return &Table{noun, columns, splitList, cells, item, joinList, false}
 }
 
 func tableOf(field *drivers.Field) *Table {
