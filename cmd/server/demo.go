@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/paddock/paddock/internal/demo"
+	"github.com/paddock/paddock/cmd/server/internal/demo"
 )
 
 type demoCommand struct {

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/cmd/server/internal/demo"
 	"github.com/paddock/paddock/internal/app"
-	"github.com/paddock/paddock/internal/demo"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
