@@ -104,6 +104,8 @@ Open the console. A sign-in link works once, within 15 minutes; after that, use 
 
   %[3]s
 
+Two proposals wait there under Changes: one with a good image, and one with a bad. Approve them, and watch.
+
 Play Rancher's part beside it. Edit a config behind Paddock's back, break an image, or take Rancher down:
 
   %[4]s

@@ -125,6 +125,23 @@ func TestTheDemoShowsItsFleetAndItsCurlLinesWork(t *testing.T) {
 	v.awaitPools(">current<")
 }
 
+func TestTheWaitingProposalsPassTheirCanaryOrAreUndone(t *testing.T) {
+	v := start(t, byDefault)
+	proposals := apptest.Decode[wire.List[wire.StagedChange]](v.Do("GET", "/changes?state=Proposed", nil).Want(200)).Items
+	if len(proposals) != 2 {
+		t.Fatalf("the proposals are %+v, want two", proposals)
+	}
+	for _, proposal := range proposals {
+		v.Do("POST", "/changes/"+proposal.ID+"/approve", nil).Want(200)
+	}
+	for _, proposal := range proposals {
+		want := map[string]wire.StepState{"Ubuntu 24.04.3": wire.StepSucceeded, "Debian nightly": wire.StepUndone}[proposal.Title]
+		testenv.Eventually(t, "the first step of "+proposal.Title+" to be "+string(want), func() bool {
+			return apptest.Decode[wire.List[wire.Step]](v.Do("GET", "/changes/"+proposal.ID+"/steps", nil).Want(200)).Items[0].State == want
+		})
+	}
+}
+
 func TestTheStageMakesDriftAHangAndAnOutage(t *testing.T) {
 	v := start(t, byDefault)
 	const image = "ami-0aaaaaaaaaaaaaaaa"

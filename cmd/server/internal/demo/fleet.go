@@ -16,10 +16,12 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// The EC2 images that no config has at first.
+// The images that no config has at first.
 const (
 	brokenImage = "ami-0bad0bad0bad0bad0"
 	newerImage  = "ami-0feed0feed0feed00"
+
+	brokenDropletImage = "debian-nightly-x64"
 )
 
 // team has a staging and a production cluster, whose configs start from its cloud's example.

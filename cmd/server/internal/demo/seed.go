@@ -32,7 +32,7 @@ var waiting = machineconfig.Options{Wait: wire.MaxWait}
 type tour struct{ Drifting, Failing configID }
 
 // seed makes the fleet with one drifted config and one unmanaged, a config for each other cloud,
-// a preset, a policy, and an image that the cloud refuses.
+// a preset, a policy, two proposals, and images that the clouds refuse.
 func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) (tour, error) {
 	if err := createExamples(ctx, server.Configs); err != nil {
 		return tour{}, err
@@ -53,7 +53,10 @@ func seed(ctx context.Context, server *app.App, rancher *sandbox.Rancher) (tour,
 	if err := drift(ctx, server.Configs, rancher, f.configs["billing-staging-workers"]); err != nil {
 		return tour{}, err
 	}
-	rancher.SetCloud(breakage(image{"ami", brokenImage}, sandbox.Refuse))
+	if err := seedChanges(ctx, server, len(f.configs)+1); err != nil { // one pool's config is unmanaged
+		return tour{}, err
+	}
+	rancher.SetCloud(breakage(image{"ami", brokenImage}, sandbox.Refuse), breakage(image{"image", brokenDropletImage}, sandbox.Refuse))
 	id := func(name string) configID {
 		return configID{f.configs[name].Kind, f.configs[name].FleetNamespace, f.configs[name].Name}
 	}
