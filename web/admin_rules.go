@@ -86,7 +86,9 @@ func quotaInputs(v *visit, _ *document.Node) ([]*form.Input, error) {
 	each := newInput(group, eachDriver, "Most for every driver", "One limit that each driver is held to.")
 	byDriver := newInput(group, perDriver, "Or limits by driver", "Each a driver, such as amazonec2, and a number.")
 	most.Integer, each.Integer, byDriver.Table = true, true, form.Map
-	return []*form.Input{name, most, each, byDriver}, nil
+	machines := newInput(group, "maxMachines", "Most machines", "No change adds machines past this many.")
+	machines.Integer = true
+	return []*form.Input{name, most, each, byDriver, machines}, nil
 }
 
 func quotaCells(v *visit, entry registry.Entry[policy.Quota]) []adminCell {

@@ -88,6 +88,7 @@ func TestPoliciesQuotasAndPresetsAreWrittenThroughTheirForms(t *testing.T) {
 	b.follow("#submit", http.StatusUnprocessableEntity)
 	b.fill("maxConfigs", "40")
 	b.fill("eachDriver", "5")
+	b.fill("maxMachines", "90")
 	b.follow("#submit", http.StatusOK)
 	w.wantStored("/quotas/team-a", `"maxConfigs":40`, `"maxConfigsPerDriver":5`)
 	b.open("/admin/quotas/team-a/edit")
@@ -95,7 +96,7 @@ func TestPoliciesQuotasAndPresetsAreWrittenThroughTheirForms(t *testing.T) {
 	b.follow("#submit", http.StatusUnprocessableEntity)
 	b.fill("eachDriver", "")
 	b.follow("#submit", http.StatusOK)
-	w.wantStored("/quotas/team-a", `"maxConfigsPerDriver":{"azure":2}`)
+	w.wantStored("/quotas/team-a", `"maxConfigsPerDriver":{"azure":2}`, `"maxMachines":90`)
 
 	b.open("/admin/presets/new")
 	b.follow(`[href$="driver=digitalocean"]`, http.StatusOK)
