@@ -69,7 +69,7 @@ func (s *Service) RevealApply(ctx context.Context, caller core.Caller, documents
 func (s *Service) reveal(ctx context.Context, caller core.Caller, views []*wire.MachineConfig, visit func(int, *Config, *drivers.Driver) error) error {
 	var ids []wire.ID
 	for _, view := range views {
-		if caller.Can(wire.RoleEditor, view.FleetNamespace) && (view.Plan == nil || view.Plan.Action == wire.ActionUpdate) {
+		if caller.CanOver(wire.RoleEditor, view.FleetNamespace, view.Labels) && (view.Plan == nil || view.Plan.Action == wire.ActionUpdate) {
 			ids = append(ids, view.ConfigID())
 		}
 	}

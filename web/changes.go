@@ -86,9 +86,9 @@ type changePage struct {
 	Paging paging
 }
 
-// holds reports whether the caller has the role wherever the change has a config.
+// holds reports whether the caller has the role in each namespace of the change. The Service also asks for its teams.
 func (v *visit) holds(role wire.Role, staged *wire.StagedChange) bool {
-	return !slices.ContainsFunc(staged.FleetNamespaces, func(namespace string) bool { return !v.caller.Can(role, namespace) })
+	return !slices.ContainsFunc(staged.FleetNamespaces, func(namespace string) bool { return !v.caller.CanWithin(role, namespace) })
 }
 
 func (v *visit) changePage(tab string) (*changePage, error) {

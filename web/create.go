@@ -149,7 +149,7 @@ func showCreate(v *visit) error {
 			return err
 		}
 		namespace = c.namespaceNear(from)
-		if c.draft = c.cloneOf(source, v.caller.Can(wire.RoleOperator, namespace)); namespace != from {
+		if c.draft = c.cloneOf(source, v.caller.CanWithin(wire.RoleOperator, namespace)); namespace != from {
 			c.draft.Notices = append(c.draft.Notices, "The clone goes to "+namespace+", since you cannot create it in "+from+".")
 		}
 	}

@@ -46,7 +46,7 @@ func (v *visit) selectedClouds() (map[string]int, error) {
 	counts, err := v.Configs.Count(v.ctx, v.caller, v.configFilter())
 	clouds := map[string]int{}
 	for _, c := range counts {
-		if v.caller.Can(wire.RoleEditor, c.FleetNamespace) {
+		if v.caller.CanWithin(wire.RoleEditor, c.FleetNamespace) {
 			clouds[c.Driver] += c.Configs
 		}
 	}
