@@ -13,6 +13,7 @@ import (
 	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/internal/credential"
 	"github.com/paddock/paddock/internal/fleet"
 	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/rancher"
@@ -31,6 +32,8 @@ type Options struct {
 	Access   *access.Service
 	Rules    *policy.Book
 	Webhooks *webhook.Service
+
+	Credentials *credential.Service
 	// Keys seal what a form carries from one request to the next.
 	Keys *seal.Keyring
 	// Shelf keeps what was typed, for when the browser goes back.
@@ -115,6 +118,9 @@ func (s *site) route(router chi.Router) {
 	for _, verdict := range verdicts {
 		page("/changes/{id}/"+verdict.slug, verdict.serve, verdict.serve)
 	}
+
+	get("/credentials", showCredentials)
+	page("/credentials/{name}", showCredential, submitCredential)
 
 	get("/import", showImport)
 	get("/import/applied", showApplied)

@@ -36,6 +36,8 @@ var templateFuncs = template.FuncMap{
 	"number":      number,
 	"explain":     explain,
 	"subjectPath": subjectPath,
+
+	"credentialPath": credentialPath,
 }
 
 func configPath(namespace, name string) string {

@@ -16,7 +16,7 @@ func (a *App) wirePages(context.Context) error {
 	return web.Mount(a.router, web.Options{
 		Configs: a.Configs, Audit: a.Audit, Surveyor: a.Surveyor, Access: a.Access, Rules: a.Rules, Webhooks: a.Webhooks, Keys: keys, Shelf: a.Store,
 		Fleet: a.Fleet, Changes: a.Changes,
-		PublicURL: a.publicURL(), Simulated: a.settings.Simulated, Version: version.String(),
+		Credentials: a.Credentials, PublicURL: a.publicURL(), Simulated: a.settings.Simulated, Version: version.String(),
 	})
 }
 
