@@ -136,7 +136,7 @@ func TestReplacingMachinesTakesTheClustersName(t *testing.T) {
 		b.fill("digitaloceanConfig.size", "s-8vcpu-16gb")
 		b.wantText("#outlook", "would replace 12 machines")
 		b.follow("#submit", http.StatusOK)
-		b.wantText("main", "s-2vcpu-4gb", "s-8vcpu-16gb", "This replaces 12 machines", "prod\tworkers\t12")
+		b.wantText("main", "s-2vcpu-4gb", "s-8vcpu-16gb", "This replaces 12 machines", "prod\tworkers\nworker\n\t12")
 	}
 	editor := w.tab(w.token(wire.RoleEditor, "*").Secret)
 	if review(editor); editor.sees("#submit") {
