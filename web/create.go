@@ -123,7 +123,7 @@ func (c *creation) fill(v *visit, state form.State) {
 	rancher, _ := v.Surveyor.Known(v.ctx)
 	namespace.Open = len(rancher.Workspaces) == 0 && v.caller.Scope(wire.RoleEditor).Reach().All
 	inputs := configInputs(c.Cloud, state.Stored, c.locked, v.canSomewhere(wire.RoleOperator))
-	c.Form = form.New(append([]*form.Input{name, namespace}, inputs...), state)
+	c.Form = form.New(slices.Concat([]*form.Input{name, namespace}, poolInputs(v), inputs), state)
 }
 
 func showCreate(v *visit) error {
@@ -196,10 +196,10 @@ func (c *creation) goOn(v *visit, d draft) error {
 	}
 
 	options := machineconfig.Options{DryRun: !c.Submitted || !c.Form.Valid(), IdempotencyKey: c.draft.Key, Override: c.Override, Wait: settleWait}
-	config, err := v.Configs.Create(v.ctx, v.caller, c.newRequest(c.Form.Patch()), options)
+	config, next, err := c.create(v, options)
 	switch {
 	case err == nil && !options.DryRun:
-		return v.redirect(pathOf(config) + "?done=created")
+		return v.redirect(next)
 	case err != nil && core.AsError(err).Code == wire.CodeKeyReused:
 		c.draft.Key = core.NewID()
 		err = core.Errorf(wire.CodeKeyReused, "This form has already created a config, with other values. Send it again only if you want a second one.")

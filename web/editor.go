@@ -8,6 +8,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/web/internal/form"
@@ -26,6 +27,8 @@ type editorPage struct {
 	Meanwhile []revision
 	// Checked is set once the Service has seen the values, and Submitted if that was to save them.
 	Checked, Submitted bool
+	// AsksForPool means that a pool is proposed with the new config.
+	AsksForPool bool
 	// MayOverride offers to set soft policies aside, and Override takes that offer.
 	MayOverride, Override bool
 	Replaces              *consent
@@ -87,7 +90,8 @@ func (page *editorPage) show(v *visit, status int) error {
 	request, path := page.Form.MaskedPatch(), "/machine-configs"
 	options := []string{"-H 'Content-Type: application/yaml'"}
 	if page.Config == nil {
-		request = page.newRequest(request)
+		page.AsksForPool = request.Get(change.OrderKey) != nil
+		request = page.newRequest(request.Without(change.OrderKey))
 		page.NamePrefix = wire.NamePrefix(page.Form.Input("generateName").Text)
 	} else {
 		path += "/" + page.Config.ID

@@ -8,16 +8,18 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
 
-// Order asks for a new config, and for a pool of it.
-type Order struct {
-	Config *document.Node
+// OrderKey is the member that makes a request for a config an order for a pool of it too.
+const OrderKey = "pool"
+
+type order struct {
 	// Pool has neither a config nor a namespace: those are the new config's.
-	Pool wire.PoolRequest
+	Pool wire.PoolRequest `json:"pool"`
 }
 
 // Ordered is the answer to an Order. In a dry run the config has no name yet, and the change no id.
@@ -28,12 +30,17 @@ type Ordered struct {
 
 // Order makes a config and proposes its pool. Both are checked before either is stored, and a repeat with
 // the same idempotency key finishes what a crash has left half done. The pool's faults point into /pool.
-func (s *Service) Order(ctx context.Context, caller core.Caller, order Order, options Options) (*Ordered, error) {
+func (s *Service) Order(ctx context.Context, caller core.Caller, request *document.Node, options Options) (*Ordered, error) {
+	order, err := bind.Read[order](document.NewMap().With([]string{OrderKey}, request.Get(OrderKey)))
+	if err != nil {
+		return nil, err
+	}
+	body := request.Without(OrderKey)
 	create := machineconfig.Options{DryRun: true, Override: options.Override, IdempotencyKey: options.IdempotencyKey, KeepKey: options.KeepKey}
 	if options.IdempotencyKey != "" {
 		options.IdempotencyKey = s.store.Digest([]byte("pool " + options.IdempotencyKey))
 	}
-	from := source{identity: []any{"order", order.Config, order.Pool}}
+	from := source{identity: []any{"order", request}}
 	key, err := from.key(caller, options)
 	if err != nil {
 		return nil, err
@@ -42,7 +49,7 @@ func (s *Service) Order(ctx context.Context, caller core.Caller, order Order, op
 		return s.ordered(ctx, caller, first, err)
 	}
 
-	config, err := s.configs.Create(ctx, caller, order.Config, create)
+	config, err := s.configs.Create(ctx, caller, body, create)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +64,7 @@ func (s *Service) Order(ctx context.Context, caller core.Caller, order Order, op
 	}
 
 	create.DryRun = false
-	if config, err = s.configs.Create(ctx, caller, order.Config, create); err != nil {
+	if config, err = s.configs.Create(ctx, caller, body, create); err != nil {
 		return nil, err
 	}
 	if proposal, err = s.proposePool(ctx, caller, options, from, order.Pool, config, nil); err != nil {

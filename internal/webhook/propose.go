@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
@@ -39,13 +38,7 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, receiver *Rec
 
 // order carries out a create that asks for a pool too.
 func (s *Service) order(ctx context.Context, caller core.Caller, body *document.Node, options change.Options) (*Answer, error) {
-	asked, err := bind.Read[struct {
-		Pool wire.PoolRequest `json:"pool"`
-	}](document.NewMap().With([]string{"pool"}, body.Get("pool")))
-	if err != nil {
-		return nil, err
-	}
-	ordered, err := s.options.Changes.Order(ctx, caller, change.Order{Config: body.Without("pool"), Pool: asked.Pool}, options)
+	ordered, err := s.options.Changes.Order(ctx, caller, body, options)
 	if err != nil {
 		return nil, err
 	}

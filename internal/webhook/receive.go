@@ -71,7 +71,7 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 		case Change:
 			return s.propose(ctx, caller, receiver, request, proposing)
 		case Create:
-			if body, _ := request.one(); !body.Get("pool").IsNull() {
+			if body, _ := request.one(); !body.Get(change.OrderKey).IsNull() {
 				return s.order(ctx, caller, body, proposing)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/change"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
@@ -33,7 +34,7 @@ func (w write) do(ctx context.Context, asked request) (*Answer, error) {
 	}
 	var outcome *machineconfig.Outcome
 	if w.receiver.Action == Create {
-		outcome, err = outcomeOf(w.configs.Create(ctx, w.caller, body.Without("pool"), w.options))
+		outcome, err = outcomeOf(w.configs.Create(ctx, w.caller, body.Without(change.OrderKey), w.options))
 	} else {
 		outcome, err = w.change(ctx, body)
 	}
