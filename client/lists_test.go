@@ -39,7 +39,7 @@ func TestAListAsksForEachPageWhenItIsNeeded(t *testing.T) {
 		errs = append(errs, err)
 	}
 	equal(t, "what a refused list gives", len(errs), 1)
-	failsWith[*client.Error](t, errs[0])
+	_ = failsWith[*client.Error](t, errs[0])
 }
 
 func TestFollowResumesAfterEachKindOfBreak(t *testing.T) {

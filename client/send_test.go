@@ -25,7 +25,7 @@ func TestOneConnectionServesReadsWritesAndRefusals(t *testing.T) {
 		must(w.Config(t.Context(), id))(t)
 		must(w.Sync(t.Context(), id, plainly))(t)
 		_, err := w.MergePatch(t.Context(), id, client.Raw("nonsense: 1"), plainly)
-		failsWith[*client.Error](t, err)
+		_ = failsWith[*client.Error](t, err)
 	}
 	equal(t, "the number of connections", w.connections.Load(), 1)
 }
@@ -75,7 +75,7 @@ func TestALostReplyIsAnUnknownOutcomeThatItsKeyResolves(t *testing.T) {
 	w.next(loseReply)
 	_, err := paddock.CreateConfig(t.Context(), droplet("web"), plainly)
 	unknown := failsWith[*client.UnknownOutcomeError](t, err)
-	failsWith[*client.ConnectionError](t, err)
+	_ = failsWith[*client.ConnectionError](t, err)
 	must(paddock.CreateConfig(t.Context(), droplet("web"), client.WriteOptions{IdempotencyKey: unknown.IdempotencyKey}))(t)
 	equal(t, "the stored configs", w.stored(), 1)
 }
@@ -117,7 +117,7 @@ func TestAWriteThatIsCancelledOnItsWayHasAnUnknownOutcome(t *testing.T) {
 		<-r.Context().Done()
 	})
 	_, err := w.CreateConfig(ctx, droplet("web"), plainly)
-	failsWith[*client.UnknownOutcomeError](t, err)
+	_ = failsWith[*client.UnknownOutcomeError](t, err)
 	equal(t, "whether it is the context's error", errors.Is(err, context.Canceled), true)
 }
 
@@ -125,7 +125,7 @@ func TestAServerThatIsDownHasStoredNothing(t *testing.T) {
 	w := start(t)
 	w.front.Close()
 	_, err := w.another(client.WithRetries(1)).CreateConfig(t.Context(), droplet("web"), plainly)
-	failsWith[*client.ConnectionError](t, err)
+	_ = failsWith[*client.ConnectionError](t, err)
 	_, unknown := errors.AsType[*client.UnknownOutcomeError](err)
 	equal(t, "unknown and temporary", []bool{unknown, client.Temporary(err)}, []bool{false, true})
 }
@@ -154,8 +154,8 @@ func TestWhatCannotBeSentIsRefusedAtOnce(t *testing.T) {
 	w := start(t)
 	for _, name := range []string{"", ".", "..", "../tokens", "a/b"} {
 		_, err := w.DeleteConfig(t.Context(), wire.ID{Namespace: "team-a", Name: name}, plainly)
-		failsWith[*client.NameError](t, err)
-		failsWith[*client.NameError](t, w.Policies().Delete(t.Context(), name, client.AdminOptions{}))
+		_ = failsWith[*client.NameError](t, err)
+		_ = failsWith[*client.NameError](t, w.Policies().Delete(t.Context(), name, client.AdminOptions{}))
 	}
 	if _, err := w.CreateConfig(t.Context(), wire.ConfigRequest{Fields: droplet("web").Fields}, plainly); err == nil || !strings.Contains(err.Error(), "Block") {
 		t.Errorf("fields without a block gave %v", err)

@@ -16,9 +16,6 @@ const (
 	suffixLetters = "bcdfghjklmnpqrstvwxz2456789"
 )
 
-// NamePrefix is [wire.NamePrefix].
-func NamePrefix(generateName string) string { return wire.NamePrefix(generateName) }
-
 func generateName(base string) string {
 	name := []byte(wire.NamePrefix(base + "-"))
 	for range suffixLength {

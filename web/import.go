@@ -239,7 +239,7 @@ func (page *importPage) list(v *visit, configs []*wire.MachineConfig, documents 
 		config.Warnings = warningsOf(config)
 		item := importItem{MachineConfig: config, Cloud: driver.Title, View: viewOfPlan(driver, config.Plan)}
 		if config.Plan.Action == wire.ActionCreate && config.Name != nameIn(documents[i]) {
-			item.Drawn = machineconfig.NamePrefix(config.GenerateName)
+			item.Drawn = wire.NamePrefix(config.GenerateName)
 		}
 		switch page.Tally[config.Plan.Action]++; {
 		case len(config.Plan.Replaces) > 0:

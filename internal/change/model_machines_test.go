@@ -123,7 +123,7 @@ func (p *modelPool) move(from object, now time.Time, cured bool) {
 		at, p.sets = len(p.sets), append(p.sets, &machineSet{object: from})
 	}
 	p.current, p.moved = p.sets[at], true
-	p.machines = slices.DeleteFunc(p.machines, func(m *machine) bool { return m.deleting && now.After(m.since) && !(p.undrainable && m.joined) })
+	p.machines = slices.DeleteFunc(p.machines, func(m *machine) bool { return m.deleting && now.After(m.since) && (!p.undrainable || !m.joined) })
 	for _, m := range p.machines {
 		if !m.deleting && now.After(m.since) {
 			p.age(m, now, cured)

@@ -84,7 +84,7 @@ func newModel(t *testing.T, seed int, lies lies) *model {
 		m.names = append(m.names, configOf(pool))
 	}
 	m.scene = newScene(t, oneOf(m.die, eves...).Add(time.Duration(20*60+m.die.IntN(10*60))*time.Minute), pools...)
-	if m.scene.lies = lies; m.chance(3) {
+	if m.lies = lies; m.chance(3) {
 		m.editInRancher(m.someConfig(), "image", "by-hand")
 		m.wait(10 * time.Minute)
 	}

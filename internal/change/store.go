@@ -76,11 +76,11 @@ type Batch struct {
 func Diff(before, after Run, now time.Time) *Batch {
 	batch := &Batch{Change: &after.Change, New: before.ID == "", Edits: map[int]*machineconfig.Edit{}}
 	for i, step := range after.Steps {
-		if i >= len(before.Steps) || !step.Progress.same(before.Steps[i].Progress) {
+		if i >= len(before.Steps) || !step.same(before.Steps[i].Progress) {
 			batch.Steps = append(batch.Steps, step)
 		}
 	}
-	if len(batch.Steps) == 0 && after.Standing.same(before.Standing) && len(after.Approvals) == len(before.Approvals) && after.BreakGlass == before.BreakGlass {
+	if len(batch.Steps) == 0 && after.same(before.Standing) && len(after.Approvals) == len(before.Approvals) && after.BreakGlass == before.BreakGlass {
 		return nil
 	}
 	batch.Change.UpdatedAt = now

@@ -38,7 +38,7 @@ func (c *applyCommand) Run(s *session) (err error) {
 			return err
 		}
 	}
-	if err := c.stagedFlags.check(c.authorFlags, c.writeFlags); err != nil {
+	if err := c.check(c.authorFlags, c.writeFlags); err != nil {
 		return err
 	}
 	if c.Staged {

@@ -26,7 +26,7 @@ type patchCommand struct {
 }
 
 func (c *patchCommand) Run(s *session) error {
-	if err := c.stagedFlags.check(c.authorFlags, c.writeFlags); err != nil {
+	if err := c.check(c.authorFlags, c.writeFlags); err != nil {
 		return err
 	}
 	switch filters := !reflect.ValueOf(c.filterFlags).IsZero() || c.Role != ""; {
