@@ -49,8 +49,11 @@ func (p *planner) tendCanary(step *Step) {
 		if rendered && !slices.Contains(p.Writes, step.Number) {
 			step.Errand = errandUnpause
 		}
-	case step.State == wire.StepWaiting && !p.State.Finished():
-		// It comes from a backup, and waits for an operator.
+	case step.State == wire.StepWaiting && step.Written:
+		// It comes from a backup. If it is never resumed, lifting the pause would let an unproved roll go unwatched.
+		if p.State.Finished() {
+			step.Errand = errandDisown
+		}
 	case !step.State.UnderWay():
 		step.Errand = errandUnpause
 	}

@@ -155,8 +155,14 @@ func (r *Run) carryOn(now time.Time) {
 func (r *Run) Restored(now time.Time) {
 	for _, step := range r.stepsWhere(func(step *Step) bool { return step.State.UnderWay() && (step.Written || step.Errand == errandEdit) }) {
 		step.State, step.Wait, step.Errand = wire.StepWaiting, Wait{}, ""
+		if step.Canary == canaryDue {
+			step.Canary = canaryHeld // its pause may have been made since
+		}
 	}
-	if r.recount(); !r.State.Finished() && r.State != wire.ChangeProposed {
+	if r.recount(); r.State == wire.ChangeHalted && r.obstacle() == "" {
+		r.State = wire.ChangePaused
+	}
+	if !r.State.Finished() && r.State != wire.ChangeProposed {
 		r.hold("The database comes from a backup. Check what has happened since, then resume or cancel.", now)
 	}
 }

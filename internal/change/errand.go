@@ -17,7 +17,10 @@ const (
 	errandRevert  Errand = "revert" // take that back
 	errandPause   Errand = "pause"
 	errandUnpause Errand = "unpause"
+	errandDisown  Errand = "disown" // leave the pause to an operator
 )
+
+func (e Errand) endsHold() bool { return e == errandUnpause || e == errandDisown }
 
 // mark is how a step signs what it does to a pool.
 func (s *Step) mark() string { return fmt.Sprintf("%s/%d", s.Change, s.Number) }
@@ -35,6 +38,8 @@ func (s *Step) Ops(live *rancher.LiveCluster) (ops []rancher.PoolOp, why string)
 			ops = append(ops, pool.Pause(s.mark())...)
 		case s.Errand == errandUnpause && pool.PausedBy == s.mark():
 			ops = append(ops, pool.Unpause()...)
+		case s.Errand == errandDisown && pool.PausedBy == s.mark():
+			ops = append(ops, pool.Disown())
 		}
 	}
 	return ops, ""
@@ -76,7 +81,7 @@ func (r *Run) Ran(number int, outcome Outcome, now time.Time) {
 	step, trouble := &r.Steps[number-1], outcome.Stale+outcome.Refusal
 	errand := step.Errand
 	switch step.Errand = ""; {
-	case errand == errandUnpause, errand == errandPause && trouble != "":
+	case errand.endsHold(), errand == errandPause && trouble != "":
 		step.Canary = "" // without its pause, the step still has its soak
 	case errand == errandPause:
 	case trouble == "":

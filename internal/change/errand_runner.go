@@ -104,7 +104,7 @@ func (s *Service) tryErrand(ctx context.Context, listed *Step, leading func() bo
 	case trouble == nil:
 	case reason == rancher.NotFound:
 		outcome.Stale = "The cluster has been deleted."
-	case (reason == rancher.Forbidden || reason == rancher.Refused) && step.Errand != errandUnpause:
+	case (reason == rancher.Forbidden || reason == rancher.Refused) && !step.Errand.endsHold():
 		outcome.Refusal = trouble.Error()
 	default:
 		return trouble

@@ -59,8 +59,13 @@ func (s *Service) draftPools(ctx context.Context, caller core.Caller, wishes []p
 	for i, each := range result.steps {
 		steps[i] = each.Step
 	}
+	givenTo := map[wire.ID]wire.ID{}
 	for _, step := range world.inOrder(steps) {
 		id := step.Pool.cluster()
+		if other, given := givenTo[step.Config]; given && other != id && step.Action == wire.ActionAdd {
+			found.add(at[step.Step]+"/config", wire.CodeOtherCluster, "This change also gives %s to cluster %s, and a config belongs to one. Clone it.", step.Config, other.Name)
+		}
+		givenTo[step.Config] = id
 		if fault := step.Pool.obstacleIn(d.live[id], step.Config.Name); fault != nil {
 			found.add(at[step.Step], fault.Code, "%s", fault.Detail)
 		}

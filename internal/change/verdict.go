@@ -124,7 +124,9 @@ func (p *planner) soak(step *Step, pools []*fleet.Pool) {
 // await fails a step whose machines have gone wrong or stand still, and otherwise lets it roll on.
 func (p *planner) await(step *Step, pools []*fleet.Pool) {
 	undoing := step.State == wire.StepUndoing
-	if cause := p.fault(step, pools); cause != "" && !undoing {
+	// A pool may shrink just because its machines fail.
+	shrinks := step.Pool != nil && !step.Pool.grows()
+	if cause := p.fault(step, pools); cause != "" && !undoing && !shrinks {
 		p.fail(step, pools, cause, "")
 		return
 	}
@@ -207,6 +209,8 @@ func (p *planner) noUndo(step *Step, pools []*fleet.Pool, stuck string) string {
 		return "the config is new"
 	case step.Pool != nil && !step.Pool.grows():
 		return "machines that have gone cannot be brought back"
+	case step.Action == wire.ActionScale && len(pools) > 0 && pools[0].Counts.UpToDate > step.Pool.From:
+		return "new machines have joined, and Cluster API would delete the oldest in their place"
 	}
 	for _, pool := range pools {
 		switch roll := pool.Roll; {

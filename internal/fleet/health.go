@@ -77,8 +77,6 @@ func (s *standing) health(v *Verdict, now time.Time) (wire.Health, Cause) {
 			"%d of %d machines are ready. Machine %s is unhealthy%s", v.Counts.Ready, s.desired, sick.Name, because(sick.Message))}
 	case s.complete() && !configuring:
 		return wire.HealthHealthy, Cause{Reason: wire.ReasonFinished}
-	case s.held && s.rendered && sick == nil:
-		return wire.HealthRolling, Cause{wire.ReasonCanaryHeld, "A change has paused the pool, to watch its first new machine beside the old ones."}
 	case now.Sub(v.Roll.ProgressAt) >= StallAfter:
 		return wire.HealthStalled, Cause{wire.ReasonNoProgress, "No progress for 30 minutes. " + s.awaited()}
 	}
@@ -91,6 +89,8 @@ func (s *standing) rolling(counts wire.MachineCounts) Cause {
 		return Cause{wire.ReasonRemoving, "The cluster no longer has this pool. " + s.awaited()}
 	case !s.rendered:
 		return Cause{wire.ReasonAwaitingRender, s.awaited()}
+	case s.held && counts.Outdated > 0:
+		return Cause{wire.ReasonCanaryHeld, s.awaited()}
 	case s.complete():
 		return Cause{wire.ReasonConfiguring, s.awaited()}
 	case counts.Outdated > 0:
@@ -122,6 +122,9 @@ func (s *standing) awaited() string {
 	}
 	if m := s.first(func(m *member) bool { return m.joined() && !m.ready() }); m != nil {
 		return "Waiting for machine " + m.Name + ", which had joined, to be healthy again" + because(m.Message)
+	}
+	if s.held {
+		return "A change has paused the pool, to watch its first new machine beside the old ones. If no change is under way here, unpause it in the cluster's spec."
 	}
 	if m := s.first((*member).outdated); m != nil {
 		return "Waiting for Cluster API to replace machine " + m.Name + "."

@@ -151,7 +151,13 @@ func (c *LiveCluster) Add(entry json.RawMessage, by string) []PoolOp {
 	var decoded machinePool
 	_ = fastjson.Unmarshal(entry, &decoded) // it is NewPool's, or has been read before
 	added := LivePool{Path: poolsPath + strconv.Itoa(len(c.Pools)), annotations: decoded.Annotations}
-	return []PoolOp{{"add", poolsPath + "-", entry}, added.mark(addedBy, by)}
+	ops := []PoolOp{{"add", poolsPath + "-", entry}}
+	// The entry of a removed pool may have been read while a step held it.
+	if decoded.Paused && added.annotations[pausedBy] != "" {
+		ops = append(ops, PoolOp{Op: "remove", Path: added.Path + "/paused"})
+	}
+	delete(added.annotations, pausedBy)
+	return append(ops, added.mark(addedBy, by))
 }
 
 // Scale sets the pool's number of machines.
@@ -169,14 +175,19 @@ func (p *LivePool) Pause(by string) []PoolOp {
 
 // Unpause takes back Pause.
 func (p *LivePool) Unpause() []PoolOp {
+	if !p.Paused {
+		return []PoolOp{p.Disown()}
+	}
+	return []PoolOp{{Op: "remove", Path: p.Path + "/paused"}, p.Disown()}
+}
+
+// Disown takes the mark off Paddock's pause, which makes it like anyone's.
+func (p *LivePool) Disown() PoolOp {
 	unmark := PoolOp{Op: "remove", Path: p.Path + annotationsPath}
 	if len(p.annotations) > 1 {
 		unmark.Path += "/" + strings.ReplaceAll(pausedBy, "/", "~1")
 	}
-	if !p.Paused {
-		return []PoolOp{unmark}
-	}
-	return []PoolOp{{Op: "remove", Path: p.Path + "/paused"}, unmark}
+	return unmark
 }
 
 const annotationsPath = "/machineDeploymentAnnotations"

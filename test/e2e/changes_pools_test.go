@@ -2,7 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -94,6 +98,65 @@ func TestALostReplyDoublesNoPool(t *testing.T) {
 	equal(t, "the pools, and the other's edit", []any{len(entries), entries["workers"]["labels"]}, []any{2, object{"someone": "else"}})
 }
 
+func TestNeitherAnothersEditNorAStopInTheMiddleDoublesOrTouchesAPool(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", sandbox.Pool{Name: "first", Machines: 1}, workerPool(1))
+	change := changeIn(e.Do("POST", "/changes", poolChange(gpuPool(e.Create(ec2("gpu", nil))))).Want(201))
+	var patches atomic.Int32
+	landed := make(chan struct{})
+	e.rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != http.MethodPatch || !strings.HasSuffix(r.URL.Path, "/clusters/a") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if patches.Add(1) == 1 { // between Paddock's read and its write, every pool moves up
+			workers := e.configs["a/workers"]
+			if err := e.rancher.PutCluster(namespace, "a", sandbox.Pool{Name: "workers", Kind: workers.Kind, ConfigName: workers.Name, Machines: 2}); err != nil {
+				t.Error(err)
+			}
+			next.ServeHTTP(w, r)
+			return
+		}
+		reply := httptest.NewRecorder()
+		if next.ServeHTTP(reply, r); reply.Code != http.StatusOK {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		close(landed)
+		<-r.Context().Done()
+	})
+	e.command(change, "approve")
+	<-landed
+	e.Restart()
+	e.ends(change, wire.ChangeSucceeded)
+	entries := e.entries("a")
+	equal(t, "the pools", []any{len(entries), entries["workers"]["quantity"], entries["gpu"]["quantity"]}, []any{2, 2.0, 3.0})
+}
+
+func TestAFailingPoolCanBeRemoved(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", sandbox.Pool{Name: "bad", Machines: 1}, workerPool(1))
+	e.rancher.SetCloud(sandbox.CloudRule{Field: "ami", Value: "ami-bad", Outcome: sandbox.Refuse})
+	bad := e.patch(e.configs["a/bad"], "&allowRollout=true", ec2Patch(object{"ami": "ami-bad"}))
+	e.Await(bad, "to fail again and again", func(now *wire.MachineConfig) bool { return now.Status.Machines.Failed > 2 })
+	e.ends(e.run(poolChange(object{"cluster": "a", "pool": "bad", "remove": true})), wire.ChangeSucceeded)
+	equal(t, "the number of pools", len(e.entries("a")), 1)
+}
+
+func TestAPoolThatHasGrownInPartKeepsItsOldMachines(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", workerPool(2))
+	running := e.truth("a/workers").Running
+	proposal := poolChange(object{"cluster": "a", "pool": "workers", "machines": 4})
+	proposal["strategy"] = object{"soak": "5m"}
+	change := e.run(proposal)
+	e.awaitChange(change, "to soak", func(now *wire.StagedChange) bool { return now.Steps.Soaking == 1 })
+	added := slices.DeleteFunc(e.truth("a/workers").Running, func(name string) bool { return slices.Contains(running, name) })
+	e.ok(e.rancher.SetNodeHealth(namespace, added[0], sandbox.NodeSick))
+	e.ends(change, wire.ChangeHalted)
+	equal(t, "the step and the machines", []any{e.states(change)[0], len(e.truth("a/workers").Running)}, []any{wire.StepFailed, 4})
+}
+
 func TestAPoolStepThatIsNoLongerWhatWasApprovedIsStale(t *testing.T) {
 	e := startEstate(t)
 	e.cluster("a", "prod", workerPool(1))
@@ -137,6 +200,11 @@ func TestAMistakenPoolIsRefusedAtOnce(t *testing.T) {
 	} {
 		e.Do("POST", "/changes", poolChange(entry)).Refused(422, wire.CodeInvalid, says)
 	}
+	second := with("cluster", "b")
+	e.Do("POST", "/changes", poolChange(gpuPool(config), second)).Refused(422, wire.CodeInvalid, "/pools/1/config")
+	_, err := e.rancher.Call("PATCH", "/apis/provisioning.cattle.io/v1/namespaces/"+namespace+"/clusters/b", object{"metadata": object{"annotations": object{"meta.helm.sh/release-name": "b"}}})
+	e.ok(err)
+	equal(t, "the warning for a cluster of Helm's", changeIn(e.Do("POST", "/changes?dryRun=true", poolChange(second)).Want(200)).Plan.Warnings[0].Code, wire.CodeOtherOwner)
 	e.token("stranger", wire.RoleOperator, "team-a").Do("POST", "/changes", poolChange(gpuPool(config))).Refused(403, wire.CodeForbidden)
 
 	e.Do("PUT", "/quotas/"+namespace, object{"maxMachines": 9}).Want(200)

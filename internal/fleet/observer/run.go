@@ -215,7 +215,7 @@ func (w *workspace) verdicts(ctx context.Context, clusters []*snapshot, known ma
 // add takes a pool's new record in place of the one before, unless they say the same.
 func (v *verdict) add(before, record fleet.Record, now time.Time) {
 	pool := record.Pool
-	if stalls := pool.Roll.ProgressAt.Add(fleet.StallAfter); pool.Health == wire.HealthRolling && stalls.After(now) && (v.stalls.IsZero() || stalls.Before(v.stalls)) {
+	if stalls := pool.Roll.ProgressAt.Add(fleet.StallAfter); pool.Health == wire.HealthRolling && (v.stalls.IsZero() || stalls.Before(v.stalls)) {
 		v.stalls = stalls
 	}
 	v.pools++
