@@ -1,6 +1,7 @@
 package machineconfig
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/paddock/paddock/client/wire"
@@ -125,4 +126,28 @@ func unmask(driver *drivers.Driver, name string, shown *drivers.Value, value dri
 	if drivers.IsMasked(*shown) && !value.IsEmpty() {
 		*shown = driver.Mask(drivers.Values{name: value}, true)[name]
 	}
+}
+
+// RevealEdit unmasks the user data in the changes that an edit was staged with, for a caller who may edit
+// its config. reversed means that the edit is the one which takes those back.
+func (s *Service) RevealEdit(ctx context.Context, edit *Edit, reversed bool, changes []wire.Change) error {
+	configs, err := s.store.Configs(ctx, edit.ID)
+	config := cmp.Or(edit.New, configs[edit.ID])
+	if config == nil {
+		return err
+	}
+	catalog, err := s.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	driver, from, to := catalog.ByName(config.Driver), edit.Before, edit.Set
+	if reversed {
+		from, to = to, from
+	}
+	for i := range changes {
+		c := &changes[i]
+		unmask(driver, c.Field, &c.From, from[FieldPath(c.Field)])
+		unmask(driver, c.Field, &c.To, to[FieldPath(c.Field)])
+	}
+	return nil
 }

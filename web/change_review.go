@@ -103,7 +103,7 @@ func showUndo(v *visit) error { return v.askUndo(0, nil) }
 // askUndo shows the proposal that takes a change back, with the error of an attempt to make it.
 func (v *visit) askUndo(why setback, failed error) error {
 	const title = "Take this change back"
-	planned, err := v.Changes.Undo(v.ctx, v.caller, v.param("id"), change.Options{DryRun: true})
+	planned, err := v.Changes.Undo(v.ctx, v.caller, v.param("id"), change.Options{DryRun: true, Reveal: true})
 	switch {
 	case isNotFound(err):
 		return err

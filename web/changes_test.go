@@ -237,3 +237,16 @@ func TestARolloutRuleIsWrittenShownAndObeyed(t *testing.T) {
 	b.open("/audit?consented=true")
 	b.wantText("#results", "Set the rollout rules aside: An outage")
 }
+
+func TestAnApproverSeesWhatAChangeDoesToUserDataAndAViewerDoesNot(t *testing.T) {
+	w := newWorld(t)
+	config := w.Create(`{generateName: a, digitaloceanConfig: {accessToken: first-token, userdata: "#cloud-config\npackages: [htop]\n"}}`)
+	body := `{title: Tools, select: {name: ` + config.Name + `}, patch: {digitaloceanConfig: {accessToken: second-token, userdata: "#cloud-config\npackages: [nmap]\n"}}}`
+	path := "/changes/" + apptest.Decode[wire.StagedChange](w.Do("POST", "/changes", body).Want(http.StatusCreated)).ID
+	operator, viewer := w.tab(w.token(wire.RoleOperator, "*").Secret), w.tab(w.token(wire.RoleViewer, "*").Secret)
+	operator.open(path + "/approve")
+	operator.wantText(".settings", "packages: [htop]", "packages: [nmap]")
+	operator.wantNowhere("first-token", "second-token")
+	viewer.open(path)
+	viewer.wantNowhere("htop", "nmap")
+}

@@ -209,7 +209,7 @@ func (p *proposalPage) complete(body *document.Node) (*document.Node, error) {
 }
 
 func (p *proposalPage) review(v *visit, why setback) error {
-	planned, err := p.send(v, change.Options{DryRun: true})
+	planned, err := p.send(v, change.Options{DryRun: true, Reveal: true})
 	switch {
 	case err != nil:
 		return p.refuse(v, err)

@@ -172,6 +172,9 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, options Optio
 		}
 		return key.Keep(tx, &receipt{after.ID, existing}, options.KeepKey)
 	})
+	if err == nil && options.Reveal {
+		err = s.reveal(ctx, proposal.Preview, func(...int) (map[int]*machineconfig.Edit, error) { return edits, nil })
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
 	"github.com/paddock/paddock/internal/core"
+	"github.com/paddock/paddock/machineconfig"
 )
 
 // Get gives one change. With a wait it holds the answer until the change is not Running, for at most that long.
@@ -121,5 +123,32 @@ func (s *Service) Whole(ctx context.Context, caller core.Caller, id string) (*wi
 		return nil, nil, err
 	}
 	clusters, err := clustersOf(ctx, s.store, run.Namespaces, run.stepsWhere((*Step).showsPools))
-	return run.view(), run.stepViews(run.Steps, clusters), err
+	if err != nil {
+		return nil, nil, err
+	}
+	steps := run.stepViews(run.Steps, clusters)
+	if run.may(caller, wire.RoleEditor) {
+		err = s.reveal(ctx, steps, func(numbers ...int) (map[int]*machineconfig.Edit, error) {
+			return s.store.StepEdits(ctx, id, numbers...)
+		})
+	}
+	return run.view(), steps, err
+}
+
+// reveal puts the user data back into the steps' changes, for a page that an editor reads.
+func (s *Service) reveal(ctx context.Context, steps []wire.Step, editsOf func(...int) (map[int]*machineconfig.Edit, error)) error {
+	var masked []int
+	for _, step := range steps {
+		if slices.ContainsFunc(step.Changes, func(c wire.Change) bool { return drivers.IsMasked(c.From) || drivers.IsMasked(c.To) }) {
+			masked = append(masked, step.Number)
+		}
+	}
+	edits, err := editsOf(masked...)
+	for _, number := range masked {
+		if step := &steps[number-1]; err == nil {
+			step.Changes = slices.Clone(step.Changes)
+			err = s.configs.RevealEdit(ctx, edits[number], step.Written, step.Changes)
+		}
+	}
+	return err
 }

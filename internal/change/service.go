@@ -32,6 +32,8 @@ func NewService(store Store, configs *machineconfig.Service, surveyor machinecon
 type Options struct {
 	// DryRun stores nothing.
 	DryRun bool
+	// Reveal shows user data in the steps of a dry run, which a page may and a log must not.
+	Reveal bool
 	// Approve makes a proposal its proposer's approval too.
 	Approve bool
 	// Standing is Approve for a caller that sees no plan. It approves only a change that lets no waiting value through.
