@@ -40,12 +40,14 @@ func TestMetricsFollowConfigsRancherAndDeliveries(t *testing.T) {
 				"url": subscriber.URL + "/" + name, "secret": "whsec_" + settings.EncryptionKey, "events": []string{"machineconfig.created"},
 			}).Want(http.StatusOK)
 		}
-		server.Create(droplet("written"))
+		written := server.Use(rancher, server.Create(droplet("written")), "prod", 1)
+		server.Do("POST", "/changes", object{"title": "Label", "select": object{"name": written.Name}, "patch": object{"labels": object{"a": "b"}}}).Want(http.StatusCreated)
 		rancher.SetFault(sandbox.Down)
 		waiting := server.AwaitState(accept(server.Client, "waiting"), wire.StatePending, "server error")
 
 		awaitMetrics(server.Client, "what waits", func(series map[string]float64) bool {
 			for name, want := range map[string]float64{
+				`paddock_pools{health="Unknown"}`: 1, `paddock_staged_changes{state="Proposed"}`: 1,
 				`paddock_leader`: 1, `paddock_database_up`: 1, `paddock_configs{state="Ready"}`: 1, `paddock_configs{state="Pending"}`: 1,
 				`paddock_deliveries{state="delivered"}`: 2, `paddock_deliveries{state="pending"}`: 2,
 				`paddock_rancher_requests_total{method="POST",status="201"}`:                              1,

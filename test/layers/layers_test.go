@@ -65,3 +65,18 @@ func TestTheProviderImportsNothingOfTheServer(t *testing.T) {
 		}
 	}
 }
+
+func TestImportsRunDown(t *testing.T) {
+	entrances, aboveConfigs := []string{"api", "web", "store"}, []string{"internal/change", "internal/fleet", "internal/credential", "internal/webhook"}
+	for name, above := range map[string][]string{
+		"internal/core":   slices.Concat(entrances, aboveConfigs, []string{"machineconfig", "internal/access", "internal/policy"}),
+		"machineconfig":   slices.Concat(entrances, aboveConfigs),
+		"internal/change": entrances,
+	} {
+		for _, own := range imported(t, name) {
+			if slices.Contains(above, own) {
+				t.Errorf("%s imports %s", name, own)
+			}
+		}
+	}
+}
