@@ -160,6 +160,16 @@ func TestAStaleStepIsNotWrittenAndABlockedOneWaits(t *testing.T) {
 	equal(t, "the change once it is skipped", e.command(change, "steps/1/skip").State, wire.ChangeSucceeded)
 }
 
+func TestAValueThatAFrozenSchemaDropsProvesNothing(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", sandbox.Pool{Name: "workers", Machines: 1, FrozenFields: []string{"region", "zone"}})
+	e.cluster("b", "prod", workerPool(2))
+	change := e.ends(e.run(newImage("ami-2", nil)), wire.ChangeSucceeded)
+	steps := e.steps(change)
+	equal(t, "the canary, and the other's warning", []any{steps[0].Config, steps[1].Warnings[len(steps[1].Warnings)-1].Code}, []any{e.configs["b/workers"].ID, wire.CodeFrozenSchema})
+	equal(t, "whether the step says so, and the rolls", []any{strings.Contains(steps[1].Message, "reach no machine"), e.truth("a/workers").Rolls}, []any{true, 0})
+}
+
 func TestNoClockRunsWhileRancherIsAway(t *testing.T) {
 	e := startEstate(t)
 	e.cluster("a", "prod", workerPool(1))
