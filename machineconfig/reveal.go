@@ -61,7 +61,7 @@ func (s *Service) RevealApply(ctx context.Context, caller core.Caller, documents
 		return err
 	}
 	return s.reveal(ctx, caller, planned.Items, func(i int, config *Config, driver *drivers.Driver) error {
-		revealPlan(planned.Items[i].Plan, config, driver, Spec(readDocument(catalog, documents[i]).values).Fields())
+		revealPlan(planned.Items[i].Plan, config, driver, readDocument(catalog, documents[i]).values.Fields())
 		return nil
 	})
 }

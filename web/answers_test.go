@@ -101,7 +101,7 @@ func TestAuditFiltersTakeWhatTheTablePrints(t *testing.T) {
 	w.patch(config, "dryRun=true", `{"digitaloceanConfig": {"accessToken": "wrong"}}`)
 	b := w.admin()
 	b.open("/audit")
-	b.wantText("#results", "ther value tried for a secret", config.CreatedAt.UTC().Format(time.DateTime))
+	b.wantText("#results", "value tried for a secret", config.CreatedAt.UTC().Format(time.DateTime))
 	const cells = `[...document.querySelectorAll("tbody tr")].map((row) => [row.dataset.key, row.querySelector(".what").innerText, row.querySelector(".lead .sub").innerText])`
 	for _, row := range eval[[][3]string](b, cells) {
 		b.open("/audit?" + url.Values{"type": {row[1]}, "name": {row[2]}}.Encode())

@@ -10,10 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/coalesce"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -40,7 +39,7 @@ type Surveyor struct {
 	client *Client
 
 	last    atomic.Pointer[decodedSurvey]
-	flights singleflight.Group
+	flights coalesce.Reads[struct{}]
 	// answeredAt is nil unless the last survey succeeded.
 	answeredAt atomic.Pointer[time.Time]
 }
@@ -103,18 +102,18 @@ func (s *Surveyor) Survey(ctx context.Context) error {
 	if s.client == nil {
 		return core.Errorf(wire.CodeUnavailable, machineconfig.NoRancher)
 	}
-	flight := s.flights.DoChan("", func() (any, error) {
+	flight := s.flights.Join("", func() (none struct{}, _ error) {
 		// The flight is shared, so it must outlive the caller who began it.
 		if err := s.survey(context.WithoutCancel(ctx)); err != nil {
 			s.answeredAt.Store(nil)
-			return nil, err
+			return none, err
 		}
 		s.answeredAt.Store(new(time.Now()))
-		return nil, nil
+		return none, nil
 	})
 	select {
-	case result := <-flight:
-		return result.Err
+	case <-flight.Done:
+		return flight.Err
 	case <-ctx.Done():
 		return core.Errorf(wire.CodeUnavailable, "Rancher is slow to answer.")
 	}
@@ -139,12 +138,8 @@ func (s *Surveyor) Confirm(ctx context.Context, namespaces ...string) (machineco
 	}
 	patience, cancel := context.WithTimeout(ctx, surveyPatience)
 	defer cancel()
-	// The first may be a survey that began before the workspace was made.
-	for tries := 0; tries < 2 && err == nil && slices.ContainsFunc(namespaces, known.Lacks); tries++ {
-		_ = s.Survey(patience) // a failure is stored as Trouble
-		known, err = s.Known(ctx)
-	}
-	return known, err
+	_ = s.Survey(patience) // a failure is stored as Trouble
+	return s.Known(ctx)
 }
 
 func (s *Surveyor) survey(ctx context.Context) error {
