@@ -180,7 +180,7 @@ func (c *caller) remove(r *record) {
 
 func (c *caller) noteRevision(r *record, view *wire.MachineConfig, next revision, allowed bool) {
 	if len(r.revisions) == 0 {
-		r.id = view.ConfigID()
+		r.id, r.acknowledged = view.ConfigID(), time.Now()
 		c.owned = append(c.owned, r)
 		c.ledger.add(r)
 	}
@@ -215,6 +215,7 @@ type call struct {
 // write reports whether the call was acknowledged, and if so decodes the reply. If not, it never will be.
 func (c *caller) write(asked call, into any) bool {
 	key := fmt.Sprint("key-", c.ledger.unique())
+	asked.path += "?" + url.Values{"allowRollout": {fmt.Sprint(asked.allowRollout)}, "wait": {pick(c.dice, []string{"0s", "0s", "0s", "200ms"})}}.Encode()
 	reply, inDoubt := c.insist(asked, key)
 	// An attempt that got no answer may yet be carried out, by a replica that is paused, after a later
 	// one was refused. Using up the key on an empty patch rules that out, or shows that it has happened.
@@ -246,13 +247,12 @@ func codeOf(reply *apptest.Reply) wire.Code {
 
 // insist repeats a call until a replica answers it. The reply is nil if the run has failed.
 func (c *caller) insist(asked call, key string) (reply *apptest.Reply, repeated bool) {
-	query := url.Values{"allowRollout": {fmt.Sprint(asked.allowRollout)}, "wait": {pick(c.dice, []string{"0s", "0s", "0s", "200ms"})}}
 	replica := c.dice.IntN(len(c.replicas))
 	for deadline := time.Now().Add(patience); c.t.Context().Err() == nil; replica++ {
 		client := c.replicas[replica%len(c.replicas)].Client
 		ctx, cancel := context.WithTimeout(c.t.Context(), attemptTimeout)
 		client.T = withContext{c.t, ctx}
-		reply, err := client.Try(asked.method, asked.path+"?"+query.Encode(), asked.body, "Idempotency-Key", key)
+		reply, err := client.Try(asked.method, asked.path, asked.body, "Idempotency-Key", key)
 		cancel()
 		switch {
 		case err != nil:

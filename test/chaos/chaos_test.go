@@ -1,9 +1,9 @@
 //go:build unix
 
-// Package chaos puts two real replicas under mixed load, on PostgreSQL and a real kube-apiserver,
-// breaks one thing after another, and then checks Paddock's promises.
+// Package chaos puts two real replicas on PostgreSQL under mixed load, breaks one thing after another,
+// and then checks Paddock's promises. One test writes configs, and the other follows changes down to machines.
 //
-// PADDOCK_CHAOS_FAULTS sets the number of faults; the default is one of each kind. PADDOCK_CHAOS_SEED
+// PADDOCK_CHAOS_FAULTS sets the number of faults in each; the default is one of each kind. PADDOCK_CHAOS_SEED
 // repeats a run's faults and the dice of its load. It cannot repeat their timing.
 package chaos
 
@@ -11,6 +11,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/sandbox"
+	"github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 	"github.com/paddock/paddock/test/testenv"
@@ -29,7 +31,8 @@ const (
 	ec2Kind = "Amazonec2Config"
 	callers = 4
 	// patience covers a delivery that a crash cut off, which resumes within a minute.
-	patience = 3 * time.Minute
+	patience  = 3 * time.Minute
+	lookAgain = 200 * time.Millisecond
 )
 
 var namespaces = []string{"fleet-default", "team-a"}
@@ -37,6 +40,7 @@ var namespaces = []string{"fleet-default", "team-a"}
 // world is all that a run starts.
 type world struct {
 	t          *testing.T
+	seed       uint64
 	postgres   *testenv.Postgres
 	rancher    *sandbox.Rancher
 	replicas   []*apptest.Process
@@ -46,33 +50,35 @@ type world struct {
 	ledger     *ledger
 	// watchesLag tells the callers when Paddock is easiest to mislead.
 	watchesLag atomic.Bool
-	// timeline says when each fault began, and when all were healed.
+
+	timelineMu sync.Mutex
+	// timeline says when each fault began, when all were healed, and what the crews did.
 	timeline []string
 }
 
-func TestPromisesHoldUnderFaults(t *testing.T) {
-	seed, faults := setting(t, "PADDOCK_CHAOS_SEED", uint64(rand.Uint32())), setting(t, "PADDOCK_CHAOS_FAULTS", uint64(len(faultKinds)))
-	t.Logf("PADDOCK_CHAOS_SEED=%d PADDOCK_CHAOS_FAULTS=%d", seed, faults)
-	dice := func(stream int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(stream))) }
-	w := startWorld(t)
-	t.Cleanup(w.keepEvidence)
-	operator := &caller{world: w, dice: dice(0)}
+func (w *world) dice(stream int) *rand.Rand { return rand.New(rand.NewPCG(w.seed, uint64(stream))) }
+
+// The first streams of dice. Each caller and crew has one of those that follow.
+const (
+	operatorDice = iota
+	outsiderDice
+	faultDice
+	loadDice
+)
+
+func TestConfigsUnderFaults(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, sandboxtest.Real(t), machineconfig.DefaultConsentTTL)
+	operator := &caller{world: w, dice: w.dice(operatorDice)}
 	operator.begin()
 
-	loaded, unload := context.WithCancel(t.Context())
-	var load sync.WaitGroup
-	t.Cleanup(load.Wait)
-	defer unload()
+	outside := w.dice(outsiderDice)
+	loads := []load{{outside, 150 * time.Millisecond, func() { w.outsider.act(outside) }}}
 	for i := range callers {
-		c := &caller{world: w, dice: dice(3 + i)}
-		load.Go(func() { keepDoing(loaded, c.dice, 100*time.Millisecond, c.act) })
+		c := &caller{world: w, dice: w.dice(loadDice + i)}
+		loads = append(loads, load{c.dice, 100 * time.Millisecond, c.act})
 	}
-	outside := dice(1)
-	load.Go(func() { keepDoing(loaded, outside, 150*time.Millisecond, func() { w.outsider.act(outside) }) })
-
-	w.inflict(dice(2), int(faults))
-	unload()
-	load.Wait()
+	w.endure(faultKinds, loads)
 
 	w.checkSettled(operator)
 	w.checkHistory()
@@ -82,6 +88,60 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 	w.checkLogs()
 	t.Logf("callers: %s", &w.ledger.tally)
 	t.Logf("outside: %s", &w.outsider.tally)
+}
+
+// A restore loses what was acknowledged since its backup, so it belongs to this test, whose judge keeps no
+// ledger of configs. Its Rancher has the in-memory engine, since machines cause many times the writes.
+func TestChangesUnderFaults(t *testing.T) {
+	t.Parallel()
+	w := startWorld(t, startCloud(t), shortConsent)
+	var all []*crew
+	var loads []load
+	for i := range crews {
+		c := newCrew(w, i)
+		all, loads = append(all, c), append(loads, load{c.dice, 50 * time.Millisecond, c.act})
+	}
+	outside := w.dice(outsiderDice)
+	loads = append(loads, load{outside, 300 * time.Millisecond, func() { w.meddle(pick(outside, pick(outside, all).clusters)) }})
+	w.endure(append(slices.Clone(faultKinds), restoreFault), loads)
+
+	var finishing sync.WaitGroup
+	for _, c := range all {
+		finishing.Go(c.finish)
+	}
+	finishing.Wait()
+	w.checkDeliveries()
+	w.checkQuiet()
+	w.checkApprovals(all)
+	w.checkLogs()
+	t.Logf("crews: %s", &w.ledger.tally)
+}
+
+// load is something that is done over and over, with a random pause of the given mean.
+type load struct {
+	dice *rand.Rand
+	mean time.Duration
+	act  func()
+}
+
+// endure inflicts the faults while the loads go on.
+func (w *world) endure(kinds []faultKind, loads []load) {
+	faults := setting(w.t, "PADDOCK_CHAOS_FAULTS", uint64(len(kinds)))
+	w.t.Logf("PADDOCK_CHAOS_SEED=%d PADDOCK_CHAOS_FAULTS=%d", w.seed, faults)
+	loaded, unload := context.WithCancel(w.t.Context())
+	defer unload()
+	var running sync.WaitGroup
+	w.t.Cleanup(running.Wait)
+	for _, l := range loads {
+		running.Go(func() {
+			for ; loaded.Err() == nil; time.Sleep(between(l.dice, 0, 2*l.mean)) {
+				l.act()
+			}
+		})
+	}
+	w.inflict(w.dice(faultDice), kinds, int(faults))
+	unload()
+	running.Wait()
 }
 
 func setting(t *testing.T, name string, standard uint64) uint64 {
@@ -96,27 +156,23 @@ func setting(t *testing.T, name string, standard uint64) uint64 {
 	return value
 }
 
-func startWorld(t *testing.T) *world {
-	w := &world{t: t, postgres: testenv.StartPostgres(t, true), rancher: sandboxtest.Real(t), subscriber: startSubscriber(t), ledger: &ledger{}}
+func startWorld(t *testing.T, rancher *sandbox.Rancher, consentTTL time.Duration) *world {
+	w := &world{
+		t: t, seed: setting(t, "PADDOCK_CHAOS_SEED", uint64(rand.Uint32())),
+		postgres: testenv.StartPostgres(t, true), rancher: rancher, subscriber: startSubscriber(t), ledger: &ledger{},
+	}
 	w.witness = newWitness(t, w.rancher)
 	w.outsider = &outsider{world: w}
 	settings := apptest.Settings(t, w.postgres.URL, w.rancher)
-	settings.WebhookAllowedNetworks = "127.0.0.1/32"
+	settings.WebhookAllowedNetworks, settings.ConsentTTL = "127.0.0.1/32", consentTTL
 	for _, name := range []string{"first", "second"} {
 		settings.RancherToken = "replica:" + name
 		w.replicas = append(w.replicas, apptest.StartProcess(t, settings))
 	}
-	w.replicas[0].Do("PUT", "/subscriptions/all", sandbox.Object{"url": w.subscriber.url, "secret": signingSecret}).Want(200)
+	t.Cleanup(w.keepEvidence)
+	w.replicas[0].Do("PUT", "/subscriptions/all", sandbox.Object{"url": w.subscriber.url, "secret": signingSecret, "events": []string{"*"}}).Want(200)
 	w.awaitLeader()
 	return w
-}
-
-// keepDoing pauses for a random time, with the given mean, between acts.
-func keepDoing(ctx context.Context, dice *rand.Rand, mean time.Duration, act func()) {
-	for ctx.Err() == nil {
-		act()
-		time.Sleep(between(dice, 0, 2*mean))
-	}
 }
 
 func between(dice *rand.Rand, least, most time.Duration) time.Duration {

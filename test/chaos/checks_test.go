@@ -32,8 +32,8 @@ func (w *world) fail(check string, faults []string) {
 func (w *world) await(check string, find func() []string) {
 	w.t.Helper()
 	faults := find()
-	for deadline := time.Now().Add(patience); len(faults) > 0 && time.Now().Before(deadline); faults = find() {
-		time.Sleep(500 * time.Millisecond)
+	for deadline := time.Now().Add(patience); len(faults) > 0 && time.Now().Before(deadline) && w.t.Context().Err() == nil; faults = find() {
+		time.Sleep(lookAgain)
 	}
 	w.fail(check, faults)
 }

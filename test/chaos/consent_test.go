@@ -21,6 +21,9 @@ import (
 // write that rests on it, pauses and stalls aside.
 const readToWrite = 2 * time.Second
 
+// newNameAge is how long Paddock may rely on a random name being unknown to any pool.
+const newNameAge = 10 * time.Second
+
 // checkConsent judges every write that Rancher carried out, by the pools that really used the config
 // and the plans that callers were shown. It takes nothing from Paddock's own records.
 func (w *world) checkConsent() {
@@ -86,15 +89,35 @@ func (j *judge) judge(next write) (verdict, fault string) {
 		return "labels only", ""
 	case len(users) == 0:
 		return "changes while unused", ""
+	case j.asJustAccepted(next):
+		return "creations as just accepted", ""
 	case j.spend(next, changes, users):
 		return "changes in use with consent", ""
 	}
 	return "wrong", fmt.Sprintf("set %v without consent while %v used it", changes, users)
 }
 
+// asJustAccepted reports whether a write first makes a config, at once and with the values that it was
+// accepted with. Whoever has since put its name in a pool has asked for just that.
+func (j *judge) asJustAccepted(next write) bool {
+	accepted := j.record.at(1)
+	delete(accepted, stampLabel)
+	return j.last == nil && next.fields.includes(accepted) && j.witness.inTime(next.began, j.record.acknowledged.Add(newNameAge))
+}
+
+// inTime reports whether a write that began at one time can have been decided on by another.
+func (w *witness) inTime(began, deadline time.Time) bool {
+	for _, frozen := range w.freezes {
+		if frozen.began.Before(deadline.Add(readToWrite)) && frozen.ended.After(deadline) {
+			deadline = frozen.ended
+		}
+	}
+	return began.Before(deadline.Add(readToWrite))
+}
+
 func difference(before, after values) values {
 	changes := values{}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+	for _, name := range keysOf(before, after) {
 		if before[name] != after[name] {
 			changes[name] = after[name]
 		}

@@ -12,6 +12,8 @@ import (
 )
 
 func (w *world) mark(what string) {
+	w.timelineMu.Lock()
+	defer w.timelineMu.Unlock()
 	w.timeline = append(w.timeline, time.Now().Format(time.StampMilli)+" "+what)
 }
 
@@ -50,6 +52,9 @@ func (w *world) keepEvidence() {
 			note(done.began, "%s %s by %q took %s: version %d, ami %s, rootSize %s, %s %s", id, done.method, done.replica,
 				done.ended.Sub(done.began), done.version, done.fields["ami"], done.fields["rootSize"], strayField, done.fields[strayField])
 		}
+	}
+	for _, edit := range w.witness.edits {
+		note(edit.began, "%s edited: %v", edit.cluster, edit.differences())
 	}
 	for _, read := range w.witness.reads {
 		note(read.began, "clusters of %s read by %q", read.namespace, read.replica)

@@ -33,39 +33,66 @@ const (
 type faultKind struct {
 	name   string
 	target target
-	// least is how long it lasts at the least.
-	least time.Duration
-	begin func(w *world, dice *rand.Rand) (heal func())
+	pace   pace
+	begin  func(w *world, dice *rand.Rand) (heal func())
 }
 
-// pastTheLease is long enough for the other replica to take over and do some work.
-const pastTheLease = 8 * time.Second
+// pace says how long a fault takes.
+type pace struct {
+	// least is how long it lasts at the least.
+	least time.Duration
+	// slow means that a lease has to run out, so that a long run deals it less often.
+	slow bool
+}
+
+var (
+	brief    = pace{}
+	takeover = pace{slow: true}
+	// pastTheLease is long enough for the other replica to take over and do some work.
+	pastTheLease = pace{8 * time.Second, true}
+)
+
+// restoreFault goes back to a backup that is some seconds old. Nobody tells Paddock.
+var restoreFault = faultKind{"restore a backup", theDatabase, pace{2 * time.Second, true}, func(w *world, _ *rand.Rand) func() {
+	restore := testenv.Dump(w.t, w.postgres.URL)
+	return func() {
+		for _, replica := range w.replicas {
+			replica.Kill()
+		}
+		restore(w.postgres.URL, "--clean", "--single-transaction")
+		w.witness.noteRestore()
+		w.mark("restored")
+		for _, replica := range w.replicas {
+			replica.Restart()
+		}
+	}
+}}
 
 var faultKinds = []faultKind{
-	{"kill the leader", aReplica, 0, onReplica(true, kill)},
-	{"kill the follower", aReplica, 0, onReplica(false, kill)},
-	{"terminate the leader", aReplica, 0, onReplica(true, terminate)},
-	{"pause the leader", aReplica, 0, onReplica(true, pause)},
+	{"kill the leader", aReplica, takeover, onReplica(true, kill)},
+	{"kill the follower", aReplica, brief, onReplica(false, kill)},
+	{"terminate the leader", aReplica, brief, onReplica(true, terminate)},
+	{"pause the leader", aReplica, brief, onReplica(true, pause)},
 	{"pause the leader past its lease", aReplica, pastTheLease, onReplica(true, pause)},
-	{"pause the follower", aReplica, 0, onReplica(false, pause)},
-	{"restart PostgreSQL", theDatabase, 0, func(w *world, _ *rand.Rand) func() { w.postgres.Stop(); return w.postgres.Start }},
-	{"crash PostgreSQL", theDatabase, 0, func(w *world, _ *rand.Rand) func() { w.postgres.Crash(); return w.postgres.Start }},
-	{"Rancher fails", rancherItself, 0, misbehave(sandbox.Down, sandbox.ServerError)},
-	{"Rancher refuses", rancherItself, 0, misbehave(sandbox.Unauthorized, sandbox.Forbidden, sandbox.PageNotFound)},
-	{"Rancher throttles", rancherItself, 0, misbehave(sandbox.Throttle)},
-	{"Rancher stalls", rancherItself, 0, func(w *world, dice *rand.Rand) func() {
+	{"pause the follower", aReplica, brief, onReplica(false, pause)},
+	{"restart PostgreSQL", theDatabase, brief, func(w *world, _ *rand.Rand) func() { w.postgres.Stop(); return w.postgres.Start }},
+	{"crash PostgreSQL", theDatabase, brief, func(w *world, _ *rand.Rand) func() { w.postgres.Crash(); return w.postgres.Start }},
+	{"Rancher fails", rancherItself, brief, misbehave(sandbox.Down, sandbox.ServerError)},
+	{"Rancher refuses", rancherItself, brief, misbehave(sandbox.Unauthorized, sandbox.Forbidden, sandbox.PageNotFound)},
+	{"Rancher throttles", rancherItself, brief, misbehave(sandbox.Throttle)},
+	{"Rancher stalls", rancherItself, brief, func(w *world, dice *rand.Rand) func() {
 		thaw, heal := w.witness.freeze(), misbehave(sandbox.Stall)(w, dice)
 		return func() { heal(); thaw() }
 	}},
-	{"Rancher loses replies", rancherItself, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.loseReplies) }},
-	{"Rancher hangs up after writes", rancherItself, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.hangUp) }},
-	{"watches are cut", theWatches, 0, func(w *world, _ *rand.Rand) func() { w.rancher.CutWatches(); return w.rancher.CutWatches }},
-	{"watches lag", theWatches, 0, lag},
-	{"watches lag and expire", theWatches, 0, func(w *world, dice *rand.Rand) func() {
+	{"Rancher loses replies", rancherItself, brief, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.loseReplies) }},
+	{"Rancher hangs up after writes", rancherItself, brief, func(w *world, _ *rand.Rand) func() { return raise(&w.witness.hangUp) }},
+	{"watches are cut", theWatches, brief, func(w *world, _ *rand.Rand) func() { w.rancher.CutWatches(); return w.rancher.CutWatches }},
+	{"watches lag", theWatches, brief, lag},
+	{"watches lag and expire", theWatches, brief, func(w *world, dice *rand.Rand) func() {
 		release := lag(w, dice)
 		return func() { w.expireWatches(); release() }
 	}},
-	{"the subscriber fails", theSubscriber, 0, func(w *world, _ *rand.Rand) func() { return raise(&w.subscriber.failing) }},
+	{"the subscriber fails", theSubscriber, brief, func(w *world, _ *rand.Rand) func() { return raise(&w.subscriber.failing) }},
 }
 
 func kill(_ *world, replica *apptest.Process) func() { replica.Kill(); return replica.Restart }
@@ -112,8 +139,15 @@ func (w *world) expireWatches() {
 	}
 }
 
-// inflict deals the faults from a deck that holds each kind once, and ends with all of them healed.
-func (w *world) inflict(dice *rand.Rand, count int) {
+// shuffled gives a deck that holds each kind once. Only the first of every four has the slow kinds.
+func shuffled(dice *rand.Rand, kinds []faultKind, decksSoFar int) []faultKind {
+	deck := slices.DeleteFunc(slices.Clone(kinds), func(kind faultKind) bool { return kind.pace.slow && decksSoFar%4 != 0 })
+	dice.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	return deck
+}
+
+// inflict deals the faults, and ends with all of them healed.
+func (w *world) inflict(dice *rand.Rand, kinds []faultKind, count int) {
 	var open [targets]func()
 	healAll := func() {
 		for at, heal := range open {
@@ -128,21 +162,22 @@ func (w *world) inflict(dice *rand.Rand, count int) {
 	}
 
 	var dealt tally
-	var deck []int
+	var deck []faultKind
+	for decks := 0; len(deck) < count; decks++ {
+		deck = append(deck, shuffled(dice, kinds, decks)...)
+	}
 	began := time.Now()
-	for range count {
-		if len(deck) == 0 {
-			deck = dice.Perm(len(faultKinds))
+	for _, kind := range deck[:count] {
+		if w.t.Failed() {
+			break
 		}
-		kind := faultKinds[deck[0]]
-		deck = deck[1:]
 		if overlaps := dice.IntN(3) == 0; !overlaps || open[kind.target] != nil {
 			healAll()
 		}
 		dealt.add(kind.name)
 		w.mark("fault: " + kind.name)
 		open[kind.target] = kind.begin(w, dice)
-		time.Sleep(kind.least + between(dice, 300*time.Millisecond, 1200*time.Millisecond))
+		time.Sleep(kind.pace.least + between(dice, 200*time.Millisecond, 900*time.Millisecond))
 	}
 	healAll()
 	w.t.Logf("%d faults in %s: %s", count, time.Since(began).Round(time.Second), &dealt)

@@ -24,6 +24,7 @@ type values map[string]string
 type record struct {
 	id           wire.ID
 	generateName string
+	acknowledged time.Time
 	// revisions holds what each generation changed, oldest first.
 	revisions []revision
 	consents  []consent

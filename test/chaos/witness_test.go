@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,13 +32,16 @@ type witness struct {
 
 	mu      sync.Mutex
 	writes  map[wire.ID][]write
+	edits   []clusterEdit
 	reads   []read
 	freezes []span
+	// restores are moments between the end of the replicas and their start on a restored database.
+	restores []time.Time
 }
 
 type span struct{ began, ended time.Time }
 
-// read is a list of a namespace's clusters that was answered.
+// read is one of a namespace's clusters that was answered.
 type read struct {
 	span
 	replica, namespace string
@@ -66,28 +70,30 @@ func (w *witness) intercept(out http.ResponseWriter, r *http.Request, next http.
 	_, rest, _ := strings.Cut(r.URL.Path, "/namespaces/")
 	namespace, rest, _ := strings.Cut(rest, "/")
 	resource, name, _ := strings.Cut(rest, "/")
-	isWrite := r.Method != http.MethodGet && resource == "amazonec2configs"
+	isWrite := r.Method != http.MethodGet && !r.URL.Query().Has("dryRun") && (resource == "amazonec2configs" || resource == "clusters")
 	if !isWrite && (resource != "clusters" || r.URL.Query().Has("watch")) {
 		next.ServeHTTP(out, r)
 		return
 	}
 
 	began, reply := time.Now(), httptest.NewRecorder()
+	var before sandbox.Object
+	if isWrite && resource == "clusters" {
+		// Paddock has read the cluster earlier still, and its edit is guarded by that version.
+		before, _ = w.rancher.GetCluster(namespace, name) // if it is missing, the edit fails too
+	}
 	next.ServeHTTP(reply, r)
-	took, done := span{began, time.Now()}, reply.Code < http.StatusMultipleChoices
-	if done && isWrite {
-		var object sandbox.Object
-		if r.Method != http.MethodDelete {
-			if err := json.Unmarshal(reply.Body.Bytes(), &object); err != nil {
-				w.t.Errorf("the reply to %s %s: %v", r.Method, r.URL.Path, err)
-			}
-			name = idOf(object).Name
-		}
-		w.note(wire.ID{Namespace: namespace, Name: name}, write{span: took, replica: replica, method: r.Method}, object)
-	} else if done {
-		w.mu.Lock()
-		w.reads = append(w.reads, read{took, replica, namespace})
-		w.mu.Unlock()
+	switch took := (span{began, time.Now()}); {
+	case reply.Code >= http.StatusMultipleChoices:
+	case !isWrite:
+		w.locked(func() { w.reads = append(w.reads, read{took, replica, namespace}) })
+	case r.Method == http.MethodDelete:
+		w.note(wire.ID{Namespace: namespace, Name: name}, write{span: took, replica: replica, method: r.Method}, nil)
+	case resource == "clusters":
+		w.locked(func() { w.edits = append(w.edits, clusterEdit{took, name, before, w.objectIn(reply)}) })
+	default:
+		object := w.objectIn(reply)
+		w.note(idOf(object), write{span: took, replica: replica, method: r.Method}, object)
 	}
 
 	switch {
@@ -102,22 +108,37 @@ func (w *witness) intercept(out http.ResponseWriter, r *http.Request, next http.
 	}
 }
 
+func (w *witness) objectIn(reply *httptest.ResponseRecorder) (object sandbox.Object) {
+	if err := json.Unmarshal(reply.Body.Bytes(), &object); err != nil {
+		w.t.Errorf("Rancher's reply to a write: %v", err)
+	}
+	return object
+}
+
+func (w *witness) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	do()
+}
+
 func (w *witness) note(id wire.ID, done write, object sandbox.Object) {
 	done.version, _ = strconv.ParseInt((&unstructured.Unstructured{Object: object}).GetResourceVersion(), 10, 64)
 	done.fields = fieldsOf(object)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.writes[id] = append(w.writes[id], done)
+	w.locked(func() { w.writes[id] = append(w.writes[id], done) })
 }
 
 // freeze notes a span in which a replica may be stuck between a read and the write that rests on it.
 func (w *witness) freeze() (thaw func()) {
 	began := time.Now()
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.freezes = append(w.freezes, span{began, time.Now()})
-	}
+	return func() { w.locked(func() { w.freezes = append(w.freezes, span{began, time.Now()}) }) }
+}
+
+func (w *witness) noteRestore() { w.locked(func() { w.restores = append(w.restores, time.Now()) }) }
+
+// era counts the restores before a time.
+func (w *witness) era(at time.Time) (restores int) {
+	w.locked(func() { restores, _ = slices.BinarySearchFunc(w.restores, at, time.Time.Compare) })
+	return restores
 }
 
 func idOf(object sandbox.Object) wire.ID {
