@@ -24,3 +24,14 @@ func (s *Store) ResealConfigsAround(ctx context.Context, between func()) error {
 	between()
 	return s.reseal(ctx, configs, rows)
 }
+
+// StallSharedRead makes the read of the resources' version that requests share hang, as on a dead connection.
+func (s *Store) StallSharedRead(until context.Context) {
+	began := make(chan struct{})
+	s.cache.versions.Join("", func() (int64, error) {
+		close(began)
+		<-until.Done()
+		return 0, until.Err()
+	})
+	<-began
+}

@@ -211,3 +211,16 @@ func TestPruningDeletesOnlyWhatHasExpired(t *testing.T) {
 		equal(t, "the sequence once all events are gone", must(s.Events(t.Context(), allEvents))[0].Sequence, old+2)
 	})
 }
+
+func TestOneStalledReadDoesNotStallEveryRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, d database) {
+		s := d.open()
+		s.StallSharedRead(t.Context())
+		check(t, core.Commit(t.Context(), s, core.Resource{Kind: "token", Name: "new", Body: []byte("{}")}))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if resources, err := s.Resources(ctx); err != nil || len(resources.Of("token")) != 1 {
+			t.Errorf("the read gave %v, %v", resources, err)
+		}
+	})
+}

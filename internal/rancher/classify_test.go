@@ -65,6 +65,14 @@ func TestEachReplyHasItsReasonAndIsSentOnce(t *testing.T) {
 	}
 }
 
+func TestADeletionMayBeAnsweredWithNothing(t *testing.T) {
+	for _, code := range []int{http.StatusOK, http.StatusNoContent} {
+		if err := scripted(t, page(code, jsonType, "")).Delete(t.Context(), ocean, liveConfig()); err != nil {
+			t.Errorf("after an empty %d: %v", code, err)
+		}
+	}
+}
+
 func TestAPageIsNotASuccessfulDelete(t *testing.T) {
 	client := scripted(t, page(200, "text/html", "<h1>Sign in</h1>"))
 	wantReason(t, client.Delete(t.Context(), ocean, liveConfig()), Unreachable)
