@@ -21,6 +21,8 @@ type Config struct {
 	Driver       string    `json:"driver"`
 	CreatedAt    time.Time `json:"createdAt"`
 	UpdatedAt    time.Time `json:"updatedAt"`
+	// NameDrawn means that nobody knew the name before CreatedAt, when it was drawn at random.
+	NameDrawn bool `json:"nameDrawn,omitempty"`
 
 	// Generation counts the revisions of Spec.
 	Generation int64             `json:"generation"`

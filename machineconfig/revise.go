@@ -48,7 +48,7 @@ func (w *writing) create(req *request, name string, pools []Pool) error {
 	}
 	config := w.newConfig(id, req.generateName.text, d)
 	config.Preset, config.Managers = preset, takeOver(d, w.manager())
-	config.Observed = Observed{Pools: pools}
+	config.Observed, config.NameDrawn = Observed{Pools: pools}, name == "" && w.staging == nil
 	return w.revise(d, config, "create")
 }
 

@@ -129,7 +129,7 @@ func TestAPausedLeaderWritesNothingWhenItWakes(t *testing.T) {
 	follower.Create(droplet("first"))
 	// It is stopped at its last read before a create, which no resourceVersion could make Rancher refuse.
 	awaitArrival, release := holdFirst(t, rancher, func(r *http.Request) bool {
-		return strings.HasSuffix(r.URL.Path, "/clusters") && !r.URL.Query().Has("watch")
+		return strings.HasSuffix(r.URL.Path, "/namespaces/"+wire.DefaultNamespace)
 	})
 	config := accept(follower.Client, "second")
 	awaitArrival()

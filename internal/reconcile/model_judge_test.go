@@ -108,7 +108,7 @@ func (m *model) judge(changed drivers.Values, creating bool) {
 	r := m.rancher
 	m.note("  wrote %v, creating=%v, pools %v", changed, creating, r.clusters)
 	for name, value := range changed {
-		covered := len(r.reached()) == 0
+		covered := len(r.reached()) == 0 || creating && m.asJustAccepted(name, value)
 		for _, g := range m.grants {
 			if allowed, listed := g.values[name]; listed && allowed.Equivalent(value) {
 				covered = covered || g.stands(r.reached(), m.db.Now())
@@ -123,4 +123,11 @@ func (m *model) judge(changed drivers.Values, creating bool) {
 	if len(changed) > 0 && len(r.clusters) > 0 {
 		m.guardedWrites++
 	}
+}
+
+// asJustAccepted reports whether a field first reaches Rancher at once, with the value that the config was
+// accepted with. Whoever has since put its name in a pool has asked for just that.
+func (m *model) asJustAccepted(name string, value drivers.Value) bool {
+	accepted := drivers.Values{"size": drivers.Text("a")}
+	return len(m.rancher.held[name]) == 1 && m.db.Now().Equal(m.began) && mc.Stored(m.driver, name, accepted[name]).Equivalent(value)
 }

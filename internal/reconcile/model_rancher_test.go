@@ -180,6 +180,10 @@ func (r *modelRancher) UsageBy(ctx context.Context, cluster wire.ID) (mc.Usage, 
 	return usage, err
 }
 
+func (r *modelRancher) NamespaceUID(context.Context, string) (string, error) {
+	return "namespace-uid", r.around(func() error { return nil })
+}
+
 // render lets the first cluster that names the object take it, as Rancher does before it makes any machine.
 func (r *modelRancher) render() {
 	if pools := r.pools(); r.object != nil && r.object.OwnerCluster().Name == "" && len(pools) > 0 {

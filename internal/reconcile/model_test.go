@@ -119,6 +119,7 @@ type model struct {
 	driver  *drivers.Driver
 	decide  func(*mc.Config, world) step
 	rancher *modelRancher
+	began   time.Time
 
 	cache        *objectCache
 	watchedPools []mc.Pool
@@ -142,6 +143,7 @@ func newModel(t *testing.T, db *modelStore, seed int, decide func(*mc.Config, wo
 	if err != nil {
 		t.Fatal(err)
 	}
+	m.began = view.CreatedAt
 	m.rancher = &modelRancher{
 		id: view.ConfigID(), clusters: map[string]mc.Pool{}, defaults: m.driver.Effective(nil), held: map[string][]drivers.Value{}, around: m.around, judge: m.judge,
 	}
@@ -338,7 +340,7 @@ func (m *model) pass() {
 	p := &pass{
 		remote: m.rancher, cache: m.cache, decide: m.decide, now: m.db.Now, config: stored.Clone(),
 		mayWrite: func(ctx context.Context) error { return unchanged(ctx, m.db, stored) },
-		world:    world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools},
+		world:    world{installation: m.db.Installation(), driver: m.driver, pools: m.watchedPools, poolsWatched: true},
 	}
 	err := p.run(m.t.Context())
 	if errors.Is(err, errCrash) {

@@ -20,8 +20,9 @@ type world struct {
 	// last is how that object ended, if the watch saw it go.
 	last  *machineconfig.Object
 	pools []machineconfig.Pool
-	// verified means that pools was read from Rancher itself for the next write, as was
-	// namespaceUID if that write needs it.
+	// poolsWatched means that the watch of the clusters is working.
+	poolsWatched bool
+	// verified means that pools is known to hold for the next write, as does namespaceUID if that write needs it.
 	verified     bool
 	namespaceUID string
 	// resting holds back a repair or a restore, so that a fight with another tool cannot spin.

@@ -21,6 +21,7 @@ type remote interface {
 	// Verify gives answers that Rancher made after it was called. The UID is empty unless asked for.
 	Verify(ctx context.Context, namespace string, withUID bool) (usage machineconfig.Usage, namespaceUID string, err error)
 	UsageBy(ctx context.Context, cluster wire.ID) (machineconfig.Usage, error)
+	NamespaceUID(ctx context.Context, namespace string) (string, error)
 }
 
 // maxSteps ends a pass whose object keeps changing under it.

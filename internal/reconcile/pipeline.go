@@ -179,7 +179,7 @@ func (r *runner) attempt(ctx context.Context, p *pass) (ran bool, trouble error)
 	objects, clusters := r.watches.of(id.Namespace, driver)
 	p.cache = objects.cache
 	if pools, followed := clusters.pools(machineconfig.Ref{Kind: driver.Kind, Name: id.Name}); followed {
-		p.world.pools = pools
+		p.world.pools, p.world.poolsWatched = pools, true
 	}
 	if listed, err := objects.state(); !listed {
 		_, last := p.cache.get(id.Name)
