@@ -12,20 +12,14 @@ import (
 
 const accessTag = "Access"
 
-type whoami struct {
-	Name   string       `json:"name" doc:"The actor in the audit log."`
-	ID     string       `json:"id" doc:"For a token, its id."`
-	Grants []wire.Grant `json:"grants"`
-}
-
 type tokenList struct {
-	Items []access.Token `json:"items"`
+	Items []wire.Token `json:"items"`
 }
 
 type tokenReply struct {
 	Status   int
 	Location string `header:"Location"`
-	Body     access.Token
+	Body     wire.Token
 }
 
 // TokenPath names a token.
@@ -37,8 +31,8 @@ type TokenPath struct {
 func AccessRoutes(service *access.Service) Routes {
 	return func(s *server) {
 		route(s, accessOperation(http.MethodGet, "/whoami", "whoami", "Read your own name and grants"),
-			func(_ context.Context, x *exchange, _ *struct{}) (*reply[whoami], error) {
-				return replyWith(whoami{x.caller.Name, x.caller.ID, x.caller.Grants}, nil)
+			func(_ context.Context, x *exchange, _ *struct{}) (*reply[wire.Whoami], error) {
+				return replyWith(wire.Whoami{Name: x.caller.Name, ID: x.caller.ID, Grants: x.caller.Grants}, nil)
 			})
 		s.tokenRoutes(service.Tokens)
 		collectionRoutes(s, "/binding-rules", "BindingRule", accessTag, service.Rules)
@@ -51,7 +45,7 @@ func accessOperation(method, path, id, summary string) huma.Operation {
 
 func (s *server) tokenRoutes(tokens *access.Tokens) {
 	create := accessOperation(http.MethodPost, "/tokens", "createToken", "Make a token, and show its secret this once")
-	create.DefaultStatus, create.RequestBody = http.StatusCreated, bodyFor[access.TokenRequest](s)
+	create.DefaultStatus, create.RequestBody = http.StatusCreated, bodyFor[wire.TokenRequest](s)
 	create.Responses = map[string]*huma.Response{"200": {
 		Description: "A dry run, which gives no id or secret", Content: map[string]*huma.MediaType{"application/json": {Schema: schemaRef("Token")}},
 	}}
@@ -59,7 +53,7 @@ func (s *server) tokenRoutes(tokens *access.Tokens) {
 		if err := tokens.MayManage(x.caller); err != nil {
 			return nil, err
 		}
-		request, err := bodyAs[access.TokenRequest](x)
+		request, err := bodyAs[wire.TokenRequest](x)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +69,7 @@ func (s *server) tokenRoutes(tokens *access.Tokens) {
 			return replyWith(tokenList{items}, err)
 		})
 	route(s, accessOperation(http.MethodGet, "/tokens/{id}", "getToken", "Read a token"),
-		func(ctx context.Context, x *exchange, in *TokenPath) (*reply[access.Token], error) {
+		func(ctx context.Context, x *exchange, in *TokenPath) (*reply[wire.Token], error) {
 			return replyWith(tokens.Get(ctx, x.caller, in.ID))
 		})
 	route(s, accessOperation(http.MethodDelete, "/tokens/{id}", "revokeToken", "Revoke a token"), func(ctx context.Context, x *exchange, in *struct {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/policy"
@@ -34,7 +35,7 @@ func policyRoutes(s *server, book *policy.Book) {
 	route(s, try, func(ctx context.Context, x *exchange, in *struct {
 		NamePath
 		Limit int `query:"limit" minimum:"0" doc:"The most violations to list. The default is all."`
-	}) (*reply[*policy.Trial], error) {
+	}) (*reply[*wire.Trial], error) {
 		if err := policy.MayTry(x.caller); err != nil {
 			return nil, err
 		}

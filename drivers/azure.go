@@ -1,6 +1,10 @@
 package drivers
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/paddock/paddock/client/wire"
+)
 
 func azure() *Driver {
 	noZone, public := isUnset("availabilityZone"), isUnset("noPublicIp")
@@ -35,7 +39,7 @@ func azure() *Driver {
 				flag("usePrivateIp", "Connect by private address", "Reaches VMs at their private address, even if they have a public one."),
 				flag("usePublicIpStandardSku", "Standard public address", "Uses the Standard SKU for public addresses, in place of the retired Basic. Needs staticPublicIp.").rancher("enablePublicIpStandardSku"),
 				flag("staticPublicIp", "Static public address", "Keeps a VM's public address when it is stopped.").when(public),
-				text("dns", "DNS label", "A DNS label for the public address. Fit only for a pool of one.").when(public).checked(azureDNSLabel).checked(caution(CodeSharedValue, sameForEveryMachine)),
+				text("dns", "DNS label", "A DNS label for the public address. Fit only for a pool of one.").when(public).checked(azureDNSLabel).checked(caution(wire.CodeSharedValue, sameForEveryMachine)),
 				text("privateIpAddress", "Private address", "A fixed private IP address. Fit only for a pool of one.").checked(azurePrivateAddress),
 			),
 			group("Machine",

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 var (
@@ -29,67 +31,67 @@ func azureRules(c *checker) {
 	c.needs("availabilityZone", "managedDisks")
 	c.needs("availabilityZone", "usePublicIpStandardSku")
 	if !c.has("noPublicIp") && c.has("usePublicIpStandardSku") && !c.has("staticPublicIp") {
-		c.field("usePublicIpStandardSku").fault(CodeNeedsField, "needs staticPublicIp, as Azure has no dynamic Standard address: set staticPublicIp too, or noPublicIp")
+		c.field("usePublicIpStandardSku").fault(wire.CodeNeedsField, "needs staticPublicIp, as Azure has no dynamic Standard address: set staticPublicIp too, or noPublicIp")
 	}
 	azureRetirements(c)
 	if c.has("privateAddressOnly") {
-		c.field("privateAddressOnly").fault(CodeUnsupported, "does not exist in Rancher, so the VMs would get public addresses: set noPublicIp instead")
+		c.field("privateAddressOnly").fault(wire.CodeUnsupported, "does not exist in Rancher, so the VMs would get public addresses: set noPublicIp instead")
 	}
 	if strings.EqualFold(c.text("environment"), "AzureStackCloud") {
-		c.field("environment").warn(CodeDoubtful, "asks for Azure Stack, which needs an environment file that Rancher's provisioning pod lacks: mount one, or choose another cloud")
+		c.field("environment").warn(wire.CodeDoubtful, "asks for Azure Stack, which needs an environment file that Rancher's provisioning pod lacks: mount one, or choose another cloud")
 	}
 }
 
 func azureZone(s subject, zone string) {
 	if n, err := strconv.Atoi(zone); err != nil || n == 0 {
-		s.fault(CodeInvalidValue, "must be the number of one zone, such as 1, not %s", s.quote(zone))
+		s.fault(wire.CodeInvalidValue, "must be the number of one zone, such as 1, not %s", s.quote(zone))
 	} else if n > 3 {
-		s.warn(CodeDoubtful, "is above 3, and few locations have more zones than that: check it")
+		s.warn(wire.CodeDoubtful, "is above 3, and few locations have more zones than that: check it")
 	}
 }
 
 func azureImage(s subject, image string) {
 	if strings.Count(image, ":") != 3 && !strings.Contains(strings.ToLower(image), "/images/") {
-		s.fault(CodeInvalidValue, "must be publisher:offer:sku:version, or a resource id that contains /images/, not %s", s.quote(image))
+		s.fault(wire.CodeInvalidValue, "must be publisher:offer:sku:version, or a resource id that contains /images/, not %s", s.quote(image))
 	}
 }
 
 func azurePlan(s subject, plan string) {
 	if strings.Count(plan, ":") != 2 {
-		s.fault(CodeInvalidValue, "must be publisher:product:plan, not %s", s.quote(plan))
+		s.fault(wire.CodeInvalidValue, "must be publisher:product:plan, not %s", s.quote(plan))
 	}
 }
 
 func azureSecurityGroup(s subject, nsg string) {
 	if strings.Contains(nsg, "/") && !azureResourceID.MatchString(nsg) {
-		s.fault(CodeInvalidValue, "must be a bare name, or a whole resource id: /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/networkSecurityGroups/NAME")
+		s.fault(wire.CodeInvalidValue, "must be a bare name, or a whole resource id: /subscriptions/ID/resourceGroups/GROUP/providers/Microsoft.Network/networkSecurityGroups/NAME")
 	}
 }
 
 func azureOpenPort(s subject, item string) {
 	ports, protocol, found := strings.Cut(item, "/")
 	if !azurePorts.MatchString(ports) {
-		s.fault(CodeInvalidValue, "takes one port or range for each item, as in 443 or 30000-32767/tcp, not %s", s.quote(item))
+		s.fault(wire.CodeInvalidValue, "takes one port or range for each item, as in 443 or 30000-32767/tcp, not %s", s.quote(item))
 	} else if found && !slices.Contains([]string{"tcp", "udp", "*"}, strings.ToLower(protocol)) {
-		s.fault(CodeInvalidValue, "takes tcp, udp or * as the protocol, as in 8472/udp, not %s", s.quote(item))
+		s.fault(wire.CodeInvalidValue, "takes tcp, udp or * as the protocol, as in 8472/udp, not %s", s.quote(item))
 	}
 }
 
 func azurePrivateAddress(s subject, address string) {
 	format("ip", "an IP address such as 10.0.0.4")(s, address)
-	s.warn(CodeSharedValue, sameForEveryMachine)
+	s.warn(wire.CodeSharedValue, sameForEveryMachine)
 }
 
 // azureRetirements warns also at the defaults, which ask for both.
 func azureRetirements(c *checker) {
 	if !c.has("managedDisks") {
-		c.field("managedDisks").warnEvenAtDefault(CodeRetired, "is off, so the driver asks for unmanaged disks, which Azure has retired: turn it on, with an availabilitySet of a new name if the old one exists")
+		c.field("managedDisks").warnEvenAtDefault(wire.CodeRetired, "is off, so the driver asks for unmanaged disks, which Azure has retired: turn it on, with an availabilitySet of a new name if the old one exists")
 	}
 	if !c.has("noPublicIp") && !c.has("usePublicIpStandardSku") {
-		c.field("usePublicIpStandardSku").warnEvenAtDefault(CodeRetired, "is off, so the driver asks for a Basic public address, which Azure retired in September 2025: turn it on with staticPublicIp, or set noPublicIp")
+		c.field("usePublicIpStandardSku").warnEvenAtDefault(wire.CodeRetired, "is off, so the driver asks for a Basic public address, which Azure retired in September 2025: turn it on with staticPublicIp, or set noPublicIp")
 	}
 	if strings.EqualFold(c.text("environment"), "AzureGermanCloud") {
-		c.field("environment").warn(CodeRetired, "names a cloud that closed in 2021: use AzurePublicCloud with a German location")
+		c.field("environment").warn(wire.CodeRetired, "names a cloud that closed in 2021: use AzurePublicCloud with a German location")
 	}
 	if !strings.Contains(c.text("image"), "/") {
 		c.publicImage("image")
@@ -101,7 +103,7 @@ func azureStorageType(s subject, storageType string) {
 	managed, account := slices.ContainsFunc(s.Allowed, same), slices.ContainsFunc(azureAccountTypes, same)
 	switch {
 	case !managed && (!account || s.has("managedDisks")):
-		s.fault(CodeInvalidValue, "must be a type that can boot, %s, not %s", alternatives(s.Allowed), s.quote(storageType))
+		s.fault(wire.CodeInvalidValue, "must be a type that can boot, %s, not %s", alternatives(s.Allowed), s.quote(storageType))
 	case !account:
 		s.needs("storageType", "managedDisks")
 	}
@@ -115,13 +117,13 @@ func azureDiskSize(s subject, value string) {
 
 func azureUser(s subject, user string) {
 	if slices.Contains(azureReservedUsers, user) {
-		s.fault(CodeInvalidValue, "cannot be %s, which Azure reserves: choose another, such as azureuser", s.quote(user))
+		s.fault(wire.CodeInvalidValue, "cannot be %s, which Azure reserves: choose another, such as azureuser", s.quote(user))
 	}
 }
 
 func azureTag(s subject, key, _ string) {
 	const forbidden = `<>%&\?/`
 	if strings.ContainsAny(key, forbidden) {
-		s.fault(CodeInvalidValue, "cannot have any of %s in a key: rename %s", forbidden, s.quote(key))
+		s.fault(wire.CodeInvalidValue, "cannot have any of %s in a key: rename %s", forbidden, s.quote(key))
 	}
 }

@@ -3,6 +3,8 @@ package drivers
 import (
 	"fmt"
 	"maps"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // Missing names the required fields that are empty. Only requests are held to it.
@@ -17,7 +19,7 @@ func (d *Driver) Missing(values Values) []Finding {
 }
 
 func (f *Field) missing() Finding {
-	return Finding{Field: f.Name, Code: CodeRequired, Detail: fmt.Sprintf("%s is required. %s", f.Name, f.Description)}
+	return Finding{Field: f.Name, Code: wire.CodeRequired, Detail: fmt.Sprintf("%s is required. %s", f.Name, f.Description)}
 }
 
 // RequestDefaults gives the defaults that Paddock itself fills in when a request creates this

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
@@ -52,22 +54,22 @@ func (c *checker) checkField(f *Field) {
 	s, v := subject{c, f}, c.values[f.Name]
 	condition, ignored := c.driver.firstUnmet(f, c.values)
 	if ignored {
-		s.warn(CodeNoEffect, "is ignored: it applies only when %s; remove it, or change %s", condition, condition.Field)
+		s.warn(wire.CodeNoEffect, "is ignored: it applies only when %s; remove it, or change %s", condition, condition.Field)
 	} else if f.Deprecated {
-		s.warn(CodeDeprecated, "is deprecated: use %s instead", f.ReplacedBy)
+		s.warn(wire.CodeDeprecated, "is deprecated: use %s instead", f.ReplacedBy)
 	}
 	if f.Sensitive() && IsMasked(v) {
 		return // it stands for a stored value
 	}
 	if f.Sensitive() && slices.Contains(v.Items(), Masked) {
-		s.fault(CodeInvalidValue, "has %s beside other items, but that keeps only a whole list: write every item", Masked)
+		s.fault(wire.CodeInvalidValue, "has %s beside other items, but that keeps only a whole list: write every item", Masked)
 		return
 	}
 	if !s.filledIn(v.String()) || f.Integer && !s.wholeNumber(v.String()) {
 		return
 	}
 	if len(f.Allowed) > 0 && !f.Open && !f.allows(v.String()) {
-		s.fault(CodeInvalidValue, "must be %s, not %s", alternatives(f.Allowed), s.quote(v.String()))
+		s.fault(wire.CodeInvalidValue, "must be %s, not %s", alternatives(f.Allowed), s.quote(v.String()))
 	}
 	switch {
 	case f.check == nil:
@@ -103,21 +105,21 @@ func (c *checker) field(name string) subject { return subject{c, c.driver.Field(
 // needs refuses a field that is set without another.
 func (c *checker) needs(name, other string) {
 	if c.has(name) && !c.has(other) {
-		c.field(name).fault(CodeNeedsField, "needs %s: set %s too, or remove %s", other, other, name)
+		c.field(name).fault(wire.CodeNeedsField, "needs %s: set %s too, or remove %s", other, other, name)
 	}
 }
 
 // excludes refuses two fields that are both set.
 func (c *checker) excludes(name, other string) {
 	if c.has(name) && c.has(other) {
-		c.field(name).fault(CodeConflictingFields, "cannot be combined with %s: keep one of them", other)
+		c.field(name).fault(wire.CodeConflictingFields, "cannot be combined with %s: keep one of them", other)
 	}
 }
 
 // either refuses a block that sets neither of two fields.
 func (c *checker) either(name, other string) {
 	if !c.has(name) && !c.has(other) {
-		c.field(name).fault(CodeRequired, "or %s is needed: set one of them", other)
+		c.field(name).fault(wire.CodeRequired, "or %s is needed: set one of them", other)
 	}
 }
 
@@ -133,7 +135,7 @@ func (c *checker) mustHave(names ...string) {
 
 // orIfSet gives a fault's code by whether adding the named field would mend it, or that field
 // already holds a value that will not do.
-func (c *checker) orIfSet(absent, name, set string) string {
+func (c *checker) orIfSet(absent wire.Code, name string, set wire.Code) wire.Code {
 	if c.values[name].IsEmpty() {
 		return absent
 	}
@@ -146,22 +148,22 @@ type subject struct {
 	*Field
 }
 
-func (s subject) fault(code, format string, args ...any) {
+func (s subject) fault(code wire.Code, format string, args ...any) {
 	s.add(&s.report.Faults, code, format, args)
 }
 
-func (s subject) warnEvenAtDefault(code, format string, args ...any) {
+func (s subject) warnEvenAtDefault(code wire.Code, format string, args ...any) {
 	s.add(&s.report.Warnings, code, format, args)
 }
 
 // warn says nothing of a field left at its default, as most are in a dump from Rancher.
-func (s subject) warn(code, format string, args ...any) {
+func (s subject) warn(code wire.Code, format string, args ...any) {
 	if v := s.values[s.Name]; !v.IsEmpty() && !v.Equal(s.Default) {
 		s.warnEvenAtDefault(code, format, args...)
 	}
 }
 
-func (s subject) add(findings *[]Finding, code, format string, args []any) {
+func (s subject) add(findings *[]Finding, code wire.Code, format string, args []any) {
 	count := 0
 	for _, finding := range *findings {
 		if finding.Field == s.Name {

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"regexp"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
@@ -31,13 +33,13 @@ func (s subject) bootScript(value string) yamlValue {
 		return yamlValue{}
 	}
 	if !strings.HasPrefix(value, cloudConfigHeader) {
-		s.fault(CodeInvalidValue, "must start with %s or %s: %s", cloudConfigHeader, shebang, headerAdvice(value))
+		s.fault(wire.CodeInvalidValue, "must start with %s or %s: %s", cloudConfigHeader, shebang, headerAdvice(value))
 		return yamlValue{}
 	}
 	config := s.cloudConfig(value, repeatsFail)
 	for _, key := range []string{"write_files", "runcmd"} {
 		if section := config.at(key); !section.isNull() && !section.isList() {
-			s.fault(CodeInvalidValue, "must hold %s as a list, for Rancher adds an item to it: start each item with a dash", key)
+			s.fault(wire.CodeInvalidValue, "must hold %s as a list, for Rancher adds an item to it: start each item with a dash", key)
 		}
 	}
 	return config
@@ -60,13 +62,13 @@ func (s subject) cloudConfig(text string, repeats repeatedKeys) yamlValue {
 	}
 	for _, key := range hostNameKeys {
 		if name, _ := config.at(key).text(); name != "" {
-			s.warn(CodeSharedValue, "sets with %s %s", key, oneHostName)
+			s.warn(wire.CodeSharedValue, "sets with %s %s", key, oneHostName)
 		}
 	}
 	for _, file := range config.at("write_files").items() {
 		path, _ := file.at("path").text()
 		if content, _ := file.at("content").text(); strings.HasPrefix(path, "/etc/netplan/") && netplanAddress.MatchString(content) {
-			s.warn(CodeSharedValue, "writes for netplan %s", oneAddress)
+			s.warn(wire.CodeSharedValue, "writes for netplan %s", oneAddress)
 		}
 	}
 	return config
@@ -80,9 +82,9 @@ func (s subject) headerAlone(text string) {
 	switch {
 	case !strings.HasPrefix(header, cloudConfigHeader), !strings.Contains(header, ":"):
 	case strings.TrimSpace(body) == "":
-		s.fault(CodeInvalidValue, "is all on one line, so it is one comment and none of it is applied: %s", restoreLineBreaks)
+		s.fault(wire.CodeInvalidValue, "is all on one line, so it is one comment and none of it is applied: %s", restoreLineBreaks)
 	default:
-		s.warn(CodeNoEffect, "has a setting on the line of %s, where it is a comment: move it to the next line", cloudConfigHeader)
+		s.warn(wire.CodeNoEffect, "has a setting on the line of %s, where it is a comment: move it to the next line", cloudConfigHeader)
 	}
 }
 

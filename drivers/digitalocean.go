@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 var (
@@ -52,7 +54,7 @@ func digitaloceanRules(c *checker) {
 
 func digitaloceanSize(s subject, size string) {
 	if digitaloceanOldSize.MatchString(size) {
-		s.warn(CodeRetired, "is a plan of the first generation, which DigitalOcean no longer lists: choose one like s-2vcpu-4gb")
+		s.warn(wire.CodeRetired, "is a plan of the first generation, which DigitalOcean no longer lists: choose one like s-2vcpu-4gb")
 	}
 }
 

@@ -135,7 +135,7 @@ func writeRules(t *testing.T, page *strings.Builder, d *drivers.Driver) {
 		i := slices.IndexFunc(findings, func(f drivers.Finding) bool { return strings.Contains(f.Detail, c.Says) })
 		if i >= 0 && !listed[findings[i].Detail] {
 			listed[findings[i].Detail] = true
-			writeRow(page, describeBlock(c.Set.mustValues(t, d), "<br>"), outcome, code(findings[i].Code), escapeMarkdown(findings[i].Detail))
+			writeRow(page, describeBlock(c.Set.mustValues(t, d), "<br>"), outcome, code(string(findings[i].Code)), escapeMarkdown(findings[i].Detail))
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
 
@@ -19,7 +20,7 @@ func TestEveryFindingHasADocumentedCode(t *testing.T) {
 		for _, c := range rules.Cases {
 			report := d.Check(rules.with(t, d, c.Set))
 			for _, finding := range slices.Concat(report.Faults, report.Warnings, d.Missing(nil)) {
-				if !strings.Contains(string(manual), "\n| "+code(finding.Code)+" |") {
+				if !strings.Contains(string(manual), "\n| "+code(string(finding.Code))+" |") {
 					t.Errorf("docs/drivers.md lacks the code of %+v", finding)
 				}
 			}
@@ -34,16 +35,16 @@ func TestOnlyAnAbsentFieldIsRequiredOrNeeded(t *testing.T) {
 		set    rawBlock
 		want   string
 	}{
-		{"amazonec2", rawBlock{"keypairName": "ops"}, drivers.CodeNeedsField},
-		{"amazonec2", rawBlock{"ipv6AddressOnly": true}, drivers.CodeNeedsField},
-		{"amazonec2", rawBlock{"ipv6AddressOnly": true, "ipv6AddressCount": "0"}, drivers.CodeConflictingFields},
-		{"harvester", rawBlock{"diskInfo": "", "imageName": "a"}, drivers.CodeRequired},
-		{"harvester", rawBlock{"diskInfo": "", "imageName": "a", "diskSize": "0"}, drivers.CodeOutOfRange},
-		{"harvester", rawBlock{"networkData": "ethernets: {}"}, drivers.CodeInvalidValue},
-		{"openstack", rawBlock{"flavorName": ""}, drivers.CodeRequired},
-		{"vsphere", rawBlock{"cloneFrom": ""}, drivers.CodeRequired},
-		{"vsphere", rawBlock{"creationType": "", "os": "windows"}, drivers.CodeNeedsField},
-		{"vsphere", rawBlock{"creationType": "legacy", "os": "windows"}, drivers.CodeConflictingFields},
+		{"amazonec2", rawBlock{"keypairName": "ops"}, wire.CodeNeedsField},
+		{"amazonec2", rawBlock{"ipv6AddressOnly": true}, wire.CodeNeedsField},
+		{"amazonec2", rawBlock{"ipv6AddressOnly": true, "ipv6AddressCount": "0"}, wire.CodeConflictingFields},
+		{"harvester", rawBlock{"diskInfo": "", "imageName": "a"}, wire.CodeRequired},
+		{"harvester", rawBlock{"diskInfo": "", "imageName": "a", "diskSize": "0"}, wire.CodeOutOfRange},
+		{"harvester", rawBlock{"networkData": "ethernets: {}"}, wire.CodeInvalidValue},
+		{"openstack", rawBlock{"flavorName": ""}, wire.CodeRequired},
+		{"vsphere", rawBlock{"cloneFrom": ""}, wire.CodeRequired},
+		{"vsphere", rawBlock{"creationType": "", "os": "windows"}, wire.CodeNeedsField},
+		{"vsphere", rawBlock{"creationType": "legacy", "os": "windows"}, wire.CodeConflictingFields},
 	} {
 		d := builtIn.ByName(c.driver)
 		if faults := d.Check(rulesOf(t, d).with(t, d, c.set)).Faults; len(faults) != 1 || faults[0].Code != c.want {

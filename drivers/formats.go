@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/go-playground/validator/v10"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 var (
@@ -26,16 +28,16 @@ func (s subject) wholeNumber(value string) bool {
 	decimal, decimalErr := strconv.ParseInt(value, 10, 64)
 	switch {
 	case decimalErr == nil && err != nil:
-		s.fault(CodeInvalidValue, "starts with a zero, which the driver reads as octal: write %s", s.quote(strconv.FormatInt(decimal, 10)))
+		s.fault(wire.CodeInvalidValue, "starts with a zero, which the driver reads as octal: write %s", s.quote(strconv.FormatInt(decimal, 10)))
 	case err != nil && s.Unit != "":
-		s.fault(CodeInvalidValue, "must be a whole number of %s in digits alone, not %s", s.Unit, s.quote(value))
+		s.fault(wire.CodeInvalidValue, "must be a whole number of %s in digits alone, not %s", s.Unit, s.quote(value))
 	case err != nil:
-		s.fault(CodeInvalidValue, "must be a whole number in digits alone, not %s", s.quote(value))
+		s.fault(wire.CodeInvalidValue, "must be a whole number in digits alone, not %s", s.quote(value))
 	case n < 0 && !s.signed:
-		s.fault(CodeOutOfRange, "must not be negative: write 0 or more")
+		s.fault(wire.CodeOutOfRange, "must not be negative: write 0 or more")
 	default:
 		if decimalErr == nil && decimal != n {
-			s.warn(CodeDoubtful, "starts with a zero, so the driver reads it as octal, which makes %s: drop the zero", s.quote(strconv.FormatInt(n, 10)))
+			s.warn(wire.CodeDoubtful, "starts with a zero, so the driver reads it as octal, which makes %s: drop the zero", s.quote(strconv.FormatInt(n, 10)))
 		}
 		return true
 	}
@@ -44,7 +46,7 @@ func (s subject) wholeNumber(value string) bool {
 
 func portNumber(s subject, value string) {
 	if n, err := parseInteger(value); err != nil || n < 0 || n > math.MaxUint16 {
-		s.fault(CodeOutOfRange, "must be a port number up to 65535, not %s", s.quote(value))
+		s.fault(wire.CodeOutOfRange, "must be a port number up to 65535, not %s", s.quote(value))
 	}
 }
 
@@ -52,13 +54,13 @@ func portNumber(s subject, value string) {
 func format(tag, wanted string) fieldCheck {
 	return func(s subject, value string) {
 		if validate.Var(value, tag) != nil {
-			s.fault(CodeInvalidValue, "must be %s, not %s", wanted, s.quote(value))
+			s.fault(wire.CodeInvalidValue, "must be %s, not %s", wanted, s.quote(value))
 		}
 	}
 }
 
 // caution warns of any value but the default.
-func caution(code, detail string) fieldCheck {
+func caution(code wire.Code, detail string) fieldCheck {
 	return func(s subject, _ string) { s.warn(code, "%s", detail) }
 }
 
@@ -68,7 +70,7 @@ const sameForEveryMachine = "is the same for every machine, so a pool of two or 
 func megabytes(s subject, value string) {
 	const tooSmallForANode = 512
 	if n, _ := parseInteger(value); n > 0 && n < tooSmallForANode {
-		s.warn(CodeWrongUnit, "is in %s, and is too small for a node: if you meant gigabytes, multiply by 1024", s.Unit)
+		s.warn(wire.CodeWrongUnit, "is in %s, and is too small for a node: if you meant gigabytes, multiply by 1024", s.Unit)
 	}
 }
 
@@ -76,7 +78,7 @@ func megabytes(s subject, value string) {
 func gigabytes(suspect int64) fieldCheck {
 	return func(s subject, value string) {
 		if n, _ := parseInteger(value); n >= suspect {
-			s.warn(CodeWrongUnit, "is in %s, and is very large for a node: if you meant megabytes, divide by 1024", s.Unit)
+			s.warn(wire.CodeWrongUnit, "is in %s, and is very large for a node: if you meant megabytes, divide by 1024", s.Unit)
 		}
 	}
 }
@@ -90,14 +92,14 @@ const (
 func between(least, most int64) fieldCheck {
 	return func(s subject, value string) {
 		if n, _ := parseInteger(value); n < least || n > most {
-			s.fault(CodeOutOfRange, "must be from %d to %s, not %s", least, strings.TrimSpace(strconv.FormatInt(most, 10)+" "+s.Unit), s.quote(value))
+			s.fault(wire.CodeOutOfRange, "must be from %d to %s, not %s", least, strings.TrimSpace(strconv.FormatInt(most, 10)+" "+s.Unit), s.quote(value))
 		}
 	}
 }
 
 func positive(s subject, value string) {
 	if n, _ := parseInteger(value); n == 0 {
-		s.fault(CodeOutOfRange, "must be 1 or more: raise it, or leave it out")
+		s.fault(wire.CodeOutOfRange, "must be 1 or more: raise it, or leave it out")
 	}
 }
 
@@ -106,7 +108,7 @@ func matches(pattern, wanted string) fieldCheck {
 	compiled := regexp.MustCompile(pattern)
 	return func(s subject, value string) {
 		if !compiled.MatchString(value) {
-			s.fault(CodeInvalidValue, "must be %s, not %s", wanted, s.quote(value))
+			s.fault(wire.CodeInvalidValue, "must be %s, not %s", wanted, s.quote(value))
 		}
 	}
 }
@@ -117,7 +119,7 @@ var oneID = matches(`^[^\s,]+$`, "one id, without spaces or commas")
 // oneName only warns, since a name may hold a comma.
 func oneName(s subject, name string) {
 	if strings.Contains(name, ",") {
-		s.warn(CodeDoubtful, "reads %s as one name, commas and all: write a single one", s.quote(name))
+		s.warn(wire.CodeDoubtful, "reads %s as one name, commas and all: write a single one", s.quote(name))
 	}
 }
 
@@ -125,9 +127,9 @@ func oneName(s subject, name string) {
 func bareHost(portField string) fieldCheck {
 	return func(s subject, host string) {
 		if _, _, err := net.SplitHostPort(host); strings.Contains(host, "/") {
-			s.fault(CodeInvalidValue, "is a URL, but the driver builds its own from a host name: write only the host")
+			s.fault(wire.CodeInvalidValue, "is a URL, but the driver builds its own from a host name: write only the host")
 		} else if err == nil {
-			s.fault(CodeInvalidValue, "holds a port, and the driver adds another: move it to %s", portField)
+			s.fault(wire.CodeInvalidValue, "holds a port, and the driver adds another: move it to %s", portField)
 		}
 	}
 }
@@ -151,11 +153,11 @@ func pemText(blockType string) fieldCheck {
 		switch decoded, _ := base64.StdEncoding.DecodeString(value); {
 		case holds([]byte(value)):
 		case filePath.MatchString(value):
-			s.fault(CodeInvalidValue, "looks like a path, but must hold the file's text: paste the contents")
+			s.fault(wire.CodeInvalidValue, "looks like a path, but must hold the file's text: paste the contents")
 		case holds(decoded):
-			s.fault(CodeInvalidValue, "is in base64, but must be PEM text: decode it once")
+			s.fault(wire.CodeInvalidValue, "is in base64, but must be PEM text: decode it once")
 		default:
-			s.fault(CodeInvalidValue, "must be a %s in PEM: paste all from -----BEGIN to the end of the -----END line, with its line breaks and no indentation", strings.ToLower(blockType))
+			s.fault(wire.CodeInvalidValue, "must be a %s in PEM: paste all from -----BEGIN to the end of the -----END line, with its line breaks and no indentation", strings.ToLower(blockType))
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 const googleScopes = "https://www.googleapis.com/auth/devstorage.read_only," +
@@ -44,7 +46,7 @@ func google() *Driver {
 			),
 			group("Network",
 				text("subNetwork", "Subnetwork", "The name of the subnetwork, or a path that contains /subnetworks/.").rancher("subnetwork").checked(googleNetwork),
-				text("address", "External address", "A reserved external IPv4 address, or its name. Fit only for a pool of one.").checked(caution(CodeSharedValue, sameForEveryMachine)),
+				text("address", "External address", "A reserved external IPv4 address, or its name. Fit only for a pool of one.").checked(caution(wire.CodeSharedValue, sameForEveryMachine)),
 				flag("useInternalIp", "Connect by internal address", "Reaches instances at their internal address, even if they have an external one."),
 				flag("useInternalIpOnly", "No external address", "Gives instances no external address. Implies useInternalIp."),
 				text("tags", "Network tags", "Tags that firewall rules and routes match, separated by commas.").control(ControlCommaList).checked(eachCommaItem(googleTag)),
@@ -63,7 +65,7 @@ func google() *Driver {
 			),
 			group("Rarely needed",
 				flag("useExisting", "Use an existing instance", "Takes over an instance that already has the machine's name.").
-					checked(caution(CodeDoubtful, "needs an instance that already has the random name that Rancher gives each machine: remove it")),
+					checked(caution(wire.CodeDoubtful, "needs an instance that already has the random name that Rancher gives each machine: remove it")),
 				multiline("authEncodedJson", "Service account key", "Works only in the cloud credential, so it must be empty here.").secret().credential(),
 			),
 		),
@@ -76,14 +78,14 @@ func googleRules(c *checker) {
 		c.publicImage("machineImage")
 	}
 	if c.has("authEncodedJson") {
-		c.field("authEncodedJson").fault(CodeUnsupported, "works only in a cloud credential: move the key there, and remove it here")
+		c.field("authEncodedJson").fault(wire.CodeUnsupported, "works only in a cloud credential: move the key there, and remove it here")
 	}
 	if !c.has("useExisting") {
 		c.needs("openPorts", "externalFirewallRulePrefix")
 		c.excludes("address", "useInternalIpOnly")
 	}
 	if strings.Contains(c.text("network"), "/") && (c.has("internalFirewallRulePrefix") || c.has("externalFirewallRulePrefix")) {
-		c.field("network").warn(CodeConflictingFields, "is a path, which the driver cannot put in a firewall rule: write the bare name, or remove the rule prefixes")
+		c.field("network").warn(wire.CodeConflictingFields, "is a path, which the driver cannot put in a firewall rule: write the bare name, or remove the rule prefixes")
 	}
 }
 
@@ -92,7 +94,7 @@ func googleImage(s subject, image string) {
 	const projectsURL = "https://www.googleapis.com/compute/v1/projects/"
 	path := strings.TrimPrefix(image, projectsURL)
 	if first, _, _ := strings.Cut(path, "/"); strings.Count(path, "/") < 2 || slices.Contains([]string{"", "projects", "global", "https:"}, first) {
-		s.fault(CodeInvalidValue, "must start with the image's project, as in debian-cloud/global/images/family/debian-12, not %s", s.quote(image))
+		s.fault(wire.CodeInvalidValue, "must start with the image's project, as in debian-cloud/global/images/family/debian-12, not %s", s.quote(image))
 	}
 }
 
@@ -101,18 +103,18 @@ func googleDiskSize(s subject, value string) {
 	between(0, largestDisk)(s, value)
 	gigabytes(hugeDisk)(s, value)
 	if n, _ := parseInteger(value); n > 0 && n < smallestImage {
-		s.warn(CodeOutOfRange, "is below the %d GB that public images need: raise it", smallestImage)
+		s.warn(wire.CodeOutOfRange, "is below the %d GB that public images need: raise it", smallestImage)
 	}
 }
 
 func googleLabel(s subject, key, value string) {
 	if !googleLabelKey.MatchString(key) || !googleLabelValue.MatchString(value) {
-		s.fault(CodeInvalidValue, "takes lower-case letters, digits, dashes and underscores, and a key starts with a letter: correct %s or its value", s.quote(key))
+		s.fault(wire.CodeInvalidValue, "takes lower-case letters, digits, dashes and underscores, and a key starts with a letter: correct %s or its value", s.quote(key))
 	}
 }
 
 func googleScope(s subject, scope string) {
 	if !strings.HasPrefix(scope, "https://") {
-		s.warn(CodeDoubtful, "takes whole URLs, and only gcloud knows short names like %s: put https://www.googleapis.com/auth/ before it", s.quote(scope))
+		s.warn(wire.CodeDoubtful, "takes whole URLs, and only gcloud knows short names like %s: put https://www.googleapis.com/auth/ before it", s.quote(scope))
 	}
 }

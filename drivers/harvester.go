@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 var (
@@ -17,7 +19,7 @@ var (
 
 func harvester() *Driver {
 	oneDisk, oneNetwork := isUnset("diskInfo"), isUnset("networkInfo")
-	pathInPod := caution(CodeDoubtful, "is a path in Rancher's provisioning pod, which holds none of your files: remove it")
+	pathInPod := caution(wire.CodeDoubtful, "is a path in Rancher's provisioning pod, which holds none of your files: remove it")
 	return &Driver{
 		Name: "harvester", Title: "Harvester",
 		requestDefaults: harvesterRequestDefaults,
@@ -75,7 +77,7 @@ func harvester() *Driver {
 				text("sshPrivateKeyPath", "Private key path", "Where the key of keyPairName lies in Rancher's provisioning pod.").driverOnly().checked(pathInPod),
 				// Not meant for cloud-init text, but its name invites some, so it is hidden like it.
 				text("cloudConfig", "Cloud-config path", "A path that Rancher fills in itself. For cloud-init text, use userData.").driverOnly().userData().checked(pathInPod),
-				text("networkType", "Network type", "The driver does not use it.").driverOnly().checked(caution(CodeNoEffect, "is ignored by the driver: remove it")),
+				text("networkType", "Network type", "The driver does not use it.").driverOnly().checked(caution(wire.CodeNoEffect, "is ignored by the driver: remove it")),
 			),
 		),
 	}
@@ -95,23 +97,23 @@ func harvesterRules(c *checker) {
 	c.needs("isolateEmulatorThread", "cpuPinning")
 	memory, _ := c.number("memorySize")
 	if reserved, _ := c.number("reservedMemorySize"); memory > 0 && reserved/1024 >= memory {
-		c.field("reservedMemorySize").fault(c.orIfSet(CodeNeedsField, "memorySize", CodeConflictingFields), "leaves the guest no memory: lower it, or raise memorySize, which is in GiB")
+		c.field("reservedMemorySize").fault(c.orIfSet(wire.CodeNeedsField, "memorySize", wire.CodeConflictingFields), "leaves the guest no memory: lower it, or raise memorySize, which is in GiB")
 	}
 	c.needs("keyPairName", "sshPrivateKeyPath")
 	if size, ok := c.number("diskSize"); ok && size == 0 && c.has("imageName") && !c.has("diskInfo") {
-		c.field("diskSize").fault(c.orIfSet(CodeRequired, "diskSize", CodeOutOfRange), "must be above 0 beside imageName: write the disk's size in GiB")
+		c.field("diskSize").fault(c.orIfSet(wire.CodeRequired, "diskSize", wire.CodeOutOfRange), "must be above 0 beside imageName: write the disk's size in GiB")
 	}
 }
 
 func harvesterReference(s subject, reference string) {
 	if !harvesterObject.MatchString(reference) {
-		s.fault(CodeInvalidValue, "must refer to an object as name or namespace/name, in lower case and never by its display name, not %s", s.quote(reference))
+		s.fault(wire.CodeInvalidValue, "must refer to an object as name or namespace/name, in lower case and never by its display name, not %s", s.quote(reference))
 	}
 }
 
 func harvesterUserData(s subject, value string) {
 	if strings.HasPrefix(value, shebang) {
-		s.fault(CodeInvalidValue, noScripts)
+		s.fault(wire.CodeInvalidValue, noScripts)
 		return
 	}
 	s.cloudConfig(value, lastRepeatWins)
@@ -119,12 +121,12 @@ func harvesterUserData(s subject, value string) {
 
 func harvesterBus(s subject, bus string) {
 	if bus != "" && !slices.Contains(harvesterBuses, bus) {
-		s.fault(CodeInvalidValue, "takes %s as a disk's bus, not %s", alternatives(harvesterBuses), s.quote(bus))
+		s.fault(wire.CodeInvalidValue, "takes %s as a disk's bus, not %s", alternatives(harvesterBuses), s.quote(bus))
 	}
 }
 
 func harvesterModel(s subject, model string) {
 	if model != "" && !slices.Contains(harvesterModels, model) {
-		s.fault(CodeInvalidValue, "takes %s as an interface's model, not %s", alternatives(harvesterModels), s.quote(model))
+		s.fault(wire.CodeInvalidValue, "takes %s as an interface's model, not %s", alternatives(harvesterModels), s.quote(model))
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"net"
 	"slices"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 const (
@@ -48,23 +50,23 @@ func harvesterDisks(s subject, value string) {
 		return
 	}
 	if len(info.Disks) == 0 {
-		s.warn(CodeDoubtful, "lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
+		s.warn(wire.CodeDoubtful, "lists no disk, so the VMs have nothing to boot from: write it like %s", harvesterDisksExample)
 	}
 	booted := map[uint]bool{}
 	for i, disk := range info.Disks {
 		switch {
 		case disk.ImageName == "" && disk.StorageClassName == "":
-			s.fault(CodeInvalidValue, "has no source for disk %d: give it an imageName or a storageClassName", i+1)
+			s.fault(wire.CodeInvalidValue, "has no source for disk %d: give it an imageName or a storageClassName", i+1)
 		case disk.ImageName != "" && disk.StorageClassName != "":
-			s.warn(CodeNoEffect, "gives disk %d an image, whose storage class overrides storageClassName: remove that key", i+1)
+			s.warn(wire.CodeNoEffect, "gives disk %d an image, whose storage class overrides storageClassName: remove that key", i+1)
 		}
 		if disk.Size <= 0 {
-			s.fault(CodeInvalidValue, "has no size for disk %d: give it a size in GiB above 0", i+1)
+			s.fault(wire.CodeInvalidValue, "has no size for disk %d: give it a size in GiB above 0", i+1)
 		} else if disk.Size >= hugeDisk {
-			s.warn(CodeWrongUnit, "has a very large size for disk %d, which is in GiB: if you meant megabytes, divide by 1024", i+1)
+			s.warn(wire.CodeWrongUnit, "has a very large size for disk %d, which is in GiB: if you meant megabytes, divide by 1024", i+1)
 		}
 		if disk.BootOrder > 0 && booted[disk.BootOrder] {
-			s.fault(CodeInvalidValue, "gives disk %d the bootOrder of an earlier one: give each its own", i+1)
+			s.fault(wire.CodeInvalidValue, "gives disk %d the bootOrder of an earlier one: give each its own", i+1)
 		}
 		booted[disk.BootOrder] = true
 		harvesterReference(s, disk.ImageName)
@@ -95,16 +97,16 @@ func harvesterNetworks(s subject, value string) {
 		return
 	}
 	if len(info.Interfaces) == 0 {
-		s.warn(CodeBlocksJoin, "lists no interface, so the nodes cannot join: write it like %s", harvesterNetworksExample)
+		s.warn(wire.CodeBlocksJoin, "lists no interface, so the nodes cannot join: write it like %s", harvesterNetworksExample)
 	}
 	for i, nic := range info.Interfaces {
 		if nic.NetworkName == "" {
-			s.fault(CodeInvalidValue, "has no network for interface %d: give it a networkName", i+1)
+			s.fault(wire.CodeInvalidValue, "has no network for interface %d: give it a networkName", i+1)
 		}
 		if _, err := net.ParseMAC(nic.MACAddress); err == nil {
-			s.warn(CodeSharedValue, "gives interface %d a macAddress that every machine then shares, so a pool of two or more clashes: remove it", i+1)
+			s.warn(wire.CodeSharedValue, "gives interface %d a macAddress that every machine then shares, so a pool of two or more clashes: remove it", i+1)
 		} else if nic.MACAddress != "" {
-			s.fault(CodeInvalidValue, "has a macAddress for interface %d that is none: remove it", i+1)
+			s.fault(wire.CodeInvalidValue, "has a macAddress for interface %d that is none: remove it", i+1)
 		}
 		harvesterReference(s, nic.NetworkName)
 		harvesterModel(s, nic.Model)
@@ -120,11 +122,11 @@ func harvesterNetworkData(s subject, value string) {
 		network = nested
 	}
 	if hasFixedAddress(network) {
-		s.warn(CodeSharedValue, "sets %s", oneAddress)
+		s.warn(wire.CodeSharedValue, "sets %s", oneAddress)
 	}
 	switch version, ok := network.at("version").number(); {
 	case !ok:
-		s.fault(CodeInvalidValue, "needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
+		s.fault(wire.CodeInvalidValue, "needs a version, at the top or under network: write version: 2, or version: 1, without quotes")
 	case version == 1: // the driver does not look inside version 2
 		harvesterNetworkV1(s, network.at("config"))
 	}
@@ -149,27 +151,27 @@ type networkTally struct {
 
 func harvesterNetworkV1(s subject, config yamlValue) {
 	if !config.isList() {
-		s.fault(CodeInvalidValue, "of version 1 needs a list under config: add one")
+		s.fault(wire.CodeInvalidValue, "of version 1 needs a list under config: add one")
 		return
 	}
 	var tally networkTally
 	for i, item := range config.items() {
 		if lack := tally.add(item); lack != "" {
-			s.fault(CodeInvalidValue, "needs %s in item %d of config: add or correct it", lack, i+1)
+			s.fault(wire.CodeInvalidValue, "needs %s in item %d of config: add or correct it", lack, i+1)
 			return
 		}
 	}
 	if tally.gateways > 1 {
-		s.fault(CodeInvalidValue, "has more than one static gateway: keep one")
+		s.fault(wire.CodeInvalidValue, "has more than one static gateway: keep one")
 	}
 	if tally.dhcpSubnets > 0 {
 		return
 	}
 	if tally.gateways == 0 {
-		s.fault(CodeInvalidValue, "has no route out: give a static subnet a gateway, or add a subnet of type dhcp (dhcp4 does not count)")
+		s.fault(wire.CodeInvalidValue, "has no route out: give a static subnet a gateway, or add a subnet of type dhcp (dhcp4 does not count)")
 	}
 	if tally.nameServers == 0 {
-		s.fault(CodeInvalidValue, "has no name server: add an item of type nameserver, or a subnet of type dhcp (dhcp4 does not count)")
+		s.fault(wire.CodeInvalidValue, "has no name server: add an item of type nameserver, or a subnet of type dhcp (dhcp4 does not count)")
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"reflect"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // decodeJSON reads text as the drivers do, with encoding/json. The example shows the shape
@@ -13,7 +15,7 @@ import (
 func decodeJSON[Document any](s subject, text, example string) (document Document, ok bool) {
 	err := json.Unmarshal([]byte(text), &document)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		s.fault(CodeInvalidValue, "is not valid JSON at line %d: write it like %s", lineAt(text, syntax.Offset), example)
+		s.fault(wire.CodeInvalidValue, "is not valid JSON at line %d: write it like %s", lineAt(text, syntax.Offset), example)
 		return document, false
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -21,14 +23,14 @@ func decodeJSON[Document any](s subject, text, example string) (document Documen
 		if mismatch.Field != "" && reflect.TypeFor[Document]().Kind() == reflect.Struct {
 			where = " for " + s.quote(mismatch.Field)
 		}
-		s.fault(CodeInvalidValue, "needs %s%s at line %d: write it like %s", jsonShape(mismatch.Type), where, lineAt(text, mismatch.Offset), example)
+		s.fault(wire.CodeInvalidValue, "needs %s%s at line %d: write it like %s", jsonShape(mismatch.Type), where, lineAt(text, mismatch.Offset), example)
 		return document, false
 	}
 	strict := json.NewDecoder(strings.NewReader(text))
 	strict.DisallowUnknownFields()
 	if unknown := strict.Decode(new(Document)); unknown != nil {
 		key := strings.Trim(strings.TrimPrefix(unknown.Error(), "json: unknown field "), `"`)
-		s.warn(CodeNoEffect, "has a key that the driver ignores, %s: check its spelling against %s", s.quote(key), example)
+		s.warn(wire.CodeNoEffect, "has a key that the driver ignores, %s: check its spelling against %s", s.quote(key), example)
 	}
 	return document, err == nil
 }

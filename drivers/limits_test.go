@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
 )
 
@@ -73,7 +74,7 @@ func TestNoFieldTakesAPlaceholder(t *testing.T) {
 				value = drivers.List("<nil>")
 			}
 			faults := about(f.Name, d.Check(drivers.Values{f.Name: value}).Faults)
-			if len(faults) == 0 || faults[0].Code != drivers.CodePlaceholder {
+			if len(faults) == 0 || faults[0].Code != wire.CodePlaceholder {
 				t.Errorf("%s.%s: got %+v", d.Name, f.Name, faults)
 			}
 		}

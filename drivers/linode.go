@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 var (
@@ -54,26 +56,26 @@ func linode() *Driver {
 
 func linodeStackScript(s subject, script string) {
 	if _, err := strconv.Atoi(script); err != nil && !strings.Contains(script, "/") {
-		s.fault(CodeInvalidValue, "must be the script's number, or username/label, not %s", s.quote(script))
+		s.fault(wire.CodeInvalidValue, "must be the script's number, or username/label, not %s", s.quote(script))
 	}
 }
 
 func linodeLabel(s subject, label string) {
-	s.warn(CodeSharedValue, sameForEveryMachine)
+	s.warn(wire.CodeSharedValue, sameForEveryMachine)
 	if !linodeCleanLabel.MatchString(label) {
-		s.warn(CodeDoubtful, "is changed by the driver: use at most 64 letters, digits, dots, dashes and underscores")
+		s.warn(wire.CodeDoubtful, "is changed by the driver: use at most 64 letters, digits, dots, dashes and underscores")
 	}
 }
 
 func linodeSwap(s subject, value string) {
 	const tooSmallToMean = 64
 	if n, _ := parseInteger(value); n > 0 && n < tooSmallToMean {
-		s.warn(CodeWrongUnit, "is in MB, and is very small: if you meant gigabytes, multiply by 1024")
+		s.warn(wire.CodeWrongUnit, "is in MB, and is very small: if you meant gigabytes, multiply by 1024")
 	}
 }
 
 func linodePassword(s subject, password string) {
 	if n := utf8.RuneCountInString(password); n < 7 || n > 128 {
-		s.fault(CodeInvalidValue, "must have 7 to 128 characters: choose another, or leave it out")
+		s.fault(wire.CodeInvalidValue, "must have 7 to 128 characters: choose another, or leave it out")
 	}
 }

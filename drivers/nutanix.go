@@ -3,6 +3,8 @@ package drivers
 import (
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // nutanixLineBreaks is what the driver does to cloudInit before it parses it.
@@ -47,7 +49,7 @@ func nutanix() *Driver {
 			),
 			group("Rarely needed",
 				number("timeout", "Timeout", "Meant as the longest wait for a VM, but the driver always waits 300 seconds.").unit("seconds").def("300").
-					checked(caution(CodeNoEffect, "is ignored, as the driver always waits 300 seconds: remove it")),
+					checked(caution(wire.CodeNoEffect, "is ignored, as the driver always waits 300 seconds: remove it")),
 			),
 		),
 	}
@@ -59,7 +61,7 @@ func nutanixRules(c *checker) {
 	switch size, ok := c.number("diskSize"); {
 	case !ok, !c.has("storageContainer"):
 	case size == 0:
-		container.warn(CodeNoEffect, "is ignored without a size for the extra disk: set diskSize too, or remove it")
+		container.warn(wire.CodeNoEffect, "is ignored without a size for the extra disk: set diskSize too, or remove it")
 	default:
 		format("uuid_rfc4122", "the container's UUID")(container, c.text("storageContainer"))
 	}
@@ -68,16 +70,16 @@ func nutanixRules(c *checker) {
 func nutanixCloudInit(s subject, value string) {
 	switch {
 	case strings.HasPrefix(value, shebang):
-		s.fault(CodeInvalidValue, noScripts)
+		s.fault(wire.CodeInvalidValue, noScripts)
 	case !strings.HasPrefix(value, cloudConfigHeader):
-		s.fault(CodeInvalidValue, "must start with %s: %s", cloudConfigHeader, headerAdvice(value))
+		s.fault(wire.CodeInvalidValue, "must start with %s: %s", cloudConfigHeader, headerAdvice(value))
 	default:
 		text := nutanixLineBreaks.Replace(value)
 		s.headerAlone(text)
 		root, _ := s.yamlRoot(text) // the driver edits the syntax tree, and decodes nothing
 		for i := 0; root != nil && i < len(root.Content); i += 2 {
 			if key := root.Content[i].Value; slices.Contains(hostNameKeys, key) && root.Content[i+1].Value != "" {
-				s.warn(CodeSharedValue, "sets with %s %s", key, oneHostName)
+				s.warn(wire.CodeSharedValue, "sets with %s %s", key, oneHostName)
 			}
 		}
 	}
@@ -85,12 +87,12 @@ func nutanixCloudInit(s subject, value string) {
 
 func nutanixCategory(s subject, item string) {
 	if !strings.Contains(item, "=") {
-		s.fault(CodeInvalidValue, "takes key=value for each item, not %s", s.quote(item))
+		s.fault(wire.CodeInvalidValue, "takes key=value for each item, not %s", s.quote(item))
 	}
 }
 
 func nutanixGPU(s subject, name string) {
 	if name == "" {
-		s.fault(CodeInvalidValue, "has an empty item: name a GPU, or remove the item")
+		s.fault(wire.CodeInvalidValue, "has an empty item: name a GPU, or remove the item")
 	}
 }

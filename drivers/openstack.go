@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // openstackIDText tells an id from a name, without a say in its length.
@@ -50,7 +52,7 @@ func openstack() *Driver {
 				number("volumeSize", "Volume size", "The size of the boot volume, or else of a second volume to create.").unit("GiB").def("0").checked(gigabytes(hugeDisk)),
 				text("volumeType", "Volume type", "The Cinder type of the new volume."),
 				text("volumeName", "Volume name", "The name of the second volume.").when(extraVolume),
-				text("volumeId", "Existing volume", "The id of a volume to attach in place of a new one.").when(extraVolume, is("volumeSize", "0")).rivalOf("volumeSize").checked(openstackID).checked(caution(CodeSharedValue, sameForEveryMachine)),
+				text("volumeId", "Existing volume", "The id of a volume to attach in place of a new one.").when(extraVolume, is("volumeSize", "0")).rivalOf("volumeSize").checked(openstackID).checked(caution(wire.CodeSharedValue, sameForEveryMachine)),
 				text("volumeDevicePath", "Device path", "Where the second volume appears, such as /dev/vdb.").when(extraVolume),
 			),
 			group("Machine",
@@ -95,7 +97,7 @@ func openstackRules(c *checker) {
 	c.needs("keypairName", "privateKeyFile")
 	c.needs("privateKeyFile", "keypairName")
 	if size, ok := c.number("volumeSize"); ok && size == 0 {
-		c.field("bootFromVolume").warn(CodeDoubtful, "has no size for the volume, which most clouds refuse: set volumeSize")
+		c.field("bootFromVolume").warn(wire.CodeDoubtful, "has no size for the volume, which most clouds refuse: set volumeSize")
 	}
 }
 
@@ -105,31 +107,31 @@ func openstackIdentity(c *checker) {
 	hasAny := func(names ...string) bool { return slices.ContainsFunc(names, c.has) }
 	switch {
 	case !hasAny("username", "userId", "applicationCredentialId"):
-		c.field("username").warnEvenAtDefault(CodeDoubtful, "is empty, and Keystone needs a user, %s: set username, userId or applicationCredentialId", unlessExtended)
+		c.field("username").warnEvenAtDefault(wire.CodeDoubtful, "is empty, and Keystone needs a user, %s: set username, userId or applicationCredentialId", unlessExtended)
 	case hasAny("applicationCredentialId", "applicationCredentialName"):
 		if !c.has("applicationCredentialSecret") {
-			c.field("applicationCredentialSecret").warnEvenAtDefault(CodeDoubtful, "is empty, and the application credential needs its secret, %s: set it", unlessExtended)
+			c.field("applicationCredentialSecret").warnEvenAtDefault(wire.CodeDoubtful, "is empty, and the application credential needs its secret, %s: set it", unlessExtended)
 		}
 	case !hasAny("userId", "domainName", "domainId", "userDomainName", "userDomainId") && !strings.Contains(c.text("authUrl"), "/v2"):
-		c.field("domainName").warnEvenAtDefault(CodeDoubtful, "is empty, and Keystone v3 needs the user's domain, %s: set it, most often to Default", unlessExtended)
+		c.field("domainName").warnEvenAtDefault(wire.CodeDoubtful, "is empty, and Keystone v3 needs the user's domain, %s: set it, most often to Default", unlessExtended)
 	}
 }
 
 func openstackAuthURL(s subject, address string) {
 	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		s.fault(CodeInvalidValue, "holds an account, which Keystone ignores and every viewer can read: move it to username and password")
+		s.fault(wire.CodeInvalidValue, "holds an account, which Keystone ignores and every viewer can read: move it to username and password")
 	}
 }
 
 func openstackID(s subject, id string) {
 	oneID(s, id)
 	if !openstackIDText.MatchString(id) {
-		s.warn(CodeDoubtful, "takes a UUID, and %s looks like a name: look up its id", s.quote(id))
+		s.warn(wire.CodeDoubtful, "takes a UUID, and %s looks like a name: look up its id", s.quote(id))
 	}
 }
 
 func openstackSecurityGroup(s subject, name string) {
 	if name == "" || name != strings.TrimSpace(name) {
-		s.warn(CodeDoubtful, "is split at each comma and not trimmed, so it names a group %s: remove the stray spaces and commas", s.quote(name))
+		s.warn(wire.CodeDoubtful, "is split at each comma and not trimmed, so it names a group %s: remove the stray spaces and commas", s.quote(name))
 	}
 }

@@ -1,6 +1,10 @@
 package drivers
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/paddock/paddock/client/wire"
+)
 
 // Placeholder gives the part of text that a Go template, such as Helm's, prints for a missing
 // value. It gives "" if there is none.
@@ -19,9 +23,9 @@ func (s subject) filledIn(value string) bool {
 	switch placeholder := Placeholder(value); {
 	case placeholder == "":
 	case s.UserData && strings.TrimSpace(value) != placeholder: // a script may mean it
-		s.warn(CodePlaceholder, detail, placeholder)
+		s.warn(wire.CodePlaceholder, detail, placeholder)
 	default:
-		s.fault(CodePlaceholder, detail, placeholder)
+		s.fault(wire.CodePlaceholder, detail, placeholder)
 		return false
 	}
 	return true

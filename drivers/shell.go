@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // The parser recurses without a limit of its own, so a script past these is left unread.
@@ -39,11 +41,11 @@ func (s subject) script(text string) {
 		return strings.HasPrefix(word, "-") || path.Base(word) == "env"
 	})
 	if strings.TrimSpace(body) == "" && (len(words) > 1 || strings.Contains(header, `\n`)) {
-		s.fault(CodeInvalidValue, "is a script on one line, and Rancher drops the first line: %s", restoreLineBreaks)
+		s.fault(wire.CodeInvalidValue, "is a script on one line, and Rancher drops the first line: %s", restoreLineBreaks)
 		return
 	}
 	if strings.Contains(text, "\r\n") {
-		s.warn(CodeDoubtful, "is a script with Windows line ends, which a Linux shell misreads: save it with LF line ends")
+		s.warn(wire.CodeDoubtful, "is a script with Windows line ends, which a Linux shell misreads: save it with LF line ends")
 	}
 	joinScript{
 		subject: s, text: text, inline: true,
@@ -62,7 +64,7 @@ func (s subject) runcmd(commands yamlValue) {
 		if item.isList() { // cloud-init quotes each word, so only a bare exit or reboot matters
 			command = plainWords(item)
 		} else if !isText && !item.isNull() {
-			s.fault(CodeBlocksJoin, "has no text as item %d of runcmd, so cloud-init runs none of them, nor Rancher's join script: put the whole command in quotes", i+1)
+			s.fault(wire.CodeBlocksJoin, "has no text as item %d of runcmd, so cloud-init runs none of them, nor Rancher's join script: put the whole command in quotes", i+1)
 			return
 		}
 		text.WriteString(command + "\n")
@@ -101,16 +103,16 @@ func (j joinScript) check() {
 	const notShell = "is not a shell script, but Rancher drops its first line and runs the rest with sh: write it to a file from a cloud-config, and call that under runcmd"
 	switch {
 	case j.foreign && err != nil:
-		j.fault(CodeBlocksJoin, notShell)
+		j.fault(wire.CodeBlocksJoin, notShell)
 	case j.foreign:
-		j.warn(CodeBlocksJoin, notShell)
+		j.warn(wire.CodeBlocksJoin, notShell)
 	case err == nil:
 		j.checkCommands(file, errorLine(posixErr))
 	case posixErr == nil: // sh takes as plain words some that bash reserves
 	case syntax.IsIncomplete(err) && syntax.IsIncomplete(posixErr):
-		j.fault(CodeBlocksJoin, "leaves a quote, a block or a here-document open at %s, which swallows Rancher's join script after it: close it", j.where(errorLine(err)))
+		j.fault(wire.CodeBlocksJoin, "leaves a quote, a block or a here-document open at %s, which swallows Rancher's join script after it: close it", j.where(errorLine(err)))
 	default: // the parser also refuses some text that a shell minds only if it gets there
-		j.warn(CodeBlocksJoin, "seems to have a syntax error at %s, where sh would stop before Rancher's join script: correct it", j.where(errorLine(err)))
+		j.warn(wire.CodeBlocksJoin, "seems to have a syntax error at %s, where sh would stop before Rancher's join script: correct it", j.where(errorLine(err)))
 	}
 }
 
@@ -154,10 +156,10 @@ func (j joinScript) checkCommands(file *syntax.File, bashLine uint) {
 		return true
 	})
 	if bashLine > 0 && !restarts {
-		j.warn(CodeBlocksJoin, "needs bash at %s, but is run with sh, which on Ubuntu and Debian fails there and may never reach Rancher's join script: write it for sh, or pass it to bash in a here-document", j.where(bashLine))
+		j.warn(wire.CodeBlocksJoin, "needs bash at %s, but is run with sh, which on Ubuntu and Debian fails there and may never reach Rancher's join script: write it for sh, or pass it to bash in a here-document", j.where(bashLine))
 	}
 	if nounsetLine > 0 && j.inline {
-		j.warn(CodeBlocksJoin, "turns on set -u at %s, which stops Rancher's join script at its first unset variable: end with set +u", j.where(nounsetLine))
+		j.warn(wire.CodeBlocksJoin, "turns on set -u at %s, which stops Rancher's join script at its first unset variable: end with set +u", j.where(nounsetLine))
 	}
 }
 
@@ -170,14 +172,14 @@ func (j joinScript) checkCall(call *syntax.CallExpr, always bool) {
 	ends := words[0] == "exit" || words[0] == "exec" && len(args) > 0
 	switch {
 	case ends && always:
-		j.fault(CodeBlocksJoin, "ends the shell at %s, so Rancher's join script, which comes after it, never runs: remove the exit or exec", where)
+		j.fault(wire.CodeBlocksJoin, "ends the shell at %s, so Rancher's join script, which comes after it, never runs: remove the exit or exec", where)
 	case ends && (words[0] == "exec" || len(args) == 0 || args[0] == "0"): // any other exit is a failure that was meant
-		j.warn(CodeBlocksJoin, "can end the shell at %s, and then Rancher's join script, which comes after it, never runs: skip the rest with an if instead", where)
+		j.warn(wire.CodeBlocksJoin, "can end the shell at %s, and then Rancher's join script, which comes after it, never runs: skip the rest with an if instead", where)
 	case slices.Contains(powerVerbs, name), name == "shutdown" && slices.Contains(args, "now"),
 		name == "systemctl" && len(args) > 0 && slices.Contains(powerVerbs, args[0]):
-		j.warn(CodeBlocksJoin, "restarts or stops the machine at %s, before Rancher's join script, which is not tried again: use power_state in a cloud-config", where)
+		j.warn(wire.CodeBlocksJoin, "restarts or stops the machine at %s, before Rancher's join script, which is not tried again: use power_state in a cloud-config", where)
 	case name == "hostnamectl" && len(args) == 2 && strings.HasSuffix(args[0], "hostname") && args[1] != "":
-		j.warn(CodeSharedValue, "sets at %s %s", where, oneHostName)
+		j.warn(wire.CodeSharedValue, "sets at %s %s", where, oneHostName)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"math"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // How many bytes of user data each cloud takes.
@@ -35,9 +37,9 @@ func (s subject) fits(text string, config yamlValue, limit int) {
 	const advice = "shorten it, or have it download the rest"
 	switch {
 	case size > limit:
-		s.fault(CodeTooLarge, "is more than the %d bytes that the cloud takes: %s", limit, advice)
+		s.fault(wire.CodeTooLarge, "is more than the %d bytes that the cloud takes: %s", limit, advice)
 	case size > limit-joinScriptBytes:
-		s.warn(CodeTooLarge, "leaves too little of the cloud's %d bytes for Rancher's join script, which takes about %d: %s", limit, joinScriptBytes, advice)
+		s.warn(wire.CodeTooLarge, "leaves too little of the cloud's %d bytes for Rancher's join script, which takes about %d: %s", limit, joinScriptBytes, advice)
 	}
 }
 
@@ -52,6 +54,6 @@ func packedSize(script string) int {
 // asArgument is for user data that Rancher puts on the driver's command line.
 func asArgument(s subject, text string) {
 	if len(text) >= longestArgument {
-		s.fault(CodeTooLarge, "is more than the %d KiB that Rancher can pass to the driver: shorten it, or have it download the rest", longestArgument>>10)
+		s.fault(wire.CodeTooLarge, "is more than the %d KiB that Rancher can pass to the driver: shorten it, or have it download the rest", longestArgument>>10)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // vsphereAddressKey finds the usual keys for a guest's own address, and not its gateway's or name server's.
@@ -83,22 +85,22 @@ func vsphereRules(c *checker) {
 	switch c.text("creationType") {
 	case "legacy":
 		if strings.EqualFold(c.text("os"), "windows") {
-			c.field("os").fault(c.orIfSet(CodeNeedsField, "creationType", CodeConflictingFields), "cannot be windows when creationType is legacy: clone a template instead")
+			c.field("os").fault(c.orIfSet(wire.CodeNeedsField, "creationType", wire.CodeConflictingFields), "cannot be windows when creationType is legacy: clone a template instead")
 		}
 		if !c.values["creationType"].IsEmpty() { // Rancher's default, but not a request's
-			creationType.warnEvenAtDefault(CodeBlocksJoin, "is legacy, which does not deliver Rancher's bootstrap script, so nodes are unlikely to join: use template, vm or library")
+			creationType.warnEvenAtDefault(wire.CodeBlocksJoin, "is legacy, which does not deliver Rancher's bootstrap script, so nodes are unlikely to join: use template, vm or library")
 		}
 		if c.has("cloudinit") && validate.Var(c.text("cloudinit"), "url") != nil {
-			c.field("cloudinit").warn(CodeNoEffect, "is ignored unless it is a URL: write one, or remove it")
+			c.field("cloudinit").warn(wire.CodeNoEffect, "is ignored unless it is a URL: write one, or remove it")
 		}
 		return
 	case "library":
 		if !c.has("contentLibrary") {
-			creationType.warn(CodeDoubtful, "looks for cloneFrom in a library that is not named: set contentLibrary")
+			creationType.warn(wire.CodeDoubtful, "looks for cloneFrom in a library that is not named: set contentLibrary")
 		}
 	}
 	if !c.has("cloneFrom") {
-		c.field("cloneFrom").fault(CodeRequired, "is needed unless creationType is legacy: name the template, VM or library item")
+		c.field("cloneFrom").fault(wire.CodeRequired, "is needed unless creationType is legacy: name the template, VM or library item")
 	}
 }
 
@@ -110,7 +112,7 @@ func vsphereCloudConfig(s subject, value string) {
 	}
 	for _, key := range []string{"users", "groups"} {
 		if section, found := config.member(key); found && !section.isList() {
-			s.fault(CodeInvalidValue, "must hold %s as a list, for the driver adds an item to it: start each item with a dash, or remove the key", key)
+			s.fault(wire.CodeInvalidValue, "must hold %s as a list, for the driver adds an item to it: start each item with a dash, or remove the key", key)
 		}
 	}
 }
@@ -118,14 +120,14 @@ func vsphereCloudConfig(s subject, value string) {
 func vsphereAttribute(s subject, item string) {
 	key, _, found := strings.Cut(item, "=")
 	if _, err := strconv.Atoi(key); err != nil || !found {
-		s.fault(CodeInvalidValue, "takes the attribute's number and a value for each item, as in 101=finance, not %s", s.quote(item))
+		s.fault(wire.CodeInvalidValue, "takes the attribute's number and a value for each item, as in 101=finance, not %s", s.quote(item))
 	}
 }
 
 // vsphereChoice only warns, since the driver passes over a vApp value that it does not know.
 func vsphereChoice(s subject, value string) {
 	if !s.allows(value) {
-		s.warn(CodeNoEffect, "is ignored unless it is exactly %s: correct it, or remove it", alternatives(s.Allowed))
+		s.warn(wire.CodeNoEffect, "is ignored unless it is exactly %s: correct it, or remove it", alternatives(s.Allowed))
 	}
 }
 
@@ -134,13 +136,13 @@ func vspherePath(s subject, path string) {
 	libraryItem := s.Name == "cloneFrom" && s.text("creationType") == "library"
 	objectID := strings.Contains(path, ":") // such as Network:network-7
 	if !strings.HasPrefix(path, "/") && !libraryItem && !objectID {
-		s.warn(CodeDoubtful, "has the short name %s, in whose place Rancher's dashboard saves another value at its next edit, replacing the machines: write the whole inventory path, from /", s.quote(path))
+		s.warn(wire.CodeDoubtful, "has the short name %s, in whose place Rancher's dashboard saves another value at its next edit, replacing the machines: write the whole inventory path, from /", s.quote(path))
 	}
 }
 
 func vsphereMemory(s subject, value string) {
 	if n, _ := parseInteger(value); n%4 != 0 {
-		s.fault(CodeInvalidValue, "must be a multiple of 4 MB, such as 4096, not %s", s.quote(value))
+		s.fault(wire.CodeInvalidValue, "must be a multiple of 4 MB, such as 4096, not %s", s.quote(value))
 	}
 }
 
@@ -151,11 +153,11 @@ func vsphereSetting(s subject, item string) {
 	_, notAnAddress := netip.ParseAddr(address)
 	switch {
 	case !found:
-		s.warn(CodeDoubtful, "has an item without =, which sets a key to nothing: write each as key=value")
+		s.warn(wire.CodeDoubtful, "has an item without =, which sets a key to nothing: write each as key=value")
 	case value == "", strings.Contains(value, "${"): // vCenter fills these in for each VM
 	case key == "hostname", key == "guestinfo.hostname":
-		s.warn(CodeSharedValue, "sets %s", oneHostName)
+		s.warn(wire.CodeSharedValue, "sets %s", oneHostName)
 	case notAnAddress == nil && vsphereAddressKey.MatchString(key):
-		s.warn(CodeSharedValue, "sets %s", oneAddress)
+		s.warn(wire.CodeSharedValue, "sets %s", oneAddress)
 	}
 }

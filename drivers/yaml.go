@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/paddock/paddock/client/wire"
 )
 
 // Limits on YAML inside a string. They are far beyond any cloud-init text, and bound the
@@ -34,15 +36,15 @@ func (s subject) yamlRoot(text string) (root *yaml.Node, ok bool) {
 		if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
 			where = " near line " + line[1]
 		}
-		s.fault(CodeInvalidValue, "is not valid YAML%s: check the indentation, and quote values that hold special characters", where)
+		s.fault(wire.CodeInvalidValue, "is not valid YAML%s: check the indentation, and quote values that hold special characters", where)
 		return nil, false
 	}
 	if root = document.Content[0]; root.Kind != yaml.MappingNode {
-		s.fault(CodeInvalidValue, "must be a YAML mapping: write key: value lines")
+		s.fault(wire.CodeInvalidValue, "must be a YAML mapping: write key: value lines")
 		return nil, false
 	}
 	if err := decoder.Decode(&next); err == nil && next.Content[0].Tag != "!!null" {
-		s.warn(CodeNoEffect, "holds a second YAML document at line %d, which is ignored: merge it into the first", next.Line)
+		s.warn(wire.CodeNoEffect, "holds a second YAML document at line %d, which is ignored: merge it into the first", next.Line)
 	}
 	return root, true
 }
@@ -70,7 +72,7 @@ func (s subject) yamlMapping(text string, repeats repeatedKeys) (yamlValue, bool
 	}
 	var mapping yamlValue
 	if root.Decode(&mapping.value) != nil {
-		s.fault(CodeInvalidValue, "is YAML that cannot be decoded: check its !! tags, its aliases and its << merges")
+		s.fault(wire.CodeInvalidValue, "is YAML that cannot be decoded: check its !! tags, its aliases and its << merges")
 		return yamlValue{}, false
 	}
 	return mapping, true
@@ -88,10 +90,10 @@ func (w *yamlWalk) visit(node *yaml.Node, depth int) bool {
 	w.nodes += 1 + len(node.Value)/yamlBytesPerNode
 	switch {
 	case depth > yamlMaxDepth:
-		w.fault(CodeTooLarge, "nests more than %d levels deep at line %d: flatten it", yamlMaxDepth, node.Line)
+		w.fault(wire.CodeTooLarge, "nests more than %d levels deep at line %d: flatten it", yamlMaxDepth, node.Line)
 		return false
 	case w.nodes > yamlMaxNodes:
-		w.fault(CodeTooLarge, "holds more than %d values once its aliases are expanded: make it smaller", yamlMaxNodes)
+		w.fault(wire.CodeTooLarge, "holds more than %d values once its aliases are expanded: make it smaller", yamlMaxNodes)
 		return false
 	case node.Kind == yaml.MappingNode && !w.checkKeys(node):
 		return false
@@ -102,7 +104,7 @@ func (w *yamlWalk) visit(node *yaml.Node, depth int) bool {
 // checkKeys also folds a repeated key into its first use, where the driver lets the last one win.
 func (w *yamlWalk) checkKeys(mapping *yaml.Node) bool {
 	if len(mapping.Content) > 2*yamlMaxKeys {
-		w.fault(CodeTooLarge, "has more than %d keys in the mapping at line %d: make it smaller", yamlMaxKeys, mapping.Line)
+		w.fault(wire.CodeTooLarge, "has more than %d keys in the mapping at line %d: make it smaller", yamlMaxKeys, mapping.Line)
 		return false
 	}
 	kept := make([]*yaml.Node, 0, len(mapping.Content))
@@ -112,13 +114,13 @@ func (w *yamlWalk) checkKeys(mapping *yaml.Node) bool {
 		first, repeated := position[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			w.fault(CodeInvalidValue, "has a list or a mapping as a key at line %d: quote any value that starts with {{", line)
+			w.fault(wire.CodeInvalidValue, "has a list or a mapping as a key at line %d: quote any value that starts with {{", line)
 			return false
 		case repeated && w.repeats == repeatsFail:
-			w.fault(CodeInvalidValue, "repeats at line %d the key of line %d: merge the two", line, kept[first].Line)
+			w.fault(wire.CodeInvalidValue, "repeats at line %d the key of line %d: merge the two", line, kept[first].Line)
 			return false
 		case repeated:
-			w.warn(CodeNoEffect, "repeats at line %d the key of line %d, and only the last counts: merge the two", line, kept[first].Line)
+			w.warn(wire.CodeNoEffect, "repeats at line %d the key of line %d, and only the last counts: merge the two", line, kept[first].Line)
 			kept[first+1] = pair[1]
 		default:
 			position[key.Value] = len(kept)

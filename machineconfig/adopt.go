@@ -91,7 +91,7 @@ func (s *Service) adopt(w *writing, shelf shelf, id wire.ID, managed map[wire.ID
 			return core.Errorf(wire.CodeNameTaken, "%s is already a %s config, and a name is unique in its namespace across drivers.", id, old.Driver)
 		case old.Removal != nil:
 			return core.Errorf(wire.CodeBeingDeleted, "%s is being deleted or released. Try again when it has gone from Paddock.", id)
-		case obstacle != nil && obstacle.Reason == ReasonNameTaken:
+		case obstacle != nil && obstacle.Reason == wire.ReasonNameTaken:
 			return core.Errorf(wire.CodeNameTaken, "Paddock has a config %s that is not this object. Release it, then adopt.", id)
 		}
 		w.answer(old, newPlan(wire.ActionNone), nil)

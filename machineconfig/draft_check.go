@@ -50,14 +50,14 @@ func (d *draft) checkRules(requireFields bool) {
 		case d.req.unread[path]:
 		case untouched && slices.Contains(known, finding):
 			if !d.spec[path].IsEmpty() {
-				d.warnings = append(d.warnings, d.about(path, wire.Code(finding.Code), "%s", finding.Detail))
+				d.warnings = append(d.warnings, d.about(path, finding.Code, "%s", finding.Detail))
 			}
 		default:
-			d.faults = append(d.faults, d.about(path, wire.Code(finding.Code), "%s", finding.Detail))
+			d.faults = append(d.faults, d.about(path, finding.Code, "%s", finding.Detail))
 		}
 	}
 	for _, finding := range report.Warnings {
-		d.warnings = append(d.warnings, d.about(FieldPath(finding.Field), wire.Code(finding.Code), "%s", finding.Detail))
+		d.warnings = append(d.warnings, d.about(FieldPath(finding.Field), finding.Code, "%s", finding.Detail))
 	}
 }
 
@@ -74,7 +74,7 @@ func inspect(driver *drivers.Driver, fields drivers.Values, requireFields bool) 
 	for i := range driver.Fields {
 		if field := &driver.Fields[i]; field.Unsupported && field.Rancher != "" && !fields[field.Name].IsEmpty() {
 			report.Faults = append(report.Faults, drivers.Finding{
-				Field: field.Name, Code: drivers.CodeUnsupported,
+				Field: field.Name, Code: wire.CodeUnsupported,
 				Detail: field.Name + " does not exist in this Rancher's " + driver.RancherName + " driver, which would drop it. Remove it, or upgrade Rancher.",
 			})
 		}

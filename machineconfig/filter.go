@@ -36,11 +36,11 @@ func ParseHealths(list string) (healths []wire.Health, ok bool) {
 		return nil, true
 	}
 	for word := range strings.SplitSeq(list, ",") {
-		at := slices.IndexFunc(wire.Healths(), func(h wire.Health) bool { return strings.EqualFold(string(h), strings.TrimSpace(word)) })
-		if at < 0 {
+		health, known := core.Named(word, wire.Healths())
+		if !known {
 			return nil, false
 		}
-		healths = append(healths, wire.Healths()[at])
+		healths = append(healths, health)
 	}
 	slices.Sort(healths)
 	return slices.Compact(healths), true
@@ -60,8 +60,8 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 	} else if f.Driver != "" {
 		faults = append(faults, wire.Fault{Pointer: "/driver", Code: wire.CodeUnknownDriver, Detail: "driver " + core.Quote(f.Driver) + " is not known."})
 	}
-	if at := slices.IndexFunc(wire.States(), func(s wire.State) bool { return strings.EqualFold(string(s), f.State) }); at >= 0 {
-		query.State = wire.States()[at]
+	if state, known := core.Named(f.State, wire.States()); known {
+		query.State = state
 	} else if f.State != "" {
 		refuse("state", "state must be Ready, Drifted, Pending, Held, Failed, Suspended or Deleting.")
 	}
@@ -73,7 +73,7 @@ func queryOf(f wire.Filter, catalog *drivers.Catalog, scope core.Scope) (Query, 
 		refuse("labelSelector", "labelSelector %s", SelectorForm)
 	}
 	for _, condition := range f.Fields {
-		if name := HiddenField(catalog, query.Driver, condition); name != "" {
+		if name := hiddenField(catalog, query.Driver, condition); name != "" {
 			refuse("field", "field cannot match %s, which holds a secret or user data and is kept out of every index. Filter by a label or another field.", name)
 		} else if test, ok := FieldTest(catalog, condition); ok {
 			test.OrBundled = true
@@ -146,9 +146,9 @@ func FieldTest(catalog *drivers.Catalog, condition string) (TermTest, bool) {
 	return test, found && len(test.AnyOf) > 0
 }
 
-// HiddenField names the field of a condition that cannot match because it is sensitive: in the chosen
+// hiddenField names the field of a condition that cannot match because it is sensitive: in the chosen
 // driver or, if none that has it is chosen, in all that do.
-func HiddenField(catalog *drivers.Catalog, chosen, condition string) (name string) {
+func hiddenField(catalog *drivers.Catalog, chosen, condition string) (name string) {
 	spelling, _, _ := strings.Cut(condition, "=")
 	candidates := catalog.All()
 	if driver := catalog.ByName(chosen); driver != nil && driver.Lookup(spelling) != nil {

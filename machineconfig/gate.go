@@ -20,8 +20,8 @@ type Passage struct {
 	Until time.Time
 }
 
-// BreaksGlass refuses a reason to set the rollout rules aside that is not an admin's, or is not one line.
-func BreaksGlass(caller core.Caller, reason string) error {
+// CheckBreakGlass refuses a reason to set the rollout rules aside that is not an admin's, or is not one line.
+func CheckBreakGlass(caller core.Caller, reason string) error {
 	switch {
 	case reason == "":
 		return nil

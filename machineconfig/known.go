@@ -38,31 +38,19 @@ type Known struct {
 // NoRancher is the Trouble of a Paddock that has no Rancher to talk to.
 const NoRancher = "No Rancher is configured. Set PADDOCK_RANCHER_URL and PADDOCK_RANCHER_TOKEN."
 
-// The reasons of an Obstacle that the Service knows as well as the reconciler.
-const (
-	ReasonNoRancher   = "NoRancher"
-	ReasonUnreachable = "RancherUnreachable"
-	reasonQueued      = "Queued"
-	ReasonGone        = "Gone"
-	// ReasonInUse is that of a deletion which waits for a pool to go.
-	ReasonInUse = "InUse"
-	// ReasonNameTaken is that of a config whose name, in Rancher, is another object's.
-	ReasonNameTaken = "NameTaken"
-)
-
 // explain says why a config that is queued has to wait. An outage is a fact about Rancher, so it is
 // stored once and not in each config, which costs no work for as long as the outage lasts.
 func (k Known) explain(view *wire.MachineConfig) *wire.MachineConfig {
 	status := &view.Status
-	if k.Trouble == "" || status.Reason != reasonQueued {
+	if k.Trouble == "" || status.Reason != wire.ReasonQueued {
 		return view
 	}
-	if status.Reason, status.Message = ReasonUnreachable, k.Trouble; !k.Configured {
-		status.Reason = ReasonNoRancher
+	if status.Reason, status.Message = wire.ReasonUnreachable, k.Trouble; !k.Configured {
+		status.Reason = wire.ReasonNoRancher
 	}
 	status.Conditions = slices.Clone(status.Conditions)
 	for i := range status.Conditions {
-		if condition := &status.Conditions[i]; condition.Reason == reasonQueued {
+		if condition := &status.Conditions[i]; condition.Reason == wire.ReasonQueued {
 			condition.Reason, condition.Message = status.Reason, status.Message
 		}
 	}

@@ -54,9 +54,6 @@ func editBetween(old, next *Config) *Edit {
 
 // Scope gives what those who may see the edit are sure to hold a role over.
 func (e *Edit) Scope() core.Scope {
-	if len(e.Places) == 0 {
-		return core.Scope{Namespaces: []string{e.ID.Namespace}}
-	}
 	return core.ScopeOf(e.Places...)
 }
 
@@ -184,7 +181,7 @@ type Performed struct {
 // Perform makes an edit within another service's transaction, with the consent of the change's approval.
 // It writes nothing unless the config and its pools are as they were when the edit was staged.
 func (s *Service) Perform(ctx context.Context, tx *core.Tx, edit *Edit, by Authority) (done Performed, _ error) {
-	options := Options{Within: tx, Override: by.Override, BreakGlass: by.BreakGlass, FieldManager: EditManager}
+	options := Options{Override: by.Override, BreakGlass: by.BreakGlass, FieldManager: EditManager}
 	w, err := s.begin(ctx, tx, by.Proposer, options)
 	if err != nil {
 		return done, err

@@ -1,7 +1,6 @@
 package machineconfig
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -48,10 +47,6 @@ func (w *writing) measure(config *Config, plan *wire.Plan) error {
 	return nil
 }
 
-func warning(code wire.Code, format string, args ...any) wire.Fault {
-	return wire.Fault{Code: code, Detail: fmt.Sprintf(format, args...)}
-}
-
 func holdsEtcd(use wire.PoolUse) bool {
 	return use.Machines > 0 && slices.Contains(use.Roles, wire.PoolEtcd)
 }
@@ -60,22 +55,22 @@ func etcdWarnings(cluster string, members int) []wire.Fault {
 	if members >= safeEtcdMembers {
 		return nil
 	}
-	return []wire.Fault{warning(wire.CodeFewEtcdMembers,
+	return []wire.Fault{core.Faultf("", wire.CodeFewEtcdMembers,
 		"Cluster %s has %s, so it loses its quorum if a machine fails during the roll. Take a snapshot first, or scale to three.", cluster, core.Count(members, "etcd member"))}
 }
 
 func poolWarnings(use wire.PoolUse, state PoolState) (warnings []wire.Fault) {
 	pool := "Pool " + use.Pool + " of cluster " + use.Cluster
 	if state.Health != wire.HealthHealthy && state.Health != wire.HealthUnknown {
-		warnings = append(warnings, warning(wire.CodePoolUnwell, "%s is already %s. %s", pool, state.Health, state.Message))
+		warnings = append(warnings, core.Faultf("", wire.CodePoolUnwell, "%s is already %s. %s", pool, state.Health, state.Message))
 	}
 	if use.Machines > 0 && state.MaxUnavailable > 0 {
-		warnings = append(warnings, warning(wire.CodeMaxUnavailable,
+		warnings = append(warnings, core.Faultf("", wire.CodeMaxUnavailable,
 			"%s loses %s before any new one has joined, even if the new ones fail. Set its maxUnavailable to 0 to prevent that.",
 			pool, core.Count(min(state.MaxUnavailable, use.Machines), "machine")))
 	}
 	if use.Machines > 0 && !state.Drains && slices.Contains(use.Roles, wire.PoolWorker) {
-		warnings = append(warnings, warning(wire.CodeNoDrain, "%s deletes its nodes without draining them. Turn on its drainBeforeDelete first.", pool))
+		warnings = append(warnings, core.Faultf("", wire.CodeNoDrain, "%s deletes its nodes without draining them. Turn on its drainBeforeDelete first.", pool))
 	}
 	return warnings
 }
@@ -92,7 +87,7 @@ func severalEtcdWarnings(replaces []wire.PoolUse) (warnings []wire.Fault) {
 		}
 	}
 	for _, cluster := range clusters {
-		warnings = append(warnings, warning(wire.CodeSeveralEtcdPools,
+		warnings = append(warnings, core.Faultf("", wire.CodeSeveralEtcdPools,
 			"The etcd pools %s of cluster %s roll at once, and can lose two members together. Roll them one after another.", strings.Join(pools[cluster], ", "), cluster.Name))
 	}
 	return warnings
@@ -115,11 +110,11 @@ func otherClusterWarnings(config *Config) (warnings []wire.Fault) {
 		return nil
 	}
 	if config.shared() {
-		return []wire.Fault{warning(wire.CodeOtherCluster, "A second cluster names %s, and gets nothing of this. Give its pool a config of its own.", config.ID.Name)}
+		return []wire.Fault{core.Faultf("", wire.CodeOtherCluster, "A second cluster names %s, and gets nothing of this. Give its pool a config of its own.", config.ID.Name)}
 	}
 	for _, pool := range config.Observed.Pools {
 		if owner := config.Observed.Owner.Name; pool.Cluster != owner {
-			warnings = append(warnings, warning(wire.CodeOtherCluster,
+			warnings = append(warnings, core.Faultf("", wire.CodeOtherCluster,
 				"Pool %s of cluster %s gets nothing of this, because %s belongs to cluster %s. Give that pool a config of its own.", pool.Name, pool.Cluster, config.ID.Name, owner))
 		}
 	}

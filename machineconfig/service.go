@@ -99,8 +99,6 @@ type Options struct {
 	IdempotencyKey string
 	// KeepKey is how long that holds. The default is 24 hours.
 	KeepKey time.Duration
-	// Within, unless nil, is another service's transaction, which the write joins. It then does not wait.
-	Within *core.Tx
 }
 
 func notFound(id wire.ID) error {

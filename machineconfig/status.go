@@ -25,19 +25,19 @@ func (c *Config) standing() Obstacle {
 	unsynced := c.unsynced()
 	switch {
 	case c.Removal != nil && c.Spec.Suspended():
-		return Obstacle{wire.StateDeleting, "Suspended", "Nothing is removed while the config is suspended. Resume it."}
+		return Obstacle{wire.StateDeleting, wire.ReasonSuspended, "Nothing is removed while the config is suspended. Resume it."}
 	case c.Removal != nil:
 		return Obstacle{wire.StateDeleting, unsynced.Reason, unsynced.Message}
-	case c.Spec.Suspended() && unsynced != nil && unsynced.Reason == ReasonGone:
+	case c.Spec.Suspended() && unsynced != nil && unsynced.Reason == wire.ReasonGone:
 		return Obstacle{wire.StateSuspended, unsynced.Reason, unsynced.Message}
 	case c.Spec.Suspended():
-		return Obstacle{wire.StateSuspended, "Suspended", "Nothing is written to Rancher until the config is resumed."}
+		return Obstacle{wire.StateSuspended, wire.ReasonSuspended, "Nothing is written to Rancher until the config is resumed."}
 	case unsynced != nil:
 		return *unsynced
 	case len(c.Observed.Drift) > 0:
-		return Obstacle{wire.StateDrifted, "Drifted", c.driftMessage()}
+		return Obstacle{wire.StateDrifted, wire.ReasonDrifted, c.driftMessage()}
 	default:
-		return Obstacle{wire.StateReady, "Synced", ""}
+		return Obstacle{wire.StateReady, wire.ReasonSynced, ""}
 	}
 }
 
@@ -49,10 +49,10 @@ func (c *Config) unsynced() *Obstacle {
 		return obstacle
 	}
 	if c.Unseen() || len(c.Due) > 0 || !c.Observed.Exists() || c.Removal != nil {
-		return &Obstacle{wire.StatePending, reasonQueued, "Accepted, and waiting for Rancher to answer."}
+		return &Obstacle{wire.StatePending, wire.ReasonQueued, "Accepted, and waiting for Rancher to answer."}
 	}
 	if dropped := c.Dropped(); len(dropped) > 0 {
-		return &Obstacle{wire.StateFailed, "ValueDropped", fmt.Sprintf(
+		return &Obstacle{wire.StateFailed, wire.ReasonValueDropped, fmt.Sprintf(
 			"Rancher did not keep the value of %s. Unset it, or upgrade the node driver and sync.", strings.Join(dropped, ", "))}
 	}
 	return nil

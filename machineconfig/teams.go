@@ -84,7 +84,7 @@ func (c *Config) SeenFrom(scope core.Scope) *Config {
 		return &seen
 	}
 	users := describePoolsIn(scope, c.ID.Namespace, c.Observed.Pools)
-	if obstacle := observed.Obstacle; obstacle != nil && (obstacle.State == wire.StateHeld || obstacle.Reason == ReasonInUse) {
+	if obstacle := observed.Obstacle; obstacle != nil && (obstacle.State == wire.StateHeld || obstacle.Reason == wire.ReasonInUse) {
 		observed.Obstacle = &Obstacle{obstacle.State, obstacle.Reason, "It is used by " + users + ". Ask an operator of " + c.ID.Namespace + "."}
 	}
 	seen.Conditions = slices.Clone(c.Conditions)

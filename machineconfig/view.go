@@ -70,7 +70,7 @@ func standingWarnings(spec Spec, driver *drivers.Driver) []wire.Fault {
 	report := inspect(driver, spec.Fields(), false)
 	warnings := []wire.Fault{}
 	for _, finding := range slices.Concat(report.Faults, report.Warnings) {
-		warnings = append(warnings, wire.Fault{Pointer: core.Pointer(driver.Block, finding.Field), Code: wire.Code(finding.Code), Detail: finding.Detail})
+		warnings = append(warnings, wire.Fault{Pointer: core.Pointer(driver.Block, finding.Field), Code: finding.Code, Detail: finding.Detail})
 	}
 	return warnings
 }

@@ -84,7 +84,7 @@ type writing struct {
 
 // write is the one path by which anything that a caller asks for is stored.
 func (s *Service) write(ctx context.Context, caller core.Caller, options Options, op operation) (*Outcome, error) {
-	if err := cmp.Or(options.check(), BreaksGlass(caller, options.BreakGlass)); err != nil {
+	if err := cmp.Or(options.check(), CheckBreakGlass(caller, options.BreakGlass)); err != nil {
 		return nil, err
 	}
 	if options.DryRun {
@@ -114,8 +114,6 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 		if err == nil && len(last.guesses) > 0 {
 			err = s.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error { return last.commit(ctx, tx, key) })
 		}
-	case options.Within != nil:
-		err = prepare(ctx, options.Within)
 	case op.single:
 		err = s.store.Write(ctx, prepare)
 	default:
@@ -125,12 +123,10 @@ func (s *Service) write(ctx context.Context, caller core.Caller, options Options
 	if err = cmp.Or(err, last.refusal); err != nil {
 		return nil, err
 	}
-	if !options.DryRun && options.Within == nil && (options.Wait > 0 || last.outcome.Replayed) {
+	if !options.DryRun && (options.Wait > 0 || last.outcome.Replayed) {
 		s.settle(ctx, caller, &last.outcome, options, op.single)
 	}
-	if options.Within == nil {
-		_ = s.addMachines(ctx, caller, last.outcome.Items...) // the write stands, and health is then Unknown
-	}
+	_ = s.addMachines(ctx, caller, last.outcome.Items...) // the write stands, and health is then Unknown
 	return &last.outcome, nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 	"time"
+
+	"github.com/paddock/paddock/internal/core"
 )
 
 type lease interface {
@@ -32,10 +34,7 @@ func (s *Store) Lead(ctx context.Context, work func(ctx context.Context, held fu
 			s.log.Info("this replica no longer reconciles")
 			t = &term{lease: s.dialect.lease()} // under a new holder, so that the last term's sights stay void
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(leaseRetry):
-		}
+		core.Sleep(ctx, leaseRetry)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/coalesce"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // originWatch lets the leader notice a PostgreSQL database that is restored, or fails over, while it runs.
@@ -27,10 +28,7 @@ func (w *originWatch) guard(work func(context.Context, func() bool)) func(contex
 			if ctx.Err() == nil {
 				w.store.log.Error("nothing is reconciled until the database is in order", "cause", err)
 			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(leaseTimeout):
-			}
+			core.Sleep(ctx, leaseTimeout)
 			return
 		}
 		ctx, end := context.WithCancelCause(ctx)

@@ -11,7 +11,6 @@ import (
 	"github.com/paddock/paddock/internal/bind"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
-	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/internal/registry"
 	"github.com/paddock/paddock/web/internal/form"
 )
@@ -37,7 +36,7 @@ type adminKind struct {
 	// choose, unless nil, is the page that picks the driver of a new one.
 	choose handler
 	// try, unless nil, says what a resource would do without storing it.
-	try func(v *visit, body *document.Node) (*policy.Trial, error)
+	try func(v *visit, body *document.Node) (*wire.Trial, error)
 }
 
 func adminKinds(o Options) []*adminKind {
@@ -164,7 +163,7 @@ type adminFormPage struct {
 	Form      *form.Form
 	State     string
 	Submitted bool
-	Trial     *policy.Trial
+	Trial     *wire.Trial
 	// Secret is that of a token which was just made.
 	Secret string
 

@@ -38,7 +38,7 @@ func tokenKind(tokens *access.Tokens) *adminKind {
 			return []*form.Input{newInput("Token", "name", "Name", "Who or what uses it, as the audit log will show."), ttl, grantsInput("Token")}, nil
 		},
 		save: func(v *visit, page *adminFormPage, name string, body *document.Node) error {
-			request, err := bind.Read[access.TokenRequest](grantsAsObjects(body))
+			request, err := bind.Read[wire.TokenRequest](grantsAsObjects(body))
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,7 @@ func policyKind(book *policy.Book) *adminKind {
 				newInput(group, "message", "Message", "What someone who breaks it is told."), namespacesInput(v, group),
 			}, nil
 		},
-		try: func(v *visit, body *document.Node) (*policy.Trial, error) {
+		try: func(v *visit, body *document.Node) (*wire.Trial, error) {
 			tried, err := bind.Read[policy.Policy](body)
 			if err != nil {
 				return nil, err

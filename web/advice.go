@@ -7,7 +7,6 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
-	"github.com/paddock/paddock/machineconfig"
 )
 
 // adviceByCode says in terms of pages and buttons what to do about a fault. The services name none.
@@ -67,17 +66,17 @@ var meaningByState = map[wire.State]string{
 
 // byReason holds a closer meaning than the state's, if there is one, and what to do on the page.
 var byReason = map[string]struct{ meaning, advice string }{
-	"ConsentLapsed": {
+	wire.ReasonConsentLapsed: {
 		"The consent to this change lapsed before it was written.",
 		"A consent ends after a while, and when its cluster is made again. To call the change off, choose Roll back under More.",
 	},
-	"ConsentRequired":             {"", "To call the change off, choose Roll back under More."},
-	"ValueDropped":                {"Rancher dropped one of these values.", "Empty the field with Edit, or choose Retry now once the driver has it."},
-	"Refused":                     {"", "Mend the value with Edit, or choose Retry now if Rancher has changed."},
-	"DriverInactive":              {"", "Activate the node driver in Rancher, under Cluster Management, then Drivers."},
-	"InUse":                       {"", "To keep it in Rancher, an operator can choose Release under More."},
-	machineconfig.ReasonNameTaken: {"Another object in Rancher has this name.", "Delete this config, which leaves that object alone, then adopt it under Import."},
-	machineconfig.ReasonGone:      {"The object was deleted in Rancher.", ""},
+	wire.ReasonConsentRequired: {"", "To call the change off, choose Roll back under More."},
+	wire.ReasonValueDropped:    {"Rancher dropped one of these values.", "Empty the field with Edit, or choose Retry now once the driver has it."},
+	wire.ReasonRefused:         {"", "Mend the value with Edit, or choose Retry now if Rancher has changed."},
+	wire.ReasonDriverInactive:  {"", "Activate the node driver in Rancher, under Cluster Management, then Drivers."},
+	wire.ReasonInUse:           {"", "To keep it in Rancher, an operator can choose Release under More."},
+	wire.ReasonNameTaken:       {"Another object in Rancher has this name.", "Delete this config, which leaves that object alone, then adopt it under Import."},
+	wire.ReasonGone:            {"The object was deleted in Rancher.", ""},
 }
 
 // Meaning says the config's state in plain words.

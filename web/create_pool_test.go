@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
@@ -17,7 +16,7 @@ func TestATeamsEditorAsksForAPoolInOneForm(t *testing.T) {
 	w.cluster("payroll-prod", "prod", workers(1))
 	w.must(w.rancher.LabelCluster(wire.DefaultNamespace, "ledger-prod", map[string]string{"team": "ledger"}))
 	w.put("/presets/standard", "{config: {amazonec2Config: "+ec2Block+"}}")
-	token := apptest.Decode[access.Token](w.Do("POST", "/tokens", "{name: dev, grants: [{role: editor, fleetNamespace: fleet-default, team: ledger}]}").Want(http.StatusCreated))
+	token := apptest.Decode[wire.Token](w.Do("POST", "/tokens", "{name: dev, grants: [{role: editor, fleetNamespace: fleet-default, team: ledger}]}").Want(http.StatusCreated))
 	testenv.Eventually(t, "the team's cluster", func() bool {
 		return strings.Contains(string(w.As(token.Secret).Do("GET", "/pools", nil).Body), "ledger-prod")
 	})

@@ -67,7 +67,7 @@ func (page *editorPage) answer(v *visit, namespace string, planned *wire.Machine
 		page.MayOverride = (page.Override || overridable(refusal)) && v.caller.CanWithin(wire.RoleOperator, namespace)
 		// A refusal carries no warnings.
 		for _, warning := range page.Cloud.Check(markIdle(page.Form, page.Cloud, page.Config == nil)).Warnings {
-			page.Form.Warn(advised([]wire.Fault{{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Code: wire.Code(warning.Code), Detail: warning.Detail}})...)
+			page.Form.Warn(advised([]wire.Fault{{Pointer: core.Pointer(page.Cloud.Block, warning.Field), Code: warning.Code, Detail: warning.Detail}})...)
 		}
 	}
 	if !page.Submitted {

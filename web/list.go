@@ -131,10 +131,7 @@ func (v *visit) fillList(page *listPage, catalog *drivers.Catalog) error {
 	}
 	for _, config := range list.Items {
 		driver := catalog.ByName(config.Driver)
-		row := listRow{MachineConfig: config, Cloud: driver.Title, Gist: gist(driver, config.Fields)}
-		for _, pool := range config.Status.UsedBy {
-			row.Machines += pool.Machines
-		}
+		row := listRow{MachineConfig: config, Cloud: driver.Title, Gist: gist(driver, config.Fields), Machines: wire.MachinesIn(config.Status.UsedBy)}
 		page.Rows = append(page.Rows, row)
 	}
 	page.Paging = v.paging(list.NextCursor)

@@ -34,8 +34,6 @@ type proposalPage struct {
 
 	State                            string
 	Submitted, MayOverride, Override bool
-
-	draft draft
 }
 
 // selectedClouds counts the selected configs that the caller may edit, by driver.
@@ -96,7 +94,7 @@ func (v *visit) newProposal(d *draft) (p *proposalPage, err error) {
 			d.Changes["strategy.soak"] = drivers.Text("10s")
 		}
 	}
-	p.Form, p.draft = form.New(proposalInputs(p.Cloud), d.State), *d
+	p.Form = form.New(proposalInputs(p.Cloud), d.State)
 	return p, nil
 }
 

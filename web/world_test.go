@@ -7,7 +7,6 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/examples"
-	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
@@ -57,10 +56,10 @@ func (w *world) tab(token string) *tab {
 
 func (w *world) admin() *tab { return w.tab(apptest.AdminToken) }
 
-func (w *world) token(role wire.Role, namespace string) access.Token {
+func (w *world) token(role wire.Role, namespace string) wire.Token {
 	w.t.Helper()
-	request := access.TokenRequest{Name: "team-" + string(role), Grants: []wire.Grant{{Role: role, FleetNamespace: namespace}}}
-	return apptest.Decode[access.Token](w.Do("POST", "/tokens", request).Want(http.StatusCreated))
+	request := wire.TokenRequest{Name: "team-" + string(role), Grants: []wire.Grant{{Role: role, FleetNamespace: namespace}}}
+	return apptest.Decode[wire.Token](w.Do("POST", "/tokens", request).Want(http.StatusCreated))
 }
 
 func (w *world) put(path, body string) {

@@ -10,32 +10,29 @@ import (
 
 // Whoami is the caller.
 type Whoami struct {
-	Name string `json:"name"`
-	// ID is a token's id.
-	ID     string  `json:"id"`
+	Name   string  `json:"name" doc:"The actor in the audit log."`
+	ID     string  `json:"id" doc:"For a token, its id."`
 	Grants []Grant `json:"grants"`
 }
 
 // TokenRequest asks for an API token.
 type TokenRequest struct {
-	Name   string  `json:"name"`
+	Name   string  `json:"name" doc:"The actor in the audit log. Tokens may share a name, as while one replaces another."`
 	Grants []Grant `json:"grants"`
-	// TTL is a duration such as 720h. Without one the token never expires.
-	TTL string `json:"ttl,omitempty"`
+	TTL    string  `json:"ttl,omitempty" example:"720h" doc:"How long it lasts. Unset, it never expires."`
 }
 
 // Token is an API token.
 type Token struct {
-	ID string `json:"id"`
-	// Secret is given only when the token is made.
-	Secret     string     `json:"secret,omitempty"`
+	ID         string     `json:"id"`
+	Secret     string     `json:"secret,omitempty" doc:"Given only when the token is made."`
 	Name       string     `json:"name"`
 	Grants     []Grant    `json:"grants"`
 	CreatedAt  time.Time  `json:"createdAt"`
 	CreatedBy  string     `json:"createdBy"`
 	ExpiresAt  *time.Time `json:"expiresAt,omitempty"`
 	Expired    bool       `json:"expired"`
-	LastUsedAt *time.Time `json:"lastUsedAt,omitempty"`
+	LastUsedAt *time.Time `json:"lastUsedAt,omitempty" doc:"Right to within a minute."`
 }
 
 // Entry is what the server adds to an administrative resource. A write passes over it.
@@ -78,11 +75,17 @@ type RolloutRuleEntry struct {
 
 // Trial is how the stored configs fare under a policy.
 type Trial struct {
-	Checked    int         `json:"checked"`
-	Broken     int         `json:"broken"`
+	Checked    int         `json:"checked" doc:"How many configs the policy applies to."`
+	Broken     int         `json:"broken" doc:"How many of them break it."`
 	Violations []Violation `json:"violations"`
-	// Truncated means that Violations lists only the first of those that are Broken.
-	Truncated bool `json:"truncated,omitempty"`
+	Truncated  bool        `json:"truncated,omitempty" doc:"Violations lists only the first of those that break it."`
+}
+
+// Cut keeps the first violations, and notes if there were more. A limit of 0 keeps all.
+func (t *Trial) Cut(limit int) {
+	if limit > 0 && len(t.Violations) > limit {
+		t.Violations, t.Truncated = t.Violations[:limit], true
+	}
 }
 
 // Violation is a config that breaks a policy.
@@ -90,8 +93,7 @@ type Violation struct {
 	ID             string `json:"id"`
 	FleetNamespace string `json:"fleetNamespace"`
 	Name           string `json:"name"`
-	// Error says why the expression could not be evaluated, if it could not.
-	Error string `json:"error,omitempty"`
+	Error          string `json:"error,omitempty" doc:"Why the expression could not be evaluated, if it could not."`
 }
 
 // Quota bounds the configs of the fleet namespace that it is named after. 0 is a limit, and nil is none.

@@ -54,3 +54,35 @@ type Condition struct {
 	Message            string    `json:"message"`
 	LastTransitionTime time.Time `json:"lastTransitionTime"`
 }
+
+// Why a config has its state. Later releases may add more.
+const (
+	ReasonSynced           = "Synced"
+	ReasonDrifted          = "Drifted"
+	ReasonSuspended        = "Suspended"
+	ReasonQueued           = "Queued" // it has yet to be tried
+	ReasonConsentRequired  = "ConsentRequired"
+	ReasonConsentLapsed    = "ConsentLapsed"
+	ReasonValueDropped     = "ValueDropped" // Rancher did not keep a value
+	ReasonRefused          = "Refused"      // Rancher will not take the object
+	ReasonNameTaken        = "NameTaken"    // in Rancher the name is another object's
+	ReasonInUse            = "InUse"        // a deletion waits for a pool to go
+	ReasonGone             = "Gone"         // the object was deleted in Rancher
+	ReasonTerminating      = "Terminating"  // Rancher is deleting the object
+	ReasonNoRancher        = "NoRancher"
+	ReasonUnreachable      = "RancherUnreachable"
+	ReasonTokenRefused     = "TokenRefused"
+	ReasonForbidden        = "Forbidden"
+	ReasonThrottled        = "Throttled"
+	ReasonNamespaceMissing = "NamespaceMissing"
+	ReasonDriverInactive   = "DriverInactive"
+	ReasonContended        = "Contended" // something else keeps changing the object
+)
+
+// MachinesIn counts the machines of some pools.
+func MachinesIn(pools []PoolUse) (machines int) {
+	for _, pool := range pools {
+		machines += pool.Machines
+	}
+	return machines
+}

@@ -49,13 +49,13 @@ func hasStarted(ctx context.Context, r core.Reader) (bool, error) {
 }
 
 // NewAdmin makes a further admin token, for whoever holds the database and its key.
-func (t *Tokens) NewAdmin(ctx context.Context) (Token, error) {
+func (t *Tokens) NewAdmin(ctx context.Context) (wire.Token, error) {
 	started, err := hasStarted(ctx, t.store)
 	if err != nil {
-		return Token{}, err
+		return wire.Token{}, err
 	}
 	if !started {
-		return Token{}, errors.New("no server has run on this database: give the same PADDOCK_DATA_DIR or PADDOCK_DATABASE_URL as the server")
+		return wire.Token{}, errors.New("no server has run on this database: give the same PADDOCK_DATA_DIR or PADDOCK_DATABASE_URL as the server")
 	}
 	token, records := mint(ownActor("command"), adminName, adminGrants(), 0, t.store.Now())
 	return t.commit(ctx, token, records)

@@ -45,9 +45,9 @@ func trusting(provider *oidctest.Provider) func(*app.Settings) {
 	}
 }
 
-func newToken(s *apptest.Server, name, ttl string, grants ...grant) access.Token {
+func newToken(s *apptest.Server, name, ttl string, grants ...grant) wire.Token {
 	s.T.Helper()
-	return apptest.Decode[access.Token](s.Do("POST", "/tokens", access.TokenRequest{Name: name, Grants: grants, TTL: ttl}).Want(http.StatusCreated))
+	return apptest.Decode[wire.Token](s.Do("POST", "/tokens", wire.TokenRequest{Name: name, Grants: grants, TTL: ttl}).Want(http.StatusCreated))
 }
 
 func putRule(s *apptest.Server, name, selector string, grants ...grant) {

@@ -28,26 +28,6 @@ const (
 // reservedNames are Paddock's own actors. Those of OIDC users and receivers have a colon, which no token's can.
 var reservedNames = []string{adminName, "paddock", "reconciler"}
 
-// TokenRequest asks for a token.
-type TokenRequest struct {
-	Name   string       `json:"name" doc:"The actor in the audit log. Tokens may share a name, as while one replaces another."`
-	Grants []wire.Grant `json:"grants"`
-	TTL    string       `json:"ttl,omitempty" example:"720h" doc:"How long it lasts. Unset, it never expires."`
-}
-
-// Token is what an admin sees of a token.
-type Token struct {
-	ID         string       `json:"id"`
-	Secret     string       `json:"secret,omitempty" doc:"Given only when the token is made."`
-	Name       string       `json:"name"`
-	Grants     []wire.Grant `json:"grants"`
-	CreatedAt  time.Time    `json:"createdAt"`
-	CreatedBy  string       `json:"createdBy"`
-	ExpiresAt  *time.Time   `json:"expiresAt,omitempty"`
-	Expired    bool         `json:"expired"`
-	LastUsedAt *time.Time   `json:"lastUsedAt,omitempty" doc:"Right to within a minute."`
-}
-
 // storedToken is the storage format. The Resource's name is the token's id.
 type storedToken struct {
 	Name      string       `json:"name"`
@@ -61,8 +41,8 @@ func (t storedToken) expired(now time.Time) bool {
 	return t.ExpiresAt != nil && !now.Before(*t.ExpiresAt)
 }
 
-func (t storedToken) view(id string, created, now time.Time) Token {
-	return Token{
+func (t storedToken) view(id string, created, now time.Time) wire.Token {
+	return wire.Token{
 		ID: id, Name: t.Name, Grants: slices.Clone(t.Grants),
 		CreatedAt: created, CreatedBy: t.CreatedBy, ExpiresAt: t.ExpiresAt, Expired: t.expired(now),
 	}
@@ -88,14 +68,14 @@ func (t *Tokens) MayManage(caller core.Caller) error {
 }
 
 // Create makes a token and gives it with its secret. A dry run gives no id or secret.
-func (t *Tokens) Create(ctx context.Context, caller core.Caller, request TokenRequest, dryRun bool) (Token, error) {
+func (t *Tokens) Create(ctx context.Context, caller core.Caller, request wire.TokenRequest, dryRun bool) (wire.Token, error) {
 	if err := t.MayManage(caller); err != nil {
-		return Token{}, err
+		return wire.Token{}, err
 	}
-	ttl, faults := request.check()
+	ttl, faults := checkTokenRequest(request)
 	lacked, err := t.lacking.Faults(ctx, GrantedNamespaces(request.Grants), nil)
 	if err = cmp.Or(err, registry.Refusal(append(faults, lacked...))); err != nil {
-		return Token{}, err
+		return wire.Token{}, err
 	}
 	token, records := mint(caller.Actor, request.Name, request.Grants, ttl, t.store.Now())
 	if dryRun {
@@ -105,14 +85,14 @@ func (t *Tokens) Create(ctx context.Context, caller core.Caller, request TokenRe
 	return t.commit(ctx, token, records)
 }
 
-func (t *Tokens) commit(ctx context.Context, token Token, records []any) (Token, error) {
+func (t *Tokens) commit(ctx context.Context, token wire.Token, records []any) (wire.Token, error) {
 	if err := core.Commit(ctx, t.store, records...); err != nil {
-		return Token{}, err
+		return wire.Token{}, err
 	}
 	return token, nil
 }
 
-func (r TokenRequest) check() (ttl time.Duration, faults []wire.Fault) {
+func checkTokenRequest(r wire.TokenRequest) (ttl time.Duration, faults []wire.Fault) {
 	if err := registry.CheckName(r.Name); err != nil {
 		faults = core.AsError(err).Faults
 	} else if slices.Contains(reservedNames, strings.ToLower(r.Name)) {
@@ -135,7 +115,7 @@ func (r TokenRequest) check() (ttl time.Duration, faults []wire.Fault) {
 }
 
 // mint gives a new token and the records that store it. A ttl of 0 never expires.
-func mint(by wire.Actor, name string, grants []wire.Grant, ttl time.Duration, now time.Time) (Token, []any) {
+func mint(by wire.Actor, name string, grants []wire.Grant, ttl time.Duration, now time.Time) (wire.Token, []any) {
 	id := core.NewID()[:idLength]
 	secret := secretPrefix + id + "_" + core.NewID()
 	stored := storedToken{Name: name, Hash: hash(secret), Grants: grants, CreatedBy: by.Name}
@@ -170,7 +150,7 @@ func (t *Tokens) find(ctx context.Context, r core.Reader, id string) (*storedTok
 }
 
 // List gives every token, by name and then by age.
-func (t *Tokens) List(ctx context.Context, caller core.Caller) ([]Token, error) {
+func (t *Tokens) List(ctx context.Context, caller core.Caller) ([]wire.Token, error) {
 	if err := t.MayManage(caller); err != nil {
 		return nil, err
 	}
@@ -182,14 +162,16 @@ func (t *Tokens) List(ctx context.Context, caller core.Caller) ([]Token, error) 
 	if err != nil {
 		return nil, err
 	}
-	tokens := make([]Token, len(all))
+	tokens := make([]wire.Token, len(all))
 	for i, entry := range all {
 		tokens[i] = entry.Value.view(entry.Name, entry.CreatedAt, time.Now())
 		if used := t.uses.latest(entry.Name, saved[entry.Name]); !used.IsZero() {
 			tokens[i].LastUsedAt = &used
 		}
 	}
-	slices.SortStableFunc(tokens, func(a, b Token) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.CreatedAt.Compare(b.CreatedAt)) })
+	slices.SortStableFunc(tokens, func(a, b wire.Token) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.CreatedAt.Compare(b.CreatedAt))
+	})
 	return tokens, nil
 }
 
@@ -197,12 +179,12 @@ func (t *Tokens) List(ctx context.Context, caller core.Caller) ([]Token, error) 
 var errNoToken = core.Errorf(wire.CodeNotFound, "There is no token with that id. The list of tokens gives each one's id.")
 
 // Get gives one token.
-func (t *Tokens) Get(ctx context.Context, caller core.Caller, id string) (Token, error) {
+func (t *Tokens) Get(ctx context.Context, caller core.Caller, id string) (wire.Token, error) {
 	tokens, err := t.List(ctx, caller)
-	if at := slices.IndexFunc(tokens, func(token Token) bool { return token.ID == id }); at >= 0 {
+	if at := slices.IndexFunc(tokens, func(token wire.Token) bool { return token.ID == id }); at >= 0 {
 		return tokens[at], nil
 	}
-	return Token{}, cmp.Or(err, error(errNoToken))
+	return wire.Token{}, cmp.Or(err, error(errNoToken))
 }
 
 // Revoke ends a token and its sessions, at once and on every replica.

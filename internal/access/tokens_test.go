@@ -13,15 +13,14 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
-	"github.com/paddock/paddock/internal/access"
 	"github.com/paddock/paddock/internal/app"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/testenv"
 )
 
-func listTokens(c apptest.Client) []access.Token {
+func listTokens(c apptest.Client) []wire.Token {
 	c.T.Helper()
-	return apptest.Decode[wire.List[access.Token]](c.Do("GET", "/tokens", nil).Want(http.StatusOK)).Items
+	return apptest.Decode[wire.List[wire.Token]](c.Do("GET", "/tokens", nil).Want(http.StatusOK)).Items
 }
 
 func TestATokenWorksUntilItIsRevokedAndItsSecretIsShownOnce(t *testing.T) {
@@ -76,9 +75,9 @@ func TestAFaultyTokenRequestNamesEveryFault(t *testing.T) {
 			"/name", "/ttl", "720h", "/grants/0/role", "/grants/0/fleetNamespace", "/grants/1/fleetNamespace", "/grants/2/fleetNamespace")
 	s.Do("POST", "/tokens", object{"name": "ci", "ttl": "0s"}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/grants", "/ttl")
 	for _, name := range []string{"", "admin", "Admin", "admin ", "\u0430dmin", "reconciler", "paddock", "receiver:github", "a\nb", strings.Repeat("a", 64)} {
-		s.Do("POST", "/tokens", access.TokenRequest{Name: name, Grants: []grant{ledgerViewer}}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/name")
+		s.Do("POST", "/tokens", wire.TokenRequest{Name: name, Grants: []grant{ledgerViewer}}).Refused(http.StatusUnprocessableEntity, wire.CodeInvalid, "/name")
 	}
-	dry := apptest.Decode[access.Token](s.Do("POST", "/tokens?dryRun=true", access.TokenRequest{Name: "ci", Grants: []grant{ledgerViewer}}).Want(http.StatusOK))
+	dry := apptest.Decode[wire.Token](s.Do("POST", "/tokens?dryRun=true", wire.TokenRequest{Name: "ci", Grants: []grant{ledgerViewer}}).Want(http.StatusOK))
 	if dry.Secret != "" || len(listTokens(s.Client)) > 0 || len(events(s.Client, "")) > 0 {
 		t.Errorf("something was stored, or the dry run gave a secret: %+v", dry)
 	}

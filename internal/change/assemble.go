@@ -85,7 +85,8 @@ func arrange(change Change, drafts []draftStep, world World) (Run, map[int]*mach
 		for _, step := range ordered {
 			step.Change, step.Number, step.Wave = change.ID, len(run.Steps)+1, len(run.Waves)
 			step.MayHold = world.canHold(step)
-			if run.Steps = append(run.Steps, *step.Step); step.Pool == nil {
+			run.Steps = append(run.Steps, *step.Step)
+			if step.Pool == nil {
 				edits[step.Number] = editOf[step.Step]
 			}
 		}
@@ -129,7 +130,7 @@ func (s Strategy) wave(index int) Wave {
 }
 
 func (r *Run) warn(code wire.Code, format string, args ...any) {
-	(*faults)(&r.Warnings).add("", code, format, args...)
+	r.Warnings = append(r.Warnings, core.Faultf("", code, format, args...))
 }
 
 // warnOfCanary reports whether the first of the steps that has machines loses some before any new one is proved.
@@ -161,7 +162,7 @@ func (r *Run) firstOpening(steps []*Step, world World, found *faults) (first tim
 			asked[rules.names()] = true
 			if opens := rules.nextOpening(from); opens.IsZero() {
 				found.add("", wire.CodeNeverOpens, "The rollout rules of cluster %s (%s) leave no opening within two years. Ask an admin to make their windows overlap.", id.Name, rules.names())
-			} else if first.IsZero() || opens.Before(first) {
+			} else if sooner(opens, first) {
 				first = opens
 			}
 		}
@@ -184,14 +185,15 @@ func (r *Run) summarise() {
 	fields, clusters, namespaces := map[string]bool{}, map[wire.ID]bool{}, map[string]bool{}
 	for i := range r.Steps {
 		step := &r.Steps[i]
-		namespaces[step.Config.Namespace], r.Places = true, append(r.Places, step.places()...)
+		namespaces[step.Config.Namespace], r.Places = true, append(r.Places, step.Places...)
 		for _, change := range step.Changes {
 			fields[change.Field] = true
 		}
 		for _, id := range step.Clusters() {
 			clusters[id] = true
 		}
-		if r.Summary.Pools += len(step.Pools); step.Pool != nil {
+		r.Summary.Pools += len(step.Pools)
+		if step.Pool != nil {
 			r.Summary.Added, r.Summary.Removed = r.Summary.Added+step.Pool.added(), r.Summary.Removed+step.Pool.removed()
 		}
 		for _, pool := range step.replaces() {

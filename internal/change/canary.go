@@ -76,7 +76,7 @@ func (p *planner) soakCanary(step *Step, pools []*fleet.Pool) {
 	now := p.world.Now
 	until := since(step, pools, func(pool *fleet.Pool) time.Time { return pool.Roll.ProgressAt }).Add(p.Strategy.Soak)
 	if now.Before(until) && unfinished(pools, step) != nil {
-		step.State, step.Wait = wire.StepSoaking, Wait{"The first new machine runs beside all the old ones, and must stay healthy until " + clock(until) + ".", wire.WaitsForSoak, until}
+		step.State, step.Wait = wire.StepSoaking, Wait{"The first new machine runs beside all the old ones, and must stay healthy until " + wordedTime(until) + ".", wire.WaitsForSoak, until}
 		p.wakeAt(until)
 		return
 	}

@@ -146,8 +146,8 @@ func (c *Change) Live() bool {
 	return c.State == wire.ChangeRunning || c.State == wire.ChangeProposed || c.Counts.UnderWay()+c.Owed > 0
 }
 
-// seconds counts the approvals of operators other than the proposer, who is known by name under any token.
-func (c *Change) seconds() (n int) {
+// approvalsByOthers counts the approvals of operators other than the proposer, who is known by name under any token.
+func (c *Change) approvalsByOthers() (n int) {
 	for _, approval := range c.Approvals {
 		if !strings.EqualFold(approval.By, c.Proposer.Name) {
 			n++
@@ -219,4 +219,13 @@ func (s *Step) needsDecision() bool {
 	return s.State == wire.StepFailed || s.State == wire.StepUndoing || s.State == wire.StepUndone
 }
 
-func clock(t time.Time) string { return t.UTC().Format("Mon 2 Jan 2006 15:04 UTC") }
+func wordedTime(t time.Time) string { return t.UTC().Format("Mon 2 Jan 2006 15:04 UTC") }
+
+func (r *Run) stepsWhere(wanted func(*Step) bool) (steps []*Step) {
+	for i := range r.Steps {
+		if wanted(&r.Steps[i]) {
+			steps = append(steps, &r.Steps[i])
+		}
+	}
+	return steps
+}

@@ -28,7 +28,8 @@ func (r *Run) Approve(by, breakGlass string, world World) error {
 		r.Approvals = append(r.Approvals, wire.Approval{By: by, Time: world.Now})
 	}
 	r.BreakGlass = cmp.Or(breakGlass, r.BreakGlass)
-	if r.countApprovals(world); r.State == wire.ChangeProposed && r.seconds() >= r.ApprovalsNeeded {
+	r.countApprovals(world)
+	if r.State == wire.ChangeProposed && r.approvalsByOthers() >= r.ApprovalsNeeded {
 		r.set(wire.ChangeRunning, Wait{Message: "Approved, and about to start."}, world.Now)
 	}
 	return nil
@@ -66,7 +67,8 @@ func (r *Run) Pause(by string, now time.Time) error {
 
 // hold pauses the change. One that is Halted stays so, and is Paused once its halt is lifted.
 func (r *Run) hold(why string, now time.Time) {
-	if r.Hold = why; r.State != wire.ChangeHalted {
+	r.Hold = why
+	if r.State != wire.ChangeHalted {
 		r.set(wire.ChangePaused, Wait{Message: why, For: wire.WaitsForResume}, now)
 	}
 }
@@ -143,7 +145,8 @@ func (r *Run) carryOn(now time.Time) {
 	asked := r.currentWave()
 	r.recount()
 	if r.State == wire.ChangeHalted || r.For == wire.WaitsForGate && (r.currentWave() != asked || !r.Waves[asked].Gated) {
-		if r.set(wire.ChangeRunning, Wait{Message: "Resumed."}, now); r.Hold != "" {
+		r.set(wire.ChangeRunning, Wait{Message: "Resumed."}, now)
+		if r.Hold != "" {
 			r.hold(r.Hold, now)
 		}
 	}
@@ -159,7 +162,8 @@ func (r *Run) Restored(now time.Time) {
 			step.Canary = canaryHeld // its pause may have been made since
 		}
 	}
-	if r.recount(); r.State == wire.ChangeHalted && r.obstacle() == "" {
+	r.recount()
+	if r.State == wire.ChangeHalted && r.obstacle() == "" {
 		r.State = wire.ChangePaused
 	}
 	if !r.State.Finished() && r.State != wire.ChangeProposed {

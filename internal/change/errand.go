@@ -80,7 +80,8 @@ type Outcome struct {
 func (r *Run) Ran(number int, outcome Outcome, now time.Time) {
 	step, trouble := &r.Steps[number-1], outcome.Stale+outcome.Refusal
 	errand := step.Errand
-	switch step.Errand = ""; {
+	step.Errand = ""
+	switch {
 	case errand.endsHold(), errand == errandPause && trouble != "":
 		step.Canary = "" // without its pause, the step still has its soak
 	case errand == errandPause:

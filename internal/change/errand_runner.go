@@ -2,7 +2,6 @@ package change
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -22,8 +21,6 @@ type Clusters interface {
 
 // maxConflicts is how often an errand reads its cluster again at once. Rancher writes to a cluster all through a roll.
 const maxConflicts = 5
-
-var errNotLeading = errors.New("this replica has lost the lease")
 
 // RunErrands runs the steps' errands until ctx ends, each beside the others, since a pause cannot wait.
 func (s *Service) RunErrands(ctx context.Context, leading func() bool, log *slog.Logger) {
@@ -47,10 +44,7 @@ func (s *Service) RunErrands(ctx context.Context, leading func() bool, log *slog
 				defer busy.Delete(step.mark())
 				if err := s.runErrand(ctx, step, leading); err != nil && ctx.Err() == nil {
 					log.Warn("cannot edit a cluster's pools", "step", step.mark(), "cause", err.Error())
-					select {
-					case <-time.After(core.PollInterval):
-					case <-ctx.Done():
-					}
+					core.Sleep(ctx, core.PollInterval)
 				}
 			})
 		}
@@ -115,7 +109,8 @@ func (s *Service) tryErrand(ctx context.Context, listed *Step, leading func() bo
 			return err
 		}
 		after := before.Clone()
-		if after.Ran(step.Number, outcome, tx.Now); step.Pool != nil && outcome == (Outcome{}) {
+		after.Ran(step.Number, outcome, tx.Now)
+		if step.Pool != nil && outcome == (Outcome{}) {
 			tx.Put(after.poolEvent(step, tx.Now))
 		}
 		Save(tx, before, after, paddock)
@@ -133,7 +128,7 @@ func (s *Service) edit(ctx context.Context, run *Run, step *Step, live *rancher.
 	case len(ops) == 0 || stale != "" || err != nil:
 		return stale, err
 	case !leading():
-		return "", errNotLeading
+		return "", core.ErrNotLeading
 	}
 	return "", s.Clusters.EditPools(ctx, live, ops)
 }
@@ -144,7 +139,7 @@ func (s *Service) lapsed(ctx context.Context, run *Run, step *Step, live *ranche
 	if !s.store.Now().Before(step.StartedAt.Add(run.Strategy.Deadline)) {
 		return fmt.Sprintf("Rancher did not take the edit within %s.", worded(run.Strategy.Deadline)), nil
 	}
-	approved := core.ScopeOf(step.places()...)
+	approved := core.ScopeOf(step.Places...)
 	if !approved.Covers(core.PlaceOf(step.Config.Namespace, live.Labels)) {
 		return "The cluster is now outside the teams that this was approved for.", nil
 	}

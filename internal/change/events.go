@@ -19,7 +19,7 @@ var eventByState = map[wire.ChangeState]wire.EventType{
 
 // Save puts what has moved between two Runs, with the event of a new state. It gives nil if nothing has.
 func Save(tx *core.Tx, before, after Run, by wire.Actor) *Batch {
-	batch := Diff(before, after, tx.Now)
+	batch := diff(before, after, tx.Now)
 	if batch == nil {
 		return nil
 	}

@@ -41,15 +41,6 @@ func clustersOf(ctx context.Context, r fleet.Reader, namespaces []string, steps 
 	return byID(pools), err
 }
 
-func (r *Run) stepsWhere(wanted func(*Step) bool) (steps []*Step) {
-	for i := range r.Steps {
-		if wanted(&r.Steps[i]) {
-			steps = append(steps, &r.Steps[i])
-		}
-	}
-	return steps
-}
-
 func (s *Service) rulesIn(ctx context.Context, r core.Reader) (Rules, error) {
 	resources, err := r.Resources(ctx)
 	if err != nil {
@@ -68,7 +59,8 @@ func (s *Service) observe(ctx context.Context, r Sources, run *Run, now time.Tim
 		return world, nil
 	}
 	known, err := s.surveyor.KnownIn(ctx, r)
-	if world.Away = known.Trouble != ""; err != nil {
+	world.Away = known.Trouble != ""
+	if err != nil {
 		return world, err
 	}
 	if world.Rules, err = s.rulesIn(ctx, r); err != nil {

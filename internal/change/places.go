@@ -7,14 +7,6 @@ import (
 	"github.com/paddock/paddock/internal/core"
 )
 
-// places gives all that the step touches. One that records none counts as touching its whole namespace.
-func (s *Step) places() []core.Place {
-	if len(s.Places) == 0 {
-		return []core.Place{{Namespace: s.Config.Namespace}}
-	}
-	return s.Places
-}
-
 // teamIn gives the one team that the change touches in a namespace. It is empty if there are more, or none.
 func (c *Change) teamIn(namespace string) string {
 	if teams := core.ScopeOf(c.Places...).TeamsIn(namespace); len(teams) == 1 {

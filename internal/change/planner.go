@@ -51,8 +51,11 @@ type planner struct {
 	world World
 }
 
+// sooner takes the zero time for never.
+func sooner(t, than time.Time) bool { return !t.IsZero() && (than.IsZero() || t.Before(than)) }
+
 func (p *planner) wakeAt(t time.Time) {
-	if !t.IsZero() && (p.Wake.IsZero() || t.Before(p.Wake)) {
+	if sooner(t, p.Wake) {
 		p.Wake = t
 	}
 }

@@ -1,10 +1,10 @@
 package change
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/rancher"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -13,7 +13,7 @@ import (
 // again of the very cluster that the write is guarded by.
 
 func obstacle(code wire.Code, format string, args ...any) *wire.Fault {
-	return &wire.Fault{Code: code, Detail: fmt.Sprintf(format, args...)}
+	return new(core.Faultf("", code, format, args...))
 }
 
 // obstacleIn gives nil if the edit may be made to the cluster. config is the name of the pool's.

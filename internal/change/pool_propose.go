@@ -107,7 +107,7 @@ func (d *poolDrafting) stepFor(ctx context.Context, wish poolWish) (*Step, *wire
 	}
 	step.Places, edit.Team = []core.Place{place}, place.Team
 	if live.Manager != "" {
-		(*faults)(&step.Warnings).add("", wire.CodeOtherOwner, "%s manages cluster %s, and will take this edit back when it next applies it. Make the edit there too.", live.Manager, id.Name)
+		step.Warnings = append(step.Warnings, core.Faultf("", wire.CodeOtherOwner, "%s manages cluster %s, and will take this edit back when it next applies it. Make the edit there too.", live.Manager, id.Name))
 	}
 	if edit.Action == wire.ActionAdd {
 		fault, err = d.completeNew(ctx, step, wish, live)
@@ -154,13 +154,15 @@ func (d *poolDrafting) completeNew(ctx context.Context, step *Step, wish poolWis
 		return nil, err
 	}
 	step.Places = append(step.Places, config.Place())
-	if step.Pool.Basis = d.basisOf(config); wish.back != nil {
+	step.Pool.Basis = d.basisOf(config)
+	if wish.back != nil {
 		return nil, nil
 	}
 	credential, fault := credentialFor(live)
 	kind := d.known.Catalog.ByName(config.Driver).Kind
-	if step.Pool.Entry = rancher.NewPool(wish.PoolRequest, kind, credential); !slices.ContainsFunc(live.Pools, func(pool rancher.LivePool) bool { return pool.ConfigKind == kind }) {
-		(*faults)(&step.Warnings).add("", wire.CodeDoubtful, "No other pool of cluster %s runs on %s, so its cloud credential and network may not fit.", live.Name, config.Driver)
+	step.Pool.Entry = rancher.NewPool(wish.PoolRequest, kind, credential)
+	if !slices.ContainsFunc(live.Pools, func(pool rancher.LivePool) bool { return pool.ConfigKind == kind }) {
+		step.Warnings = append(step.Warnings, core.Faultf("", wire.CodeDoubtful, "No other pool of cluster %s runs on %s, so its cloud credential and network may not fit.", live.Name, config.Driver))
 	}
 	return fault, nil
 }

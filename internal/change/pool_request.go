@@ -20,8 +20,8 @@ const (
 
 var taintEffects = []string{"NoSchedule", "PreferNoSchedule", "NoExecute"}
 
-// checkPools finds the faults that need no look at Rancher, and fills in the namespaces.
-func checkPools(pools []wire.PoolRequest, found *faults) {
+// readPools finds the faults that need no look at Rancher, and fills in the namespaces.
+func readPools(pools []wire.PoolRequest, found *faults) {
 	if len(pools) == 0 || len(pools) > maxPools {
 		found.add("/pools", wire.CodeOutOfRange, "pools must list from 1 to %d, each as in {cluster: prod, pool: gpu, config: nc-gpu-x7k2p, machines: 3}.", maxPools)
 		return

@@ -54,7 +54,7 @@ func (s *Service) Propose(ctx context.Context, caller core.Caller, body *documen
 	if caller.Scope(wire.RoleEditor).Empty() {
 		return nil, core.Errorf(wire.CodeForbidden, "Proposing a change takes the editor role.")
 	}
-	req, err := readRequest(body, options.Within)
+	req, err := readRequest(body, options.Selector)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (s *Service) Undo(ctx context.Context, caller core.Caller, id string, optio
 
 func (s *Service) propose(ctx context.Context, caller core.Caller, options Options, from source) (*Proposal, error) {
 	key, err := from.key(caller, options)
-	if err = cmp.Or(err, machineconfig.BreaksGlass(caller, options.BreakGlass)); err != nil {
+	if err = cmp.Or(err, machineconfig.CheckBreakGlass(caller, options.BreakGlass)); err != nil {
 		return nil, err
 	}
 	if first, err := replay(ctx, s.store, caller, key); first != nil || err != nil {
@@ -288,7 +288,7 @@ func (s *Service) approveOwn(ctx context.Context, tx *core.Tx, caller core.Calle
 		return slices.ContainsFunc(step.Changes, func(change wire.Change) bool { return change.Waiting })
 	})
 	// Standing consent never makes a second person, so it is not added to someone else's proposal.
-	standing := options.Standing && !waiting && run.may(caller, wire.RoleOperator) && strings.EqualFold(caller.Name, run.Proposer.Name)
+	standing := options.StandingConsent && !waiting && run.may(caller, wire.RoleOperator) && strings.EqualFold(caller.Name, run.Proposer.Name)
 	if !options.Approve && !standing && options.BreakGlass == "" {
 		return nil
 	}

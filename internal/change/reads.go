@@ -30,11 +30,7 @@ func (s *Service) Get(ctx context.Context, caller core.Caller, id string, wait t
 		}
 		if !waiting || change.State != wire.ChangeRunning {
 			run, err := loadRun(ctx, s.store, change)
-			view := run.view()
-			if !change.may(caller, wire.RoleEditor) {
-				view.Plan.Digest = "" // a viewer's dry run that guessed a proposed secret would have the same one
-			}
-			return view, err
+			return run.viewFor(caller), err
 		}
 		select {
 		case <-saved:
@@ -59,9 +55,8 @@ type Filter struct {
 // named gives the states that a filter's text names, in any case.
 func named[S ~string](text string, all []S) (states []S, _ error) {
 	for name := range strings.SplitSeq(text, ",") {
-		at := slices.IndexFunc(all, func(state S) bool { return strings.EqualFold(string(state), strings.TrimSpace(name)) })
-		if at >= 0 {
-			states = append(states, all[at])
+		if state, known := core.Named(name, all); known {
+			states = append(states, state)
 		} else if text != "" {
 			return nil, core.Refuse(wire.CodeUnreadable, wire.Fault{Pointer: "/state", Detail: fmt.Sprintf("state must be one or more of %v, parted by commas.", all)})
 		}
@@ -132,7 +127,7 @@ func (s *Service) Whole(ctx context.Context, caller core.Caller, id string) (*wi
 			return s.store.StepEdits(ctx, id, numbers...)
 		})
 	}
-	return run.view(), steps, err
+	return run.viewFor(caller), steps, err
 }
 
 // reveal puts the user data back into the steps' changes, for a page that an editor reads.

@@ -32,14 +32,6 @@ type request struct {
 	strategy      Strategy
 }
 
-// prose puts someone's words on one line, since they end up in messages and logs.
-func (f *faults) prose(pointer, text string, limit int) string {
-	if text = strings.Join(strings.Fields(text), " "); !core.Printable(text, limit) {
-		f.add(pointer, wire.CodeInvalidValue, "%s must be up to %d bytes of printable text.", nameAt(pointer), limit)
-	}
-	return text
-}
-
 func readRequest(body *document.Node, within string) (*request, error) {
 	sent, err := bind.Read[wire.ChangeRequest](body, "patch", "documents")
 	if err != nil {
@@ -68,7 +60,7 @@ func readRequest(body *document.Node, within string) (*request, error) {
 		found.add("/pools", wire.CodeConflictingFields, "A change has select and patch, or documents, or pools. Keep one of them.")
 	case pools && within == "":
 		req.pools = sent.Pools
-		checkPools(req.pools, &found)
+		readPools(req.pools, &found)
 	case !pools && documents.IsNull():
 		req.narrow(within, &found)
 		req.checkSelection(&found)

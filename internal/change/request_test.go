@@ -91,7 +91,7 @@ func TestABadRuleIsRefusedAtEachFault(t *testing.T) {
 		{frozen(wire.RolloutRule{}, monday, monday), "/freezes/0/until"},
 		{wire.RolloutRule{Freezes: []wire.Freeze{{From: "2027-01-04", Until: "2027-01-05T00:00:00Z"}}}, "/freezes/0/from"},
 	} {
-		if _, err := NewRule("rule", c.rule); err == nil || pointersOf(err) != c.want {
+		if _, err := newRule("rule", c.rule); err == nil || pointersOf(err) != c.want {
 			t.Errorf("%+v gives %v at %q, want a refusal at %q", c.rule, err, pointersOf(err), c.want)
 		}
 	}
@@ -128,7 +128,7 @@ func FuzzWindow(f *testing.F) {
 	f.Add("friday", " 0:00", "168h", "Pacific/Apia", uint32(instant("2011-12-29 12:00").Unix()))
 	f.Add("Sat", "25:00", "1d", "../UTC", uint32(0))
 	f.Fuzz(func(t *testing.T, day, start, length, zone string, seconds uint32) {
-		rule, err := NewRule("rule", wire.RolloutRule{Windows: []wire.Window{{Days: []string{day}, Start: start, Duration: length, TimeZone: zone}}})
+		rule, err := newRule("rule", wire.RolloutRule{Windows: []wire.Window{{Days: []string{day}, Start: start, Duration: length, TimeZone: zone}}})
 		if err != nil {
 			return
 		}

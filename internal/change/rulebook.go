@@ -37,7 +37,7 @@ func NewRulebook(store core.Store, surveyor machineconfig.Surveyor) *Rulebook {
 			for i, freeze := range next.Freezes {
 				next.Freezes[i] = wire.Freeze{From: asRFC3339(freeze.From), Until: asRFC3339(freeze.Until)}
 			}
-			rule, err := NewRule(name, *next)
+			rule, err := newRule(name, *next)
 			if err != nil {
 				return err
 			}
@@ -86,7 +86,7 @@ func (b *Rulebook) inForce(resources *core.Resources) (Rules, error) {
 	}
 	rules := make(Rules, len(entries))
 	for i, entry := range entries {
-		if rules[i], err = NewRule(entry.Name, entry.Value); err != nil {
+		if rules[i], err = newRule(entry.Name, entry.Value); err != nil {
 			return nil, fmt.Errorf("read the rollout rule %s: %s", entry.Name, core.AsError(err).Summary())
 		}
 	}
@@ -106,7 +106,7 @@ func (b *Rulebook) Openings(ctx context.Context, caller core.Caller, name string
 	if err != nil {
 		return nil, err
 	}
-	rule, err := NewRule(name, entry.Value)
+	rule, err := newRule(name, entry.Value)
 	if err != nil {
 		return nil, err
 	}

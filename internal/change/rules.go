@@ -30,8 +30,8 @@ type Rule struct {
 // Rules must all allow whatever they match.
 type Rules []*Rule
 
-// NewRule checks a rule, and gives every fault that it has.
-func NewRule(name string, sent wire.RolloutRule) (*Rule, error) {
+// newRule checks a rule, and gives every fault that it has.
+func newRule(name string, sent wire.RolloutRule) (*Rule, error) {
 	var found faults
 	rule := &Rule{
 		name: name, scope: core.Scope{All: len(sent.FleetNamespaces) == 0 || slices.Contains(sent.FleetNamespaces, wire.AllNamespaces), Namespaces: sent.FleetNamespaces},
@@ -95,7 +95,7 @@ func (r *Rule) saysClosed(now, opens time.Time) string {
 	if opens.IsZero() {
 		return fmt.Sprintf("The rollout rule %s %s, and the rules leave no opening within two years.", r.name, why)
 	}
-	return fmt.Sprintf("The rollout rule %s %s. The next opening is %s.", r.name, why, clock(opens))
+	return fmt.Sprintf("The rollout rule %s %s. The next opening is %s.", r.name, why, wordedTime(opens))
 }
 
 // passage is what the rules make of replacing the pools' machines without a change.

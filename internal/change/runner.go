@@ -31,7 +31,8 @@ func (s *Service) Run(ctx context.Context, log *slog.Logger) {
 	for ctx.Err() == nil {
 		live.Store(true)
 		look, err := s.Tick(ctx)
-		if live.Store(look.Watching); err != nil && ctx.Err() == nil {
+		live.Store(look.Watching)
+		if err != nil && ctx.Err() == nil {
 			log.Warn("cannot advance the changes", "cause", err.Error())
 		}
 		pause := core.PollInterval
@@ -61,7 +62,7 @@ func (s *Service) Tick(ctx context.Context) (look Look, _ error) {
 	failures := []error{err}
 	for _, change := range slices.Backward(changes) {
 		wake, err := s.advance(ctx, change)
-		if !wake.IsZero() && (look.Wake.IsZero() || wake.Before(look.Wake)) {
+		if sooner(wake, look.Wake) {
 			look.Wake = wake
 		}
 		look.Watching, failures = look.Watching || change.State != wire.ChangeProposed, append(failures, err)
@@ -76,7 +77,7 @@ func (s *Service) advance(ctx context.Context, change *Change) (wake time.Time, 
 		if decision := Advance(Run{Change: *change}, World{Now: now}); decision.State == change.State {
 			return decision.Wake, nil
 		}
-	} else if before, decision, err := s.decide(ctx, s.store, change, now); err != nil || Diff(before, decision.Run, now) == nil {
+	} else if before, decision, err := s.decide(ctx, s.store, change, now); err != nil || diff(before, decision.Run, now) == nil {
 		return decision.Wake, err
 	}
 	err := s.store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {

@@ -36,10 +36,10 @@ type Options struct {
 	Reveal bool
 	// Approve makes a proposal its proposer's approval too.
 	Approve bool
-	// Standing is Approve for a caller that sees no plan. It approves only a change that lets no waiting value through.
-	Standing bool
-	// Within, unless empty, is a label selector that narrows whatever a proposal selects.
-	Within string
+	// StandingConsent is Approve for a caller that sees no plan. It approves only a change that lets no waiting value through.
+	StandingConsent bool
+	// Selector, unless empty, is a label selector that narrows whatever a proposal selects.
+	Selector string
 	// PlanDigest, unless empty, refuses a proposal whose plan is not the one that was reviewed.
 	PlanDigest string
 	// Override, Force, BreakGlass, IdempotencyKey and KeepKey are as in machineconfig.Options.
@@ -107,7 +107,7 @@ func (s *Service) transact(ctx context.Context, dryRun bool, prepare func(contex
 
 // Approve adds the caller's approval. It takes an operator, and with Options.BreakGlass an admin.
 func (s *Service) Approve(ctx context.Context, caller core.Caller, id string, options Options) (*wire.StagedChange, error) {
-	if err := machineconfig.BreaksGlass(caller, options.BreakGlass); err != nil {
+	if err := machineconfig.CheckBreakGlass(caller, options.BreakGlass); err != nil {
 		return nil, err
 	}
 	return s.command(ctx, caller, id, wire.RoleOperator, "Approving a change", options, func(ctx context.Context, tx *core.Tx, run *Run) error {

@@ -16,7 +16,7 @@ func (p *planner) startWave() {
 	waiting, proved, busy := p.survey(index)
 	switch {
 	case now.Before(p.NotBefore):
-		p.Wait = Wait{"Nothing starts before " + clock(p.NotBefore) + ".", wire.WaitsForTime, p.NotBefore}
+		p.Wait = Wait{"Nothing starts before " + wordedTime(p.NotBefore) + ".", wire.WaitsForTime, p.NotBefore}
 		p.wakeAt(p.NotBefore)
 		return
 	case wave.Gated:
@@ -37,7 +37,8 @@ func (p *planner) startWave() {
 		room = 1
 	}
 	first := p.startSome(waiting, proved, busy, room-p.Counts.UnderWay())
-	switch p.recount(); {
+	p.recount()
+	switch {
 	case p.Counts.UnderWay() == 0:
 		p.Wait = first
 	case proved:
@@ -58,11 +59,14 @@ func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool
 			workersDue[id] = workersDue[id] || !step.rank.control()
 		}
 		// Until the wave is proved, a blocked step makes way only for another that risks no more.
-		if step.Wait = (Wait{}); behind || !proved && !step.Written && step.rank > least {
+		step.Wait = Wait{}
+		if behind || !proved && !step.Written && step.rank > least {
 			continue
 		}
-		if step.Wait = p.blocker(step.Step); step.For != "" {
-			if p.wakeAt(step.Until); first.For == "" || !step.Until.IsZero() && (first.Until.IsZero() || step.Until.Before(first.Until)) {
+		step.Wait = p.blocker(step.Step)
+		if step.For != "" {
+			p.wakeAt(step.Until)
+			if first.For == "" || sooner(step.Until, first.Until) {
 				first = step.Wait
 			}
 		} else if room > 0 {
@@ -71,7 +75,8 @@ func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool
 			}
 			p.start(step.Step)
 			// A quota counts only what is committed, so each new config or pool has a commit of its own.
-			if room--; step.Action == wire.ActionCreate || step.Pool != nil {
+			room--
+			if step.Action == wire.ActionCreate || step.Pool != nil {
 				room = 0
 				p.wakeAt(p.world.Now)
 			}
@@ -152,7 +157,7 @@ func (p *planner) barredByRules(step *Step, cluster *fleet.Cluster) Wait {
 		return Wait{}
 	}
 	rules := p.world.Rules.For(cluster.Namespace, cluster.Labels)
-	if strictest := rules.strictest(); strictest != nil && strictest.approvals > p.seconds() {
+	if strictest := rules.strictest(); strictest != nil && strictest.approvals > p.approvalsByOthers() {
 		return Wait{Message: strictest.asksApproval(), For: wire.WaitsForApproval}
 	}
 	if closed := rules.closedBy(p.world.Now); closed != nil {

@@ -72,8 +72,8 @@ type Batch struct {
 	Edits map[int]*machineconfig.Edit
 }
 
-// Diff gives the batch that stores a Run in place of an earlier one, or nil if they are the same.
-func Diff(before, after Run, now time.Time) *Batch {
+// diff gives the batch that stores a Run in place of an earlier one, or nil if they are the same.
+func diff(before, after Run, now time.Time) *Batch {
 	batch := &Batch{Change: &after.Change, New: before.ID == "", Edits: map[int]*machineconfig.Edit{}}
 	for i, step := range after.Steps {
 		if i >= len(before.Steps) || !step.same(before.Steps[i].Progress) {

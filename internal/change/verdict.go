@@ -106,7 +106,7 @@ func (p *planner) soak(step *Step, pools []*fleet.Pool) {
 	until := since(step, pools, func(pool *fleet.Pool) time.Time { return pool.Since }).Add(p.Strategy.Soak)
 	switch {
 	case proves && now.Before(until):
-		step.State, step.Wait = wire.StepSoaking, Wait{"Its pools are Healthy, and must stay so until " + clock(until) + ".", wire.WaitsForSoak, until}
+		step.State, step.Wait = wire.StepSoaking, Wait{"Its pools are Healthy, and must stay so until " + wordedTime(until) + ".", wire.WaitsForSoak, until}
 		p.wakeAt(until)
 	case step.Pool != nil:
 		step.Proved = true

@@ -108,3 +108,12 @@ func (r *Run) stepViews(steps []Step, clusters map[wire.ID]*fleet.Cluster) []wir
 	}
 	return views
 }
+
+// viewFor keeps the plan's digest from a viewer, whose dry run would have the same one if it guessed a proposed secret.
+func (r *Run) viewFor(caller core.Caller) *wire.StagedChange {
+	view := r.view()
+	if !r.may(caller, wire.RoleEditor) {
+		view.Plan.Digest = ""
+	}
+	return view
+}

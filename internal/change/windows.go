@@ -96,7 +96,7 @@ func (r *Rule) notBefore(t time.Time) time.Time {
 	var next time.Time
 	for _, w := range r.windows {
 		for span := range w.around(t) {
-			if next.IsZero() || span.From.Before(next) {
+			if sooner(span.From, next) {
 				next = span.From
 			}
 			break
@@ -132,16 +132,16 @@ func (rules Rules) nextOpening(t time.Time) time.Time {
 
 // nextClosing gives the end of the opening that t is in, or zero if it has none.
 func (rules Rules) nextClosing(t time.Time) (closing time.Time) {
-	sooner := func(end time.Time) {
-		if end.After(t) && (closing.IsZero() || end.Before(closing)) {
+	closesAt := func(end time.Time) {
+		if end.After(t) && sooner(end, closing) {
 			closing = end
 		}
 	}
 	for _, rule := range rules {
 		for _, freeze := range rule.freezes {
-			sooner(freeze.From)
+			closesAt(freeze.From)
 		}
-		sooner(rule.windowsEnd(t))
+		closesAt(rule.windowsEnd(t))
 	}
 	return closing
 }

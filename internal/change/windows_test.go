@@ -40,7 +40,7 @@ func frozen(rule wire.RolloutRule, from, until time.Time) wire.RolloutRule {
 func compiled(t *testing.T, sent ...wire.RolloutRule) (rules Rules) {
 	t.Helper()
 	for _, one := range sent {
-		rule, err := NewRule("rule", one)
+		rule, err := newRule("rule", one)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -28,6 +28,11 @@ func Errorf(code wire.Code, format string, args ...any) *Error {
 	return &Error{Code: code, Detail: fmt.Sprintf(format, args...)}
 }
 
+// Faultf makes a fault or a warning.
+func Faultf(pointer string, code wire.Code, format string, args ...any) wire.Fault {
+	return wire.Fault{Pointer: pointer, Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
 // Refuse makes an Error that lists faults. One without a code of its own gets the Error's.
 func Refuse(code wire.Code, faults ...wire.Fault) *Error {
 	for i := range faults {
@@ -90,3 +95,6 @@ func unreadable(err error) *Error {
 	}
 	return Refuse(code, faults...)
 }
+
+// ErrNotLeading ends work that only the leader may do.
+var ErrNotLeading = errors.New("this replica has lost the lease")

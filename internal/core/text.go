@@ -48,3 +48,13 @@ func Count(n int, noun string) string {
 func Printable(text string, limit int) bool {
 	return len(text) <= limit && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar })
 }
+
+// Named finds a word among some, whatever its case and the blanks around it.
+func Named[S ~string](word string, all []S) (S, bool) {
+	for _, one := range all {
+		if strings.EqualFold(string(one), strings.TrimSpace(word)) {
+			return one, true
+		}
+	}
+	return "", false
+}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -30,3 +31,13 @@ func (d *Drain) Begin() { d.once.Do(func() { close(d.begun) }) }
 
 // Begun is closed by Begin.
 func (d *Drain) Begun() <-chan struct{} { return d.begun }
+
+// Sleep reports whether ctx has outlasted it.
+func Sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}

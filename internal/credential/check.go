@@ -19,7 +19,7 @@ const maxValueBytes = 128 << 10
 var accountFields = []string{"accessKey", "clientId", "username"}
 
 func faultAt(name string, code wire.Code, format string, args ...any) wire.Fault {
-	return wire.Fault{Pointer: core.Pointer("fields", name), Code: code, Detail: fmt.Sprintf(format, args...)}
+	return core.Faultf(core.Pointer("fields", name), code, format, args...)
 }
 
 // changesOf gives what is to be written: the secrets, and the other values that are new. Its error
@@ -74,7 +74,7 @@ func valueFaults(driver *drivers.Driver, name, value string) (faults []wire.Faul
 		faults = append(faults, faultAt(name, wire.CodeInvalidValue, "%s has several lines. Give the value alone.", name))
 	case field != nil:
 		for _, finding := range driver.CheckAlone(field, value) {
-			faults = append(faults, faultAt(name, wire.Code(finding.Code), "%s.", finding.Detail))
+			faults = append(faults, faultAt(name, finding.Code, "%s.", finding.Detail))
 		}
 	}
 	return faults

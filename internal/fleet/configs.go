@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"slices"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
@@ -43,4 +44,17 @@ func (ForConfigs) EtcdMembers(ctx context.Context, r core.Reader, namespace, clu
 		}
 	}
 	return members, err
+}
+
+// queriesFor selects the pools of some configs, namespace by namespace.
+func queriesFor(configs []wire.ID) []Query {
+	var queries []Query
+	for _, id := range configs {
+		at := slices.IndexFunc(queries, func(query Query) bool { return query.Scope.Has(id.Namespace) })
+		if at < 0 {
+			at, queries = len(queries), append(queries, In(id.Namespace))
+		}
+		queries[at].Configs = append(queries[at].Configs, id.Name)
+	}
+	return queries
 }

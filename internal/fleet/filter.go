@@ -35,8 +35,8 @@ func roleTerm(role wire.PoolRole) machineconfig.Term {
 }
 func imageTerm(image string) machineconfig.Term { return machineconfig.TermOf("image", image) }
 
-// QueryOf reads a filter. Its error lists every part that is wrong.
-func QueryOf(f wire.PoolFilter, catalog *drivers.Catalog, scope core.Scope) (Query, error) {
+// queryOf reads a filter. Its error lists every part that is wrong.
+func queryOf(f wire.PoolFilter, catalog *drivers.Catalog, scope core.Scope) (Query, error) {
 	query := Query{Scope: scope.Narrow(f.FleetNamespace)}
 	var faults []wire.Fault
 	refuse := func(parameter, format string, args ...any) {
@@ -78,8 +78,8 @@ func QueryOf(f wire.PoolFilter, catalog *drivers.Catalog, scope core.Scope) (Que
 	if query.Terms = append(query.Terms, tests...); !ok {
 		refuse("clusterSelector", "clusterSelector %s", machineconfig.SelectorForm)
 	}
-	if at := slices.IndexFunc(wire.PoolRoles(), func(role wire.PoolRole) bool { return strings.EqualFold(string(role), f.Role) }); at >= 0 {
-		require(roleTerm(wire.PoolRoles()[at]))
+	if role, known := core.Named(f.Role, wire.PoolRoles()); known {
+		require(roleTerm(role))
 	} else if f.Role != "" {
 		refuse("role", "role must be etcd, controlPlane or worker.")
 	}

@@ -42,7 +42,6 @@ type Shape struct {
 	MaxUnavailable int  `json:"maxUnavailable"`
 	Paused         bool `json:"paused,omitempty"`
 	Drains         bool `json:"drains,omitempty"`
-	Autoscaled     bool `json:"autoscaled,omitempty"`
 	// PausedBy names the step of a change that has paused the pool for its first new machine.
 	PausedBy string `json:"pausedBy,omitempty"`
 	// Schema lists, by Rancher's names, the fields that the pool froze. It is empty if it froze none.

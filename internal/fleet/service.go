@@ -26,7 +26,7 @@ func (s *Service) query(ctx context.Context, caller core.Caller, filter wire.Poo
 	if err != nil {
 		return Query{}, nil, err
 	}
-	query, err := QueryOf(filter, known.Catalog, caller.Scope(wire.RoleViewer))
+	query, err := queryOf(filter, known.Catalog, caller.Scope(wire.RoleViewer))
 	return query, known.Catalog, err
 }
 

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"slices"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
@@ -84,42 +83,6 @@ func ClustersOf(pools []*Pool) []*Cluster {
 		last.Pools = append(last.Pools, pool)
 	}
 	return clusters
-}
-
-// ClustersUsing gives each cluster that has a pool on one of the configs, with all of its pools.
-func ClustersUsing(ctx context.Context, r Reader, configs ...wire.ID) ([]*Cluster, error) {
-	var clusters []*Cluster
-	for _, query := range queriesFor(configs) {
-		users, err := r.Pools(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		if query.Configs = nil; len(users) == 0 {
-			continue
-		}
-		for _, cluster := range ClustersOf(users) {
-			query.Clusters = append(query.Clusters, cluster.Name)
-		}
-		pools, err := r.Pools(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		clusters = append(clusters, ClustersOf(pools)...)
-	}
-	return clusters, nil
-}
-
-// queriesFor selects the pools of some configs, namespace by namespace.
-func queriesFor(configs []wire.ID) []Query {
-	var queries []Query
-	for _, id := range configs {
-		at := slices.IndexFunc(queries, func(query Query) bool { return query.Scope.Has(id.Namespace) })
-		if at < 0 {
-			at, queries = len(queries), append(queries, In(id.Namespace))
-		}
-		queries[at].Configs = append(queries[at].Configs, id.Name)
-	}
-	return queries
 }
 
 // Batch is what one write does to pools, to be put in a core.Tx.

@@ -77,32 +77,9 @@ func (t test) run(ctx context.Context, write subject) (bool, error) {
 	return t.condition.Holds(ctx, expression.Variables(write))
 }
 
-// Trial is how the existing configs fare under a policy.
-type Trial struct {
-	Checked    int         `json:"checked" doc:"How many configs the policy applies to."`
-	Broken     int         `json:"broken" doc:"How many of them break it."`
-	Violations []Violation `json:"violations"`
-	Truncated  bool        `json:"truncated,omitempty" doc:"Violations lists only the first of those that break it."`
-}
-
-// Cut keeps the first violations, and notes if there were more. A limit of 0 keeps all.
-func (t *Trial) Cut(limit int) {
-	if limit > 0 && len(t.Violations) > limit {
-		t.Violations, t.Truncated = t.Violations[:limit], true
-	}
-}
-
-// Violation is a config that breaks a policy.
-type Violation struct {
-	ID             string `json:"id"`
-	FleetNamespace string `json:"fleetNamespace"`
-	Name           string `json:"name"`
-	Error          string `json:"error,omitempty" doc:"Why the expression could not be evaluated, if it could not."`
-}
-
 // Try judges every config that the policy would apply to, as if an editor saved it again
 // unchanged. It stores nothing, and takes an admin.
-func (b *Book) Try(ctx context.Context, caller core.Caller, policy Policy) (*Trial, error) {
+func (b *Book) Try(ctx context.Context, caller core.Caller, policy Policy) (*wire.Trial, error) {
 	if err := MayTry(caller); err != nil {
 		return nil, err
 	}
@@ -113,14 +90,14 @@ func (b *Book) Try(ctx context.Context, caller core.Caller, policy Policy) (*Tri
 	if err != nil {
 		return nil, err
 	}
-	trial, test := &Trial{Violations: []Violation{}}, compile(policy.Expression)
+	trial, test := &wire.Trial{Violations: []wire.Violation{}}, compile(policy.Expression)
 	err = b.configs().ReviewAll(ctx, caller, policy.FleetNamespaces.scope(), func(review machineconfig.Review) {
 		trial.Checked++
 		holds, err := test.run(ctx, newSubject(catalog, review))
 		if holds {
 			return
 		}
-		violation := Violation{ID: review.Config.ID, FleetNamespace: review.Config.FleetNamespace, Name: review.Config.Name}
+		violation := wire.Violation{ID: review.Config.ID, FleetNamespace: review.Config.FleetNamespace, Name: review.Config.Name}
 		if err != nil {
 			violation.Error = err.Error()
 		}

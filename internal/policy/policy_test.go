@@ -8,7 +8,6 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
-	"github.com/paddock/paddock/internal/policy"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
 )
@@ -186,13 +185,13 @@ func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 	// More than one page of configs.
 	s.Do("POST", "/apply", droplets("team-a", "web", wire.MaxLimit+1)).Want(200)
 	abroad := s.Do("POST", configs, droplet("team-b", "web", newYork)).Want(201).Config()
-	try := func(body any) policy.Trial {
-		return apptest.Decode[policy.Trial](s.Do("POST", "/policies/europe/try", body).Want(200))
+	try := func(body any) wire.Trial {
+		return apptest.Decode[wire.Trial](s.Do("POST", "/policies/europe/try", body).Want(200))
 	}
 
 	trial := try(stayInEurope("hard"))
-	equal(t, "the trial", fmt.Sprint(trial), fmt.Sprint(policy.Trial{
-		Checked: 1002, Broken: 1, Violations: []policy.Violation{{ID: abroad.ID, FleetNamespace: "team-b", Name: abroad.Name}},
+	equal(t, "the trial", fmt.Sprint(trial), fmt.Sprint(wire.Trial{
+		Checked: 1002, Broken: 1, Violations: []wire.Violation{{ID: abroad.ID, FleetNamespace: "team-b", Name: abroad.Name}},
 	}))
 	s.Do("POST", "/policies/europe/try", nil).Refused(404, wire.CodeNotFound)
 	s.Do("POST", "/policies/europe/try", object{"expression": "("}).Refused(422, wire.CodeInvalid, "/expression")
@@ -200,7 +199,7 @@ func TestAPolicyCanBeTriedAgainstTheExistingConfigs(t *testing.T) {
 	teamB := []string{"team-b"}
 	equal(t, "broken", try(object{"expression": `caller.role == "editor" && old == config`, "fleetNamespaces": teamB}).Broken, 0)
 	stored := s.Do("PUT", "/policies/europe", object{"expression": "fields.regoin == 1", "fleetNamespaces": teamB}).Want(200)
-	for _, trial := range []policy.Trial{try(nil), try(stored.Body)} {
+	for _, trial := range []wire.Trial{try(nil), try(stored.Body)} {
 		equal(t, "checked", trial.Checked, 1)
 		contains(t, trial.Violations[0].Error, `the key "regoin" is missing`)
 	}
@@ -214,7 +213,7 @@ func TestATrialSaysWhenItsListIsCut(t *testing.T) {
 	s := start(t, nil)
 	s.Do("POST", "/apply", droplets("team-a", "pool", 3)).Want(200)
 	for query, want := range map[string]string{"": "3 3 false", "?limit=3": "3 3 false", "?limit=2": "3 2 true"} {
-		trial := apptest.Decode[policy.Trial](s.Do("POST", "/policies/p/try"+query, `expression: "false"`).Want(200))
+		trial := apptest.Decode[wire.Trial](s.Do("POST", "/policies/p/try"+query, `expression: "false"`).Want(200))
 		equal(t, "the trial"+query, fmt.Sprint(trial.Broken, len(trial.Violations), trial.Truncated), want)
 	}
 }

@@ -18,9 +18,6 @@ const (
 // capiVersions are tried in order. Rancher 2.14 and later serve both, and earlier ones only the last.
 var capiVersions = []string{"v1beta2", "v1beta1"}
 
-// Events are the callbacks of a watch, as in ObjectEvents.
-type Events[T any] events[T]
-
 // WatchClusters follows a namespace's provisioning clusters until ctx ends.
 func (c *Client) WatchClusters(ctx context.Context, namespace string, on Events[Cluster]) {
 	observe(ctx, c, call{resource: clusterResource, kind: "Cluster", namespace: namespace}, decodeFleetCluster, on)
@@ -76,7 +73,7 @@ func observe[T any](ctx context.Context, c *Client, about call, decode func(call
 	if about.resource.Group == capiGroup {
 		watched.versions = capiVersions
 	}
-	watched.follow(ctx, events[T](on))
+	watched.follow(ctx, on)
 }
 
 // read decodes one top-level member of an object, which may lack it.

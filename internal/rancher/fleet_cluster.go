@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
-
 	"github.com/paddock/paddock/internal/fleet"
 )
 
@@ -64,23 +62,8 @@ func decodeFleetCluster(about call, raw *item) (Cluster, error) {
 		cluster.Pools = append(cluster.Pools, PoolSpec{pool.Name, fleet.Shape{
 			ClusterUID: cluster.UID, ClusterLabels: raw.Metadata.Labels, Roles: pool.roles(), Config: pool.Config.Name, ConfigKind: pool.Config.Kind,
 			Credential: cmp.Or(pool.Credential, spec.Credential), Quantity: pool.machines(), MaxSurge: surge, MaxUnavailable: unavailable,
-			Paused: pool.Paused, PausedBy: pool.Annotations[pausedBy], Drains: pool.Drains, Autoscaled: pool.AutoscalingMaxSize > 0, Schema: pool.frozenFields(),
+			Paused: pool.Paused, PausedBy: pool.Annotations[pausedBy], Drains: pool.Drains, Schema: pool.frozenFields(),
 		}})
 	}
 	return cluster, nil
-}
-
-// pace rounds percentages as Cluster API does, which also lets one machine go where neither number allows any move.
-func (p machinePool) pace() (surge, unavailable int) {
-	scaled := func(value *intstr.IntOrString, otherwise int, roundUp bool) int {
-		if number, err := intstr.GetScaledValueFromIntOrPercent(value, p.machines(), roundUp); err == nil {
-			return number
-		}
-		return otherwise
-	}
-	surge, unavailable = scaled(p.RollingUpdate.MaxSurge, 1, true), scaled(p.RollingUpdate.MaxUnavailable, 0, false)
-	if surge == 0 && unavailable == 0 {
-		return 0, 1
-	}
-	return surge, unavailable
 }

@@ -18,22 +18,9 @@ func (c *Client) Objects(ctx context.Context, driver *drivers.Driver, namespace 
 	return objects, err
 }
 
-// ObjectEvents are the callbacks of WatchObjects. They run one at a time, and any may be nil.
-type ObjectEvents struct {
-	// Listed gives all the objects: at the start, after each Failed, and when the watch has expired.
-	Listed func([]*machineconfig.Object)
-	// Changed gives an object that was added or modified.
-	Changed func(*machineconfig.Object)
-	// Deleted gives the final state of an object whose deletion the watch saw. It is not
-	// called for an object that is merely missing from a later list.
-	Deleted func(*machineconfig.Object)
-	// Failed means that events may be missed until the next Listed.
-	Failed func(error)
-}
-
 // WatchObjects follows one driver's machine configs in a namespace until ctx ends.
-func (c *Client) WatchObjects(ctx context.Context, driver *drivers.Driver, namespace string, on ObjectEvents) {
-	c.configs(driver, namespace).follow(ctx, events[*machineconfig.Object](on))
+func (c *Client) WatchObjects(ctx context.Context, driver *drivers.Driver, namespace string, on Events[*machineconfig.Object]) {
+	c.configs(driver, namespace).follow(ctx, on)
 }
 
 // Get reads one machine config.

@@ -3,14 +3,9 @@ package rancher
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/lru"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/fastjson"
@@ -49,7 +44,7 @@ func (c *Client) WatchUsage(ctx context.Context, namespace string, changed func(
 		}
 		report()
 	}
-	c.clusters(namespace).follow(ctx, events[cluster]{
+	c.clusters(namespace).follow(ctx, Events[cluster]{
 		Listed: func(clusters []cluster) {
 			clear(known)
 			for _, listed := range clusters {
@@ -76,37 +71,6 @@ type cluster struct {
 	pools machineconfig.Usage
 }
 
-type clusterSpec struct {
-	Credential string `json:"cloudCredentialSecretName"`
-	RKEConfig  struct {
-		MachinePools []machinePool `json:"machinePools"`
-	} `json:"rkeConfig"`
-}
-
-type machinePool struct {
-	Name               string            `json:"name"`
-	Quantity           *int              `json:"quantity"`
-	AutoscalingMinSize int               `json:"autoscalingMinSize"`
-	AutoscalingMaxSize int               `json:"autoscalingMaxSize"`
-	DynamicSchemaSpec  string            `json:"dynamicSchemaSpec"`
-	Credential         string            `json:"cloudCredentialSecretName"`
-	Etcd               bool              `json:"etcdRole"`
-	ControlPlane       bool              `json:"controlPlaneRole"`
-	Worker             bool              `json:"workerRole"`
-	Paused             bool              `json:"paused"`
-	Drains             bool              `json:"drainBeforeDelete"`
-	Annotations        map[string]string `json:"machineDeploymentAnnotations"`
-	RollingUpdate      struct {
-		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
-		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
-	} `json:"rollingUpdate"`
-	Config struct {
-		APIVersion string `json:"apiVersion"`
-		Kind       string `json:"kind"`
-		Name       string `json:"name"`
-	} `json:"machineConfigRef"`
-}
-
 func decodeCluster(about call, raw *item) (cluster, error) {
 	if err := raw.check(about); err != nil {
 		return cluster{}, err
@@ -130,48 +94,6 @@ func decodeCluster(about call, raw *item) (cluster, error) {
 		})
 	}
 	return decoded, nil
-}
-
-func (p machinePool) hasConfig() bool {
-	group, _, _ := strings.Cut(p.Config.APIVersion, "/")
-	return p.Config.Name != "" && (group == "" || group == configVersion.Group)
-}
-
-func (p machinePool) roles() (roles []wire.PoolRole) {
-	for i, has := range []bool{p.Etcd, p.ControlPlane, p.Worker} {
-		if has {
-			roles = append(roles, wire.PoolRoles()[i])
-		}
-	}
-	return roles
-}
-
-// machines follows quantity, which Rancher also keeps current for a pool that it autoscales.
-// Without one, Cluster API starts the pool at the autoscaler's minimum, or at one machine.
-func (p machinePool) machines() int {
-	if p.Quantity != nil {
-		return *p.Quantity
-	}
-	return max(p.AutoscalingMinSize, 1)
-}
-
-// lastFrozen saves time and memory, as most pools have frozen one of a few schemas of many kilobytes.
-var lastFrozen = lru.New(32)
-
-// frozenFields is empty for a spec that does not parse, which Rancher replaces with the current one.
-func (p machinePool) frozenFields() []string {
-	if names, found := lastFrozen.Get(p.DynamicSchemaSpec); found {
-		return names.([]string)
-	}
-	var spec struct {
-		ResourceFields map[string]json.RawMessage `json:"resourceFields"`
-	}
-	if json.Unmarshal([]byte(p.DynamicSchemaSpec), &spec) != nil {
-		return nil
-	}
-	names := slices.Sorted(maps.Keys(spec.ResourceFields))
-	lastFrozen.Add(p.DynamicSchemaSpec, names)
-	return names
 }
 
 func usageOf(clusters []cluster) machineconfig.Usage {

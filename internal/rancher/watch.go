@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/fastjson"
 )
 
@@ -24,12 +25,17 @@ const (
 	maxPatience = time.Minute
 )
 
-// events is ObjectEvents for any kind of item.
-type events[T any] struct {
-	Listed  func([]T)
+// Events are the callbacks of a watch. They run one at a time, and any may be nil.
+type Events[T any] struct {
+	// Listed gives all the objects: at the start, after each Failed, and when the watch has expired.
+	Listed func([]T)
+	// Changed gives an object that was added or modified.
 	Changed func(T)
+	// Deleted gives the final state of an object whose deletion the watch saw. It is not
+	// called for an object that is merely missing from a later list.
 	Deleted func(T)
-	Failed  func(error)
+	// Failed means that events may be missed until the next Listed.
+	Failed func(error)
 }
 
 func notify[T any](callback func(T), value T) {
@@ -39,7 +45,7 @@ func notify[T any](callback func(T), value T) {
 }
 
 // follow lists and then watches, over and over, until ctx ends.
-func (c collection[T]) follow(ctx context.Context, on events[T]) {
+func (c collection[T]) follow(ctx context.Context, on Events[T]) {
 	var retry backoff
 	for {
 		served, items, version, err := c.discover(ctx)
@@ -61,7 +67,7 @@ func (c collection[T]) follow(ctx context.Context, on events[T]) {
 }
 
 // resume opens one watch after another, each where the last left off, until one fails.
-func (c collection[T]) resume(ctx context.Context, version string, on events[T], retry *backoff) error {
+func (c collection[T]) resume(ctx context.Context, version string, on Events[T], retry *backoff) error {
 	for ctx.Err() == nil {
 		start := time.Now()
 		reached, err := c.watch(ctx, version, on)
@@ -81,7 +87,7 @@ func (c collection[T]) resume(ctx context.Context, version string, on events[T],
 }
 
 // watch delivers the events of one stream, and gives the last version that it saw.
-func (c collection[T]) watch(ctx context.Context, version string, on events[T]) (string, error) {
+func (c collection[T]) watch(ctx context.Context, version string, on Events[T]) (string, error) {
 	about := c.about
 	about.verb = verbWatch
 	term := watchSpan + rand.N(watchSpan)
@@ -118,7 +124,7 @@ type watchEvent struct {
 }
 
 // deliver hands one event to its callback.
-func (c collection[T]) deliver(about call, event watchEvent, on events[T]) error {
+func (c collection[T]) deliver(about call, event watchEvent, on Events[T]) error {
 	callback := on.Changed
 	switch {
 	case event.Object.Kind == "Status":
@@ -162,8 +168,5 @@ func (b *backoff) wait(ctx context.Context, err error) {
 	if known, ok := errors.AsType[*Error](err); ok {
 		pause = max(pause, known.RetryAfter)
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(pause):
-	}
+	core.Sleep(ctx, pause)
 }

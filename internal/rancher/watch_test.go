@@ -49,7 +49,7 @@ func play(t *testing.T, journal chan<- string, replies ...http.HandlerFunc) *Cli
 
 func watchInto(t *testing.T, journal chan<- string, client *Client, driver *drivers.Driver, namespace string) {
 	inBackground(t, func(ctx context.Context) {
-		client.WatchObjects(ctx, driver, namespace, ObjectEvents{
+		client.WatchObjects(ctx, driver, namespace, Events[*machineconfig.Object]{
 			Listed:  func(objects []*machineconfig.Object) { journal <- fmt.Sprint("Listed ", len(objects)) },
 			Changed: func(object *machineconfig.Object) { journal <- "Changed " + object.Name },
 			Deleted: func(object *machineconfig.Object) { journal <- "Deleted " + object.Name },

@@ -77,8 +77,8 @@ func newObjectCache(installation string) *objectCache {
 	return &objectCache{installation: installation, entries: map[string]entry{}}
 }
 
-// older is also true of different versions that cannot be compared, which sends a pass to Rancher.
-func older(version, than string) bool {
+// mayBeOlder is also true of different versions that cannot be compared, which sends a pass to Rancher.
+func mayBeOlder(version, than string) bool {
 	if version == than || than == "" {
 		return false
 	}

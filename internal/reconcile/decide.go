@@ -53,12 +53,12 @@ func decide(config *machineconfig.Config, w world) step {
 	case config.Removal != nil && !owned && (w.live != nil || config.Removal.Orphan || len(w.pools) == 0 || !config.Observed.Exists()):
 		return step{action: forget}
 	case w.live != nil && !owned:
-		return blocked(wire.StateFailed, machineconfig.ReasonNameTaken,
+		return blocked(wire.StateFailed, wire.ReasonNameTaken,
 			"Rancher has an object of this name that is not this config's, and Paddock will not overwrite it. Release this config, then adopt that object.")
 	case config.Removal != nil && config.Removal.Lapsed(w.now) && (w.live == nil || !w.live.Terminating):
 		return step{action: keep, why: "The deletion was not carried out in time, and has lapsed."}
 	case config.Spec.Suspended() && w.live == nil && config.Observed.Exists():
-		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
+		return blocked(wire.StatePending, wire.ReasonGone, "The object was deleted in Rancher, and is not restored while the config is suspended.")
 	case config.Spec.Suspended():
 		return step{}
 	case owned && optOutIgnored(config, w.live) && (config.Removal == nil || config.Removal.Orphan):
@@ -68,11 +68,11 @@ func decide(config *machineconfig.Config, w world) step {
 	case w.live == nil && config.Removal != nil && !w.owns(config, w.last):
 		return decideRemove(w)
 	case w.live == nil && w.resting:
-		return blocked(wire.StatePending, machineconfig.ReasonGone, "The object was deleted in Rancher, and is about to be restored.")
+		return blocked(wire.StatePending, wire.ReasonGone, "The object was deleted in Rancher, and is about to be restored.")
 	case w.live == nil:
 		return decideCreate(config, w)
 	case w.live.Terminating:
-		return blocked(wire.StatePending, "Terminating", "Rancher is deleting the object, and waits for its finalizers.")
+		return blocked(wire.StatePending, wire.ReasonTerminating, "Rancher is deleting the object, and waits for its finalizers.")
 	case config.Removal != nil && w.live.Marks.UID != config.UID:
 		return decideUnmarked(config, w)
 	case config.Removal != nil:
@@ -85,9 +85,9 @@ func decide(config *machineconfig.Config, w world) step {
 func held(what string, config *machineconfig.Config, w world) step {
 	message := what + " replace every machine of " + machineconfig.DescribePools(config.Rolled(w.pools)) + "."
 	if config.Consent.Lapsed(w.pools, w.now) {
-		return blocked(wire.StateHeld, "ConsentLapsed", message+" The consent has lapsed, so an operator must roll it out again.")
+		return blocked(wire.StateHeld, wire.ReasonConsentLapsed, message+" The consent has lapsed, so an operator must roll it out again.")
 	}
-	return blocked(wire.StateHeld, "ConsentRequired", message+" An operator must roll it out.")
+	return blocked(wire.StateHeld, wire.ReasonConsentRequired, message+" An operator must roll it out.")
 }
 
 func decideCreate(config *machineconfig.Config, w world) step {
@@ -186,7 +186,7 @@ func metadataPatch(config *machineconfig.Config) rancher.Patch {
 func decideRemove(w world) step {
 	switch {
 	case len(w.pools) > 0:
-		return blocked(wire.StatePending, machineconfig.ReasonInUse,
+		return blocked(wire.StatePending, wire.ReasonInUse,
 			"It is used by "+machineconfig.DescribePools(w.pools)+", and will be deleted only when it is not. To keep it in Rancher, release it.")
 	case !w.verified:
 		return step{action: verify}

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
@@ -28,8 +27,7 @@ type remote interface {
 const maxSteps = 12
 
 var (
-	errContended  = &rancher.Error{Reason: rancher.Conflict, Message: "Something else keeps changing the object in Rancher."}
-	errNotLeading = errors.New("this replica has lost the lease")
+	errContended = &rancher.Error{Reason: rancher.Conflict, Message: "Something else keeps changing the object in Rancher."}
 )
 
 // abandoned ends a pass for a cause of Paddock's own, so that nothing of it is recorded.
@@ -43,7 +41,7 @@ type pass struct {
 	now    func() time.Time
 	// closed, unless nil, asks the rollout rules.
 	closed func(context.Context, []machineconfig.Pool) (bool, error)
-	// mayWrite is asked just before each write. It gives errNotLeading, errOvertaken or a database's error.
+	// mayWrite is asked just before each write. It gives core.ErrNotLeading, errOvertaken or a database's error.
 	mayWrite func(context.Context) error
 
 	// config is the pass's own copy, which it changes as it learns.
@@ -124,7 +122,7 @@ func (p *pass) look(ctx context.Context) error {
 	case cached == nil && !observed.Exists() && config.Consent == nil && len(p.world.pools) == 0:
 		// Creating it is the quickest way to learn whether it exists.
 		return nil
-	case cached != nil && !older(cached.ResourceVersion, observed.ResourceVersion) && !p.satisfiesAny(cached):
+	case cached != nil && !mayBeOlder(cached.ResourceVersion, observed.ResourceVersion) && !p.satisfiesAny(cached):
 		p.world.live = cached
 		return nil
 	}
@@ -134,7 +132,7 @@ func (p *pass) look(ctx context.Context) error {
 // noteLast takes a deleted object's final state, unless the config has seen a later object since.
 func (p *pass) noteLast(last *machineconfig.Object) {
 	p.world.last = nil
-	if last != nil && !older(last.ResourceVersion, p.config.Observed.ResourceVersion) {
+	if last != nil && !mayBeOlder(last.ResourceVersion, p.config.Observed.ResourceVersion) {
 		p.world.last = last
 	}
 }

@@ -146,7 +146,7 @@ func (r *runner) work(ctx context.Context, t *turn) {
 		mayWrite: func(ctx context.Context) error {
 			err := unchanged(ctx, r.Store, stored)
 			if err == nil && !r.Leading() {
-				return errNotLeading
+				return core.ErrNotLeading
 			}
 			return err
 		},

@@ -122,10 +122,7 @@ func (r *runner) poll(ctx context.Context) time.Duration {
 
 func (r *runner) survey(ctx context.Context) time.Duration {
 	err := r.Surveyor.Survey(ctx)
-	select {
-	case <-time.After(surveyGap):
-	case <-ctx.Done():
-	}
+	core.Sleep(ctx, surveyGap)
 	if err != nil {
 		return surveyRetry
 	}

@@ -14,14 +14,14 @@ import (
 var errNoRancher = core.Errorf(wire.CodeUnavailable, machineconfig.NoRancher)
 
 var obstacleReasons = map[rancher.Reason]string{
-	rancher.Unreachable:      machineconfig.ReasonUnreachable,
-	rancher.Unauthorized:     "TokenRefused",
-	rancher.Forbidden:        "Forbidden",
-	rancher.Throttled:        "Throttled",
-	rancher.NamespaceMissing: "NamespaceMissing",
-	rancher.KindMissing:      "DriverInactive",
-	rancher.Conflict:         "Contended",
-	rancher.Refused:          "Refused",
+	rancher.Unreachable:      wire.ReasonUnreachable,
+	rancher.Unauthorized:     wire.ReasonTokenRefused,
+	rancher.Forbidden:        wire.ReasonForbidden,
+	rancher.Throttled:        wire.ReasonThrottled,
+	rancher.NamespaceMissing: wire.ReasonNamespaceMissing,
+	rancher.KindMissing:      wire.ReasonDriverInactive,
+	rancher.Conflict:         wire.ReasonContended,
+	rancher.Refused:          wire.ReasonRefused,
 }
 
 // obstacleOf words an error from Rancher for a config's status.
@@ -30,14 +30,14 @@ func obstacleOf(err error, namespace string, known machineconfig.Known) machinec
 	obstacle := machineconfig.Obstacle{State: wire.StatePending, Reason: obstacleReasons[reason], Message: err.Error()}
 	switch {
 	case errors.Is(err, errNoRancher):
-		obstacle.Reason = machineconfig.ReasonNoRancher
+		obstacle.Reason = wire.ReasonNoRancher
 	case reason == rancher.Refused:
 		obstacle.State = wire.StateFailed
 	case lacksWorkspace(err, namespace, known):
-		obstacle.Reason = obstacleReasons[rancher.NamespaceMissing]
+		obstacle.Reason = wire.ReasonNamespaceMissing
 		obstacle.Message = fmt.Sprintf("Rancher has no Fleet workspace %s. %s", namespace, err)
 	case obstacle.Reason == "":
-		obstacle.Reason = obstacleReasons[rancher.Unreachable]
+		obstacle.Reason = wire.ReasonUnreachable
 	}
 	return obstacle
 }

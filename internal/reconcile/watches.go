@@ -150,7 +150,7 @@ func (ws *watches) followObjects(ctx context.Context, at shelf, w *watch, driver
 	id := func(object *machineconfig.Object) wire.ID {
 		return wire.ID{Namespace: at.namespace, Name: object.Name}
 	}
-	ws.client.WatchObjects(ctx, driver, at.namespace, rancher.ObjectEvents{
+	ws.client.WatchObjects(ctx, driver, at.namespace, rancher.Events[*machineconfig.Object]{
 		Listed: func(objects []*machineconfig.Object) {
 			w.cache.replace(objects)
 			ws.recovered(at, w)

@@ -24,7 +24,7 @@ func (s *Service) propose(ctx context.Context, caller core.Caller, receiver *Rec
 	if err != nil {
 		return nil, err
 	}
-	options.Within = receiver.LabelSelector
+	options.Selector = receiver.LabelSelector
 	proposal, err := s.options.Changes.Propose(ctx, caller, body, options)
 	if err != nil {
 		// A pipeline that announces an image which already runs everywhere has not failed.

@@ -66,7 +66,7 @@ func (s *Service) Receive(ctx context.Context, call Call) (*Answer, error) {
 
 	key := scheme.deliveryKey(call.Header, call.Body)
 	do := func() (*Answer, error) {
-		proposing := change.Options{Standing: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
+		proposing := change.Options{StandingConsent: receiver.AllowRollout, IdempotencyKey: key, KeepKey: scheme.keepAnswer}
 		switch receiver.Action {
 		case Change:
 			return s.propose(ctx, caller, receiver, request, proposing)

@@ -3,7 +3,6 @@ package webhook
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -84,7 +83,7 @@ func find[T any](collection *registry.Collection[T], resources *core.Resources, 
 type faults []wire.Fault
 
 func (f *faults) add(field string, code wire.Code, format string, args ...any) {
-	*f = append(*f, wire.Fault{Pointer: "/" + field, Code: code, Detail: fmt.Sprintf(format, args...)})
+	*f = append(*f, core.Faultf("/"+field, code, format, args...))
 }
 
 func (f faults) err() error { return registry.Refusal(f) }

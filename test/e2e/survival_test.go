@@ -12,7 +12,6 @@ import (
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/sandbox"
-	mc "github.com/paddock/paddock/machineconfig"
 	"github.com/paddock/paddock/store"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -121,7 +120,7 @@ func TestAConfigMadeDuringAKnownOutageSaysSoAtOnceAndRecovers(t *testing.T) {
 	s.AwaitState(s.Do("POST", "/machine-configs", ec2("first", nil)).Want(201).Config(), wire.StatePending, "server error")
 	testenv.Eventually(t, "the outage to be known", func() bool { return strings.Contains(string(s.Do("GET", "/rancher", nil).Body), "server error") })
 	config := s.Do("POST", "/machine-configs", object{"generateName": "unwatched-kind", "linodeConfig": object{}}).Want(201).Config()
-	equal(t, "the reason in the first reply", config.Status.Conditions[0].Reason, mc.ReasonUnreachable)
+	equal(t, "the reason in the first reply", config.Status.Conditions[0].Reason, wire.ReasonUnreachable)
 	s.rancher.SetFault(sandbox.Healthy)
 	s.AwaitState(config, wire.StateReady, "")
 }

@@ -161,10 +161,11 @@ func (c *clusterCase) addConfig(e *fleet.Evidence) {
 	if source != nil {
 		e.Held = c.unpack(source.Values)
 	}
-	if e.Wanted = e.Held; config == nil {
+	e.Wanted = e.Held
+	if config == nil {
 		return
 	}
-	if observed := &config.Observed; observed.Exists() && (source == nil || older(source.ResourceVersion, observed.ResourceVersion)) {
+	if observed := &config.Observed; observed.Exists() && (source == nil || surelyOlder(source.ResourceVersion, observed.ResourceVersion)) {
 		e.Held = observed.Seen()
 	}
 	e.Serial, e.Wanted = config.Serial, maps.Clone(e.Held)
@@ -176,7 +177,7 @@ func (c *clusterCase) addConfig(e *fleet.Evidence) {
 	}
 }
 
-func older(version, than string) bool {
+func surelyOlder(version, than string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, than)
 	return err == nil && order < 0
 }

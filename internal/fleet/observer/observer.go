@@ -61,7 +61,7 @@ func Run(ctx context.Context, options Options) {
 			defer end()
 			break
 		}
-		if !pause(ctx, core.PollInterval) {
+		if !core.Sleep(ctx, core.PollInterval) {
 			return
 		}
 	}
@@ -69,7 +69,8 @@ func Run(ctx context.Context, options Options) {
 
 	surveyed := make(chan struct{}, 1)
 	defer o.Store.Subscribe(func(notice core.Notice) {
-		if o.noticed(notice); !notice.Events && len(notice.Changed) == 0 {
+		o.noticed(notice)
+		if !notice.Events && len(notice.Changed) == 0 {
 			core.Signal(surveyed) // a survey is stored without a topic
 		}
 	})()
@@ -84,16 +85,6 @@ func Run(ctx context.Context, options Options) {
 		case <-poll:
 		case <-surveyed:
 		}
-	}
-}
-
-// pause reports whether ctx has outlasted it.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(length):
-		return true
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -21,8 +20,6 @@ const (
 	// maxJudged clusters share a commit. Every other write waits for it.
 	maxJudged = 32
 )
-
-var errNotLeading = errors.New("this replica has lost the lease")
 
 // run judges what is due until ctx ends, or Rancher no longer has the workspace.
 func (w *workspace) run(ctx context.Context) {
@@ -58,7 +55,7 @@ func (w *workspace) run(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			w.Log.Warn("cannot record the health of pools", "fleetNamespace", w.name, "cause", err.Error())
-			pause(ctx, core.PollInterval)
+			core.Sleep(ctx, core.PollInterval)
 			core.Signal(w.wake)
 		}
 		if len(next.clusters) < maxJudged {
@@ -66,7 +63,7 @@ func (w *workspace) run(ctx context.Context) {
 			case <-w.wake:
 			case <-ctx.Done():
 			}
-			pause(ctx, linger)
+			core.Sleep(ctx, linger)
 		}
 		if ctx.Err() != nil {
 			return
@@ -131,7 +128,7 @@ func (w *workspace) report(ctx context.Context, lost fleet.Cause) error {
 func (w *workspace) write(ctx context.Context, prepare func(context.Context, *core.Tx) error) error {
 	return w.Store.Write(ctx, func(ctx context.Context, tx *core.Tx) error {
 		if !w.Leading() {
-			return errNotLeading
+			return core.ErrNotLeading
 		}
 		return prepare(ctx, tx)
 	})

@@ -56,7 +56,7 @@ func (c *unmanagedCommand) Run(s *session) error {
 			for _, pool := range item.UsedBy {
 				pools = append(pools, pool.Key())
 			}
-			return []string{item.FleetNamespace, item.Name, item.Driver, fmt.Sprint(machinesIn(item.UsedBy)), strings.Join(pools, ",")}
+			return []string{item.FleetNamespace, item.Name, item.Driver, fmt.Sprint(wire.MachinesIn(item.UsedBy)), strings.Join(pools, ",")}
 		}, id}).list(wire.List[wire.Unmanaged]{Items: list.Items})
 }
 

@@ -22,14 +22,14 @@ var adviceByCode = map[wire.Code]string{
 
 // adviceByReason does the same for the reason of a config's state.
 var adviceByReason = map[string]string{
-	"ConsentRequired": rollOutAdvice,
-	"ConsentLapsed":   rollOutAdvice,
-	"Suspended":       resumeAdvice,
-	"InUse":           releaseAdvice,
-	"Drifted":         "paddock rollout restores the values, and paddock accept-drift takes Rancher's.",
-	"Refused":         syncAdvice,
-	"ValueDropped":    syncAdvice,
-	"NameTaken":       "paddock delete --orphan releases this config, and paddock adopt then takes that object.",
+	wire.ReasonConsentRequired: rollOutAdvice,
+	wire.ReasonConsentLapsed:   rollOutAdvice,
+	wire.ReasonSuspended:       resumeAdvice,
+	wire.ReasonInUse:           releaseAdvice,
+	wire.ReasonDrifted:         "paddock rollout restores the values, and paddock accept-drift takes Rancher's.",
+	wire.ReasonRefused:         syncAdvice,
+	wire.ReasonValueDropped:    syncAdvice,
+	wire.ReasonNameTaken:       "paddock delete --orphan releases this config, and paddock adopt then takes that object.",
 }
 
 // adviceByHealth is for machines that were waited for.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/machineconfig"
 )
@@ -90,7 +91,7 @@ func (f *applyFlags) writeOf(s *session, b *bundle) (directWrite, error) {
 	}
 	if len(body) > document.MaxApplyBytes || len(b.sources) > document.MaxDocuments {
 		return directWrite{}, failf(exitInvalid, "The files hold %s in %d MiB, and one apply takes up to %d in %d MiB. Apply them in parts.",
-			count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
+			core.Count(len(b.sources), "config"), len(body)>>20, document.MaxDocuments, document.MaxApplyBytes>>20)
 	}
 	apply := directWrite{options: f.options(), locate: b.locate, stageable: f.checkStageable() == nil, reviewFirst: slices.ContainsFunc(b.sources, (*source).hasSettings)}
 	apply.options.Force, apply.options.KeepNames = f.Force, f.KeepNames
@@ -142,7 +143,7 @@ func (c *validateCommand) Run(s *session) error {
 		err = s.printData(c.Output, result)
 	} else {
 		s.printNotes(notes)
-		s.out.line("Checked %s: %s, %s.", count(result.Configs, "config"), count(failures, "error"), count(len(warnings), "warning"))
+		s.out.line("Checked %s: %s, %s.", core.Count(result.Configs, "config"), core.Count(failures, "error"), core.Count(len(warnings), "warning"))
 	}
 	if err == nil && !result.Valid {
 		return &failure{code: exitInvalid}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/client"
-
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -80,7 +80,7 @@ func (f *fileFlags) load(s *session) (*bundle, error) {
 	case len(b.sources) > 0:
 		return b, changes.checkUsed(b.sources)
 	case len(b.leftOut) > 0:
-		b.faults = []note{{Severity: severityError, Detail: fmt.Sprintf("The selectors leave out all of the input's %s.", count(len(b.leftOut), "config"))}}
+		b.faults = []note{{Severity: severityError, Detail: fmt.Sprintf("The selectors leave out all of the input's %s.", core.Count(len(b.leftOut), "config"))}}
 	default:
 		// Most likely the first command of a pipe failed.
 		b.faults = []note{{Severity: severityError, Detail: "The input holds no machine config."}}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 var changeLayout = layout[*wire.StagedChange]{
@@ -96,10 +97,10 @@ func describeChange(out *screen, change *wire.StagedChange, steps []wire.Step) {
 		"ID", change.ID, "Title", change.Title, "Reason", change.Reason, "Undoes", change.Undoes, "State", string(change.State), "Message", change.Message,
 		"Proposed", "by "+change.ProposedBy+" at "+timestamp(change.CreatedAt), "Approved by", strings.Join(approvers, ", "), "Break glass", change.BreakGlass,
 		"Not before", timeOr(change.NotBefore, ""), "Ended", timeOr(change.EndedAt, ""),
-		"Replaces", ifAny(size.Machines, fmt.Sprintf("%s in %s of %s", count(size.Machines, "machine"), count(size.Pools, "pool"), count(size.Clusters, "cluster"))),
-		"Adds", ifAny(size.Added, count(size.Added, "machine")), "Removes", ifAny(size.Removed, count(size.Removed, "machine")), "Canary", ifAny(size.Machines, canary),
-		"Pace", fmt.Sprintf("%s at once, each soaked for %s", count(strategy.MaxConcurrent, "step"), strategy.Soak),
-		"On failure", fmt.Sprintf("%s, after %s or %s without progress", strategy.OnFailure, count(strategy.MaxFailedMachines, "failed machine"), strategy.Deadline))
+		"Replaces", ifAny(size.Machines, fmt.Sprintf("%s in %s of %s", core.Count(size.Machines, "machine"), core.Count(size.Pools, "pool"), core.Count(size.Clusters, "cluster"))),
+		"Adds", ifAny(size.Added, core.Count(size.Added, "machine")), "Removes", ifAny(size.Removed, core.Count(size.Removed, "machine")), "Canary", ifAny(size.Machines, canary),
+		"Pace", fmt.Sprintf("%s at once, each soaked for %s", core.Count(strategy.MaxConcurrent, "step"), strategy.Soak),
+		"On failure", fmt.Sprintf("%s, after %s or %s without progress", strategy.OnFailure, core.Count(strategy.MaxFailedMachines, "failed machine"), strategy.Deadline))
 	section(out, "Waves", []string{"NAME", "GATE", "OPENS", "STEPS"}, change.Waves, func(wave wire.WaveStatus) []string {
 		return []string{wave.Name, cmp.Or(wave.Gate, "-"), timeOr(wave.OpensAt, "-"), shownCounts(wave.Steps)}
 	})
@@ -135,9 +136,9 @@ func printStep(to *screen, step wire.Step) {
 		}
 		printPlan(to, &wire.Plan{Changes: step.Changes, Drift: step.Drift})
 	case step.Action == wire.ActionRemove:
-		to.line("%s- pool %s, whose %s will be deleted", planIndent, subjectOf(step), count(edit.From, "machine"))
+		to.line("%s- pool %s, whose %s will be deleted", planIndent, subjectOf(step), core.Count(edit.From, "machine"))
 	case step.Action == wire.ActionAdd:
-		to.line("%s+ pool %s, with %s of %s", planIndent, subjectOf(step), count(edit.To, "machine"), step.Config)
+		to.line("%s+ pool %s, with %s of %s", planIndent, subjectOf(step), core.Count(edit.To, "machine"), step.Config)
 		for _, key := range slices.Sorted(maps.Keys(edit.Labels)) {
 			to.line("%s+ label %s=%s", planIndent, key, edit.Labels[key])
 		}
@@ -145,7 +146,7 @@ func printStep(to *screen, step wire.Step) {
 			to.line("%s+ taint %s:%s", planIndent, strings.TrimSuffix(taint.Key+"="+taint.Value, "="), taint.Effect)
 		}
 	default:
-		to.line("%s~ pool %s: %d -> %s", planIndent, subjectOf(step), edit.From, count(edit.To, "machine"))
+		to.line("%s~ pool %s: %d -> %s", planIndent, subjectOf(step), edit.From, core.Count(edit.To, "machine"))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // watchChange follows a change to its end, and prints how it then stands.
@@ -117,7 +118,7 @@ func drawChange(change *wire.StagedChange, underWay []wire.Step, elapsed time.Du
 	}
 	var text strings.Builder
 	lines := &screen{w: &text}
-	lines.line("%s after %s, %d of %s done: %s", change.State, elapsed.Round(time.Second), change.Steps.Succeeded+change.Steps.Skipped, count(change.Steps.Total, "step"), change.Title)
+	lines.line("%s after %s, %d of %s done: %s", change.State, elapsed.Round(time.Second), change.Steps.Succeeded+change.Steps.Skipped, core.Count(change.Steps.Total, "step"), change.Title)
 	lines.table("  ", rows...)
 	return strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
 }

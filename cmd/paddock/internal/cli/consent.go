@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/paddock/paddock/client"
-
 	"golang.org/x/term"
 
+	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // writeWithConsent stores a change, and asks first if it replaces machines. The server binds the
@@ -111,7 +111,7 @@ func (s *session) review(c directWrite, planned *written) {
 	rolling := replacing(planned.configs)
 	printPlans(s.log, rolling)
 	if others := len(planned.configs) - len(rolling); others > 0 {
-		s.log.line("The same write holds %s that will replace no machine.", count(others, "other config"))
+		s.log.line("The same write holds %s that will replace no machine.", core.Count(others, "other config"))
 	}
 	s.printNotes(slices.DeleteFunc(c.warnings(planned), func(n note) bool { return n.Code == wire.CodeConsentNeeded || n.Code == wire.CodeChangeRequired }))
 }

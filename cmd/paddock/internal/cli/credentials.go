@@ -13,6 +13,8 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/document"
 )
 
@@ -141,7 +143,7 @@ func (c *rotateCredential) Run(s *session) error {
 	if isData(c.Output) {
 		return s.printData(c.Output, credential)
 	}
-	s.out.line("%s: %s changed, for %s", credential.ID, cmp.Or(strings.Join(credential.Changed, ", "), "nothing"), count(len(credential.UsedBy), "pool"))
+	s.out.line("%s: %s changed, for %s", credential.ID, cmp.Or(strings.Join(credential.Changed, ", "), "nothing"), core.Count(len(credential.UsedBy), "pool"))
 	return nil
 }
 
@@ -162,7 +164,7 @@ func (c *rotateCredential) fields(s *session, credential *wire.Credential) (map[
 			err = failf(exitUsage, "%s is a secret, and a flag shows in the shell's history and the list of processes. Use --from-file %[1]s=FILE, or %[1]s=- for standard input.", name)
 		case inline:
 		case value == "-":
-			value, err = s.readSecret(name)
+			value, err = s.readSecret(credential, name)
 		default:
 			value, err = readSetting("The file for "+name, value)
 		}
@@ -178,10 +180,10 @@ func (c *rotateCredential) fields(s *session, credential *wire.Credential) (map[
 }
 
 // readSecret reads one line of a terminal without echoing it, or else all of standard input.
-func (s *session) readSecret(name string) (text string, err error) {
+func (s *session) readSecret(credential *wire.Credential, name string) (text string, err error) {
 	var data []byte
 	switch input := int(os.Stdin.Fd()); {
-	case term.IsTerminal(input) && multilineSecrets[name]:
+	case term.IsTerminal(input) && hasSeveralLines(credential, name):
 		return "", failf(exitUsage, "%s has several lines, which cannot be typed. Name its file, or pipe it in.", name)
 	case term.IsTerminal(input):
 		return s.askSecret(input, name)
@@ -199,7 +201,10 @@ func (s *session) readSecret(name string) (text string, err error) {
 	return text, nil
 }
 
-var multilineSecrets = map[string]bool{"kubeconfigContent": true, "authEncodedJson": true}
+func hasSeveralLines(credential *wire.Credential, name string) bool {
+	driver := builtIn().ByName(credential.Driver)
+	return driver != nil && driver.ByRancher(name) != nil && driver.ByRancher(name).Control == drivers.ControlMultiline
+}
 
 // askSecret reads keys itself, so that Ctrl-C leaves the terminal as it was.
 func (s *session) askSecret(input int, name string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/machineconfig"
 )
 
@@ -91,7 +92,7 @@ func (f *applyFlags) compare(s *session, b *bundle, apply directWrite) (*compari
 }
 
 func (c *comparison) onSecrets() string {
-	return fmt.Sprintf("Secrets and user data were not compared, since that takes an editor. The plan takes %s to be unchanged.", count(c.uncompared, "such value"))
+	return fmt.Sprintf("Secrets and user data were not compared, since that takes an editor. The plan takes %s to be unchanged.", core.Count(c.uncompared, "such value"))
 }
 
 func (c *comparison) print(to *screen) {

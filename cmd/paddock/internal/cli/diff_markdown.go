@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // The limits keep a plan within the 65,536 characters of a comment on GitHub.
@@ -83,6 +84,6 @@ func codeBlock(to *screen, language string, lines []string, room int) {
 	}
 	to.line("```")
 	if left > 0 {
-		paragraph(to, "**Left out for length: %s.** Run `paddock diff` to see all of it.", count(left, "line"))
+		paragraph(to, "**Left out for length: %s.** Run `paddock diff` to see all of it.", core.Count(left, "line"))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type eventsCommand struct {
@@ -122,7 +123,7 @@ func eventDetail(event *wire.Event) string {
 		parts[0] = strings.TrimSuffix(event.Cluster+"/"+event.Pool+": "+parts[0], ": ")
 	}
 	if len(event.Consented) > 0 {
-		parts = append(parts, "consent to replace "+count(machinesIn(event.Consented), "machine"))
+		parts = append(parts, "consent to replace "+core.Count(wire.MachinesIn(event.Consented), "machine"))
 	}
 	if event.Change != "" && event.Change != event.Name {
 		parts = append(parts, "a step of "+event.Change)

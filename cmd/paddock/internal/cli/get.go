@@ -93,16 +93,9 @@ func (c *getCommand) layout() layout[*wire.MachineConfig] {
 		used := config.Status.UsedBy
 		return []string{
 			config.FleetNamespace, config.Name, config.Driver, string(config.Status.State), strconv.FormatInt(config.Generation, 10),
-			strconv.Itoa(len(used)), strconv.Itoa(machinesIn(used)), healthOf(config), age(config.CreatedAt), labels.FormatLabels(config.Labels),
+			strconv.Itoa(len(used)), strconv.Itoa(wire.MachinesIn(used)), healthOf(config), age(config.CreatedAt), labels.FormatLabels(config.Labels),
 		}[:len(header)]
 	}, idOf}
-}
-
-func machinesIn(pools []wire.PoolUse) (machines int) {
-	for _, pool := range pools {
-		machines += pool.Machines
-	}
-	return machines
 }
 
 func age(since time.Time) string { return duration.HumanDuration(max(0, time.Since(since))) }

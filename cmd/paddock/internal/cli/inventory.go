@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type inventoryCommand struct {
@@ -23,7 +24,7 @@ func (c *inventoryCommand) Run(s *session) error {
 		}
 		if now.Unknown > 0 && now.Unknown != inventory.Unknown {
 			s.printNotes([]note{{Severity: severityWarning, Detail: fmt.Sprintf(
-				"Paddock cannot see %s, whose machines count as last seen, or not at all. paddock pools --health Unknown says why.", count(now.Unknown, "pool"))}})
+				"Paddock cannot see %s, whose machines count as last seen, or not at all. paddock pools --health Unknown says why.", core.Count(now.Unknown, "pool"))}})
 		}
 		inventory = now
 		return now.Items, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/drivers"
+	"github.com/paddock/paddock/internal/core"
 )
 
 var actionMarks = map[wire.Action]string{
@@ -45,7 +46,7 @@ func printConfigPlan(to *screen, config *wire.MachineConfig) {
 }
 
 func machinesInPools(pools []wire.PoolUse) string {
-	return count(machinesIn(pools), "machine") + " in " + count(len(pools), "pool")
+	return core.Count(wire.MachinesIn(pools), "machine") + " in " + core.Count(len(pools), "pool")
 }
 
 const planIndent = "    "
@@ -60,7 +61,7 @@ func printPlan(to *screen, plan *wire.Plan) {
 			planIndent, fieldOf(drift.Config, drift.Field), shownValue(drift.Actual), shownValue(drift.Desired))
 	}
 	for _, pool := range plan.Replaces {
-		to.line("%s! replaces %s of pool %s in cluster %s%s", planIndent, count(pool.Machines, "machine"), pool.Pool, pool.Cluster, weightyRoles(pool.Roles))
+		to.line("%s! replaces %s of pool %s in cluster %s%s", planIndent, core.Count(pool.Machines, "machine"), pool.Pool, pool.Cluster, weightyRoles(pool.Roles))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 // progress is a line that changes on a terminal. A log gets a line now and then instead.
@@ -69,7 +70,7 @@ func worstMachines(configs []*wire.MachineConfig) wire.MachinesStatus {
 }
 
 func shownProgress(counts wire.MachineCounts) string {
-	text := fmt.Sprintf("%d of %s up to date", counts.UpToDate, count(counts.Desired, "machine"))
+	text := fmt.Sprintf("%d of %s up to date", counts.UpToDate, core.Count(counts.Desired, "machine"))
 	if counts.Failed > 0 {
 		text += fmt.Sprintf(", %d failed", counts.Failed)
 	}

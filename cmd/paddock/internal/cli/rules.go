@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type policyCommands struct {
@@ -31,7 +32,7 @@ func (c *tryPolicy) Run(s *session) error {
 		err = s.printData(c.Output, result)
 	} else {
 		err = newPrinter(s, c.outputFlags, violationLayout).stream(result.Violations...)
-		s.log.line("Checked %s, of which %d would be in breach.", count(result.Checked, "config"), result.Broken)
+		s.log.line("Checked %s, of which %d would be in breach.", core.Count(result.Checked, "config"), result.Broken)
 		if result.Truncated {
 			s.log.line("Only the first %d are listed.", len(result.Violations))
 		}

@@ -159,11 +159,4 @@ func (s *screen) table(indent string, rows ...[]string) {
 	(&table{screen: s, indent: indent}).print(rows...)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock/paddock/client"
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/core"
 )
 
 type waitFlags struct {
@@ -85,7 +86,7 @@ func timedOut(configs []*wire.MachineConfig, timeout time.Duration) error {
 		return failf(exitTimeout, "The machines had not settled after %s, with %s. The change is stored, and Rancher goes on with it. %s",
 			timeout, shownProgress(machinesOf(configs)), worstMachines(configs).Message)
 	}
-	late := failf(exitTimeout, "%s had not settled after %s. %s", count(len(pending), "config"), timeout, goesOn)
+	late := failf(exitTimeout, "%s had not settled after %s. %s", core.Count(len(pending), "config"), timeout, goesOn)
 	late.hints = adviceOnStatus(pending...)
 	return late
 }

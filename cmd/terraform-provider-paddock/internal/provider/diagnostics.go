@@ -124,13 +124,7 @@ func countMachines(n int) string {
 	return fmt.Sprintf("%d machines", n)
 }
 
-func machinesOf(pools []wire.PoolUse) string {
-	total := 0
-	for _, pool := range pools {
-		total += pool.Machines
-	}
-	return countMachines(total)
-}
+func machinesOf(pools []wire.PoolUse) string { return countMachines(wire.MachinesIn(pools)) }
 
 // listPools indents its lines, which Terraform then does not wrap.
 func listPools(pools []wire.PoolUse) string {

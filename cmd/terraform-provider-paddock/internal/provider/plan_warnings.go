@@ -85,7 +85,7 @@ func (p *planning) warnOfLikelyFaults() {
 	}
 	ownFaults := []wire.Code{wire.CodeInvalidValue, wire.CodeOutOfRange, wire.CodePlaceholder}
 	for _, fault := range d.Check(sent).Faults {
-		if sent[fault.Field].IsSet() && slices.Contains(ownFaults, wire.Code(fault.Code)) {
+		if sent[fault.Field].IsSet() && slices.Contains(ownFaults, fault.Code) {
 			p.diags.AddAttributeWarning(fieldPath(d, p.config.nameOf(d.Field(fault.Field))), "Paddock is likely to refuse this at the apply", respell(d, fault.Detail))
 		}
 	}

@@ -104,7 +104,7 @@ func (s *Service) proposePool(ctx context.Context, caller core.Caller, options O
 		return nil, atPool(found.err())
 	}
 	pool.FleetNamespace, pool.Config = config.FleetNamespace, config.Name
-	if checkPools([]wire.PoolRequest{pool}, &found); len(found) > 0 {
+	if readPools([]wire.PoolRequest{pool}, &found); len(found) > 0 {
 		return nil, atPool(found.err())
 	}
 	from.change = Change{Title: core.Clip(fmt.Sprintf("Add pool %s to %s", pool.Pool, pool.Cluster), maxTitle), Strategy: readStrategy(wire.Strategy{}, &found)}
