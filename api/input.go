@@ -92,7 +92,7 @@ type FilterParams struct {
 	Driver         string   `query:"driver"`
 	State          string   `query:"state"`
 	LabelSelector  string   `query:"labelSelector" doc:"As in Kubernetes: team=ledger,env!=test."`
-	Fields         []string `query:"field,explode" doc:"A field and the value it is set to: ami=ami-1. May be repeated."`
+	Fields         []string `query:"field,explode" doc:"A field and the value that it has: ami=ami-1. May be repeated."`
 	Search         string   `query:"q" doc:"Text to find in names, labels and values, in any case."`
 
 	Cluster         string `query:"cluster" doc:"The name of a cluster that uses the config."`

@@ -37,8 +37,12 @@ func (w *writing) judge(d *draft, next *Config) (overridden []string, err error)
 }
 
 func (w *writing) verdicts(d *draft, next *Config) []Verdict {
+	caller := w.caller
+	if w.approved != nil {
+		caller.Entrance = w.approved.ProposedAt
+	}
 	return w.rules.Judge(w.ctx, next.ID.Namespace, func() Review {
-		return newReview(w.caller, d.driver, d.old, next)
+		return newReview(caller, d.driver, d.old, next)
 	})
 }
 

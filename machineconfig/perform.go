@@ -158,9 +158,11 @@ func (e *Edit) reverse(old, next *Config, driver *drivers.Driver, undo bool) *Ed
 
 // Authority is the approved change on whose behalf an Edit is performed.
 type Authority struct {
-	Change    string
-	Proposer  core.Caller
-	Approvers []string
+	Change   string
+	Proposer core.Caller
+	// ProposedAt is the entrance that the proposal came by, which policies go by as they did then.
+	ProposedAt string
+	Approvers  []string
 	// Override and BreakGlass are as in Options.
 	Override   bool
 	BreakGlass string

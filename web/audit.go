@@ -93,7 +93,7 @@ func showAudit(v *visit) error {
 		frame: frame{Title: "Audit log", Section: "audit"}, Query: v.r.URL.Query(),
 		Namespaces: v.namespaces(wire.RoleViewer, filter.FleetNamespace),
 		Types:      slices.Concat(wire.EventTypes(), wire.PoolEventTypes(), wire.ChangeEventTypes(), []wire.EventType{machineconfig.EventSecretGuessed}),
-		Entrances:  []string{"web", "api", "webhook", "command", "reconciler"},
+		Entrances:  wire.Entrances(),
 	}
 	var err error
 	if page.Events, page.Paging, err = v.events(filter); err != nil {

@@ -43,6 +43,11 @@ func (g Grant) String() string {
 // Actor is who did something, as the audit log records it.
 type Actor struct {
 	Name      string `json:"actor"`
-	Entrance  string `json:"entrance" doc:"api, web, webhook, command or reconciler."`
+	Entrance  string `json:"entrance" doc:"api, web, webhook or command; change for a step of one; reconciler or observer for what Paddock does or sees itself."`
 	RequestID string `json:"requestId,omitempty"`
+}
+
+// Entrances lists every Actor.Entrance.
+func Entrances() []string {
+	return []string{"web", "api", "webhook", "command", "change", "reconciler", "observer"}
 }

@@ -149,7 +149,7 @@ type Receiver struct {
 	Secret         string  `json:"secret"`
 	PreviousSecret string  `json:"previousSecret,omitempty"`
 	Grants         []Grant `json:"grants"`
-	// Action is create, apply, patch or delete.
+	// Action is create, apply, patch, delete or change.
 	Action        string `json:"action"`
 	LabelSelector string `json:"labelSelector,omitempty"`
 	// Filter and Mapping are CEL over body and headers.

@@ -122,8 +122,8 @@ func (s *Service) write(ctx context.Context, tx *core.Tx, decision *Decision) (m
 	for _, number := range decision.Writes {
 		done, err := s.configs.Perform(ctx, tx, edits[number], machineconfig.Authority{
 			Change: decision.ID, Approvers: decision.approvers(), Override: decision.Override, BreakGlass: decision.BreakGlass,
-			Proposer: core.Caller{Actor: decision.writer(), Grants: decision.Grants},
-			Undo:     decision.Steps[number-1].State == wire.StepUndoing,
+			Proposer: core.Caller{Actor: decision.writer(), Grants: decision.Grants}, ProposedAt: decision.Proposer.Entrance,
+			Undo: decision.Steps[number-1].State == wire.StepUndoing,
 		})
 		refusal := ""
 		if err != nil {

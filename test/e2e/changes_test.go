@@ -304,6 +304,13 @@ func TestAChangeOfDocumentsKeepsItsSecretsAndItsNamespace(t *testing.T) {
 	}
 }
 
+func TestAPolicyJudgesAStepAsItJudgedTheProposal(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", workerPool(1))
+	e.Do("PUT", "/policies/pipelines", object{"expression": `caller.entrance == "api"`}).Want(200)
+	e.ends(e.run(newImage("ami-2", nil)), wire.ChangeSucceeded)
+}
+
 func TestOnlyAnAdminsChangeMovesALock(t *testing.T) {
 	e := startEstate(t)
 	e.Do("PUT", "/presets/standard", object{"config": ec2Patch(ec2("", nil)["amazonec2Config"].(object)), "locked": []string{"ami"}}).Want(200)

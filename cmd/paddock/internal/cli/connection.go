@@ -19,7 +19,7 @@ type connection struct {
 	URL            string        `env:"PADDOCK_URL" default:"http://127.0.0.1:8080" help:"The server."`
 	TokenFile      string        `env:"PADDOCK_TOKEN_FILE" placeholder:"FILE" help:"A file that holds the token, in place of PADDOCK_TOKEN."`
 	CAFile         string        `name:"ca-file" env:"PADDOCK_CA_FILE" placeholder:"FILE" help:"PEM certificates to trust besides the system's."`
-	Retries        uint          `env:"PADDOCK_RETRIES" default:"5" help:"How often to try again after a lost reply, 429 or 503."`
+	Retries        uint          `env:"PADDOCK_RETRIES" default:"5" help:"How often to try again after a lost reply, 429, 502, 503 or 504."`
 	RequestTimeout time.Duration `env:"PADDOCK_REQUEST_TIMEOUT" default:"2m" help:"How long one try may take; 0 is no limit."`
 }
 

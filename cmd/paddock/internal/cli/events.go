@@ -14,7 +14,7 @@ type eventsCommand struct {
 	Name      string `arg:"" optional:"" complete:"config" help:"Only the events of this config or administrative resource."`
 	Type      string `complete:"event" help:"An event type, such as machineconfig.ready or pool.failing, or just ready or failing."`
 	Actor     string `help:"Who did it."`
-	Entrance  string `help:"api, web, webhook, command or reconciler."`
+	Entrance  string `help:"api, web, webhook, command, change, reconciler or observer."`
 	RequestID string `placeholder:"ID" help:"The request that caused it."`
 	Consented bool   `help:"Only the events that record a consent, whatever their type."`
 	Since     moment `placeholder:"TIME" help:"A time such as 2026-01-31T09:00:00Z, a day, or an age such as 2h or 7d."`

@@ -18,7 +18,7 @@ type filterFlags struct {
 	Selector      string   `short:"l" group:"Filters:" help:"Labels, as in team=ledger,env!=test."`
 	Driver        string   `complete:"driver" group:"Filters:" help:"A driver, such as amazonec2."`
 	State         string   `complete:"state" group:"Filters:" help:"Ready, Drifted, Pending, Held, Failed, Suspended or Deleting."`
-	Fields        []string `name:"field" sep:"none" placeholder:"FIELD=VALUE" group:"Filters:" help:"A field and the value it is set to. May be repeated."`
+	Fields        []string `name:"field" sep:"none" placeholder:"FIELD=VALUE" group:"Filters:" help:"A field and the value that it has. May be repeated."`
 	Search        string   `short:"q" placeholder:"TEXT" group:"Filters:" help:"Text to find in names, labels and values."`
 	Preset        string   `placeholder:"NAME" group:"Filters:" help:"The preset that it was made from."`
 	InUse         *bool    `negatable:"unused" group:"Filters:" help:"Only those that a pool uses, or with --unused that none does."`
