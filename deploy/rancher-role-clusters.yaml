@@ -9,10 +9,10 @@ kind: GlobalRole
 metadata:
   name: paddock-clusters
 displayName: Paddock (edits clusters)
-description: Reads and changes the provisioning clusters of the listed Fleet workspaces.
+description: Changes the provisioning clusters of the listed Fleet workspaces.
 namespacedRules:
   fleet-default: &workspace
     - apiGroups: [provisioning.cattle.io]
       resources: [clusters]
-      verbs: [get, patch]
+      verbs: [patch]
   # team-a: *workspace

@@ -33,7 +33,7 @@ func TestOnlyAnAbsentFieldIsRequiredOrNeeded(t *testing.T) {
 	for _, c := range []struct {
 		driver string
 		set    rawBlock
-		want   string
+		want   wire.Code
 	}{
 		{"amazonec2", rawBlock{"keypairName": "ops"}, wire.CodeNeedsField},
 		{"amazonec2", rawBlock{"ipv6AddressOnly": true}, wire.CodeNeedsField},

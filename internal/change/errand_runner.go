@@ -91,6 +91,8 @@ func (s *Service) tryErrand(ctx context.Context, listed *Step, leading func() bo
 	if step.Errand == "" {
 		return nil
 	}
+	// Until the cluster has been read, a refusal says nothing of an earlier try whose reply was lost.
+	mayGiveUp := trouble == nil && !step.Errand.endsHold()
 	if trouble == nil {
 		outcome.Stale, trouble = s.edit(ctx, &run, step, live, leading)
 	}
@@ -98,7 +100,7 @@ func (s *Service) tryErrand(ctx context.Context, listed *Step, leading func() bo
 	case trouble == nil:
 	case reason == rancher.NotFound:
 		outcome.Stale = "The cluster has been deleted."
-	case (reason == rancher.Forbidden || reason == rancher.Refused) && !step.Errand.endsHold():
+	case (reason == rancher.Forbidden || reason == rancher.Refused) && mayGiveUp:
 		outcome.Refusal = trouble.Error()
 	default:
 		return trouble

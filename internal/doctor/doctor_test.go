@@ -103,7 +103,7 @@ func TestEachMissIsFoundAndHasAFix(t *testing.T) {
 		"one verb": {forbid(sandbox.Access{Verb: "watch", Resource: "machines", Namespace: "team-b"}), true, []string{
 			`FAIL +Roles +paddock: the token lacks watch on machines.cluster.x-k8s.io in team-b.\n.*verbs: \[watch\]} under namespacedRules.team-b`,
 		}},
-		"no optional role": {forbid(sandbox.CredentialAccess, sandbox.Access{Verb: "get", Resource: "clusters"}, sandbox.Access{Verb: "patch", Resource: "clusters"}), false, []string{
+		"no optional role": {forbid(sandbox.CredentialAccess, sandbox.Access{Verb: "patch", Resource: "clusters"}), false, []string{
 			`skip +Roles +paddock-clusters is optional.*\n.*rancher-role-clusters.yaml`, `skip +Roles +paddock-credentials is optional`,
 		}},
 		"half an optional role": {forbid(sandbox.Access{Verb: "update", Resource: "secrets"}), false, []string{`warn +Roles .*lacks update on secrets in cattle-global-data`}},

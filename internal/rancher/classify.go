@@ -164,8 +164,8 @@ func throttled(wait time.Duration) *Error {
 }
 
 func forbidden(about call) *Error {
-	if about.resource == clusterResource && (about.verb == verbGet || about.verb == verbPatch) {
-		return failure(Forbidden, "Rancher does not allow Paddock's token to %s %s. Grant get and patch on them, as deploy/rancher-role-clusters.yaml does.", about.verb, about.subject())
+	if about.resource == clusterResource && about.verb == verbPatch {
+		return failure(Forbidden, "Rancher does not allow Paddock's token to %s %s. Grant that, as deploy/rancher-role-clusters.yaml does.", about.verb, about.subject())
 	}
 	return failure(Forbidden, "Rancher does not allow Paddock's token to %s %s. Grant that right to the token's user, as deploy/rancher-role.yaml does.", about.verb, about.subject())
 }

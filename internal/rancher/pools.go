@@ -62,17 +62,25 @@ func (c *LiveCluster) Pool(name string) *LivePool {
 
 const poolsPath = "/spec/rkeConfig/machinePools/"
 
-func clusterCall(verb string, id wire.ID) call {
-	return call{verb: verb, resource: clusterResource, kind: "Cluster", namespace: id.Namespace, name: id.Name}
+func clusterPatch(id wire.ID) call {
+	return call{verb: verbPatch, resource: clusterResource, kind: "Cluster", namespace: id.Namespace, name: id.Name}
 }
 
-// Cluster reads one provisioning cluster.
+// Cluster reads one provisioning cluster. It takes only the right to list them, so that what came of an
+// edit can still be learned when the right to edit has been withdrawn.
 func (c *Client) Cluster(ctx context.Context, id wire.ID) (*LiveCluster, error) {
-	about := clusterCall(verbGet, id)
-	raw, err := fetch[item](ctx, c, about, nil)
-	if err != nil {
+	about := c.clusters(id.Namespace).about
+	found, _, err := collection[*LiveCluster]{client: c, about: about, decode: decodeLiveCluster, only: id.Name}.list(ctx)
+	switch {
+	case err != nil:
 		return nil, err
+	case len(found) == 0:
+		return nil, failure(NotFound, "Rancher has no Cluster %s.", id)
 	}
+	return found[0], nil
+}
+
+func decodeLiveCluster(about call, raw *item) (*LiveCluster, error) {
 	var spec clusterSpec
 	var whole struct {
 		RKEConfig struct {
@@ -82,7 +90,7 @@ func (c *Client) Cluster(ctx context.Context, id wire.ID) (*LiveCluster, error) 
 	if err := cmp.Or(raw.check(about), raw.read(about, "spec", &spec), raw.read(about, "spec", &whole)); err != nil {
 		return nil, err
 	}
-	meta := &raw.Metadata
+	meta, id := &raw.Metadata, wire.ID{Namespace: about.namespace, Name: raw.Metadata.Name}
 	live := &LiveCluster{ID: id, UID: meta.UID, ResourceVersion: meta.ResourceVersion, Labels: meta.Labels, Terminating: meta.DeletionTimestamp != nil, Credential: spec.Credential}
 	switch {
 	case meta.Annotations["objectset.rio.cattle.io/id"] != "":
@@ -111,7 +119,7 @@ type PoolOp struct {
 // EditPools fails with Conflict unless Rancher still holds exactly live.
 func (c *Client) EditPools(ctx context.Context, live *LiveCluster, ops []PoolOp) error {
 	guard := PoolOp{"replace", "/metadata/resourceVersion", live.ResourceVersion}
-	about := clusterCall(verbPatch, live.ID)
+	about := clusterPatch(live.ID)
 	_, err := c.send(ctx, about, withBody(string(types.JSONPatchType), append([]PoolOp{guard}, ops...)))
 	if ReasonOf(err) != Refused {
 		return err
@@ -125,7 +133,7 @@ func (c *Client) EditPools(ctx context.Context, live *LiveCluster, ops []PoolOp)
 
 // MayEdit fails with Forbidden if the token may not change the cluster. It changes nothing.
 func (c *Client) MayEdit(ctx context.Context, id wire.ID) error {
-	_, err := c.send(ctx, clusterCall(verbPatch, id), func(request *rest.Request) {
+	_, err := c.send(ctx, clusterPatch(id), func(request *rest.Request) {
 		withBody(string(types.JSONPatchType), []PoolOp{})(request.Param("dryRun", "All"))
 	})
 	return err

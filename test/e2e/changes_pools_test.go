@@ -98,6 +98,29 @@ func TestALostReplyDoublesNoPool(t *testing.T) {
 	equal(t, "the pools, and the other's edit", []any{len(entries), entries["workers"]["labels"]}, []any{2, object{"someone": "else"}})
 }
 
+func TestAnEditWhoseReplyIsLostIsNotTakenForRefused(t *testing.T) {
+	e := startEstate(t)
+	e.cluster("a", "prod", workerPool(1))
+	change := changeIn(e.Do("POST", "/changes", poolChange(gpuPool(e.Create(ec2("gpu", nil))))).Want(201))
+	var refusedReads atomic.Int32
+	e.rancher.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method != http.MethodPatch || !strings.HasSuffix(r.URL.Path, "/clusters/a") {
+			if next.ServeHTTP(w, r); r.URL.Query().Get("fieldSelector") == "metadata.name=a" && e.entries("a")["gpu"] != nil {
+				refusedReads.Add(1)
+			}
+			return
+		}
+		next.ServeHTTP(httptest.NewRecorder(), r)
+		e.rancher.SetFault(sandbox.Forbidden)
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	e.command(change, "approve")
+	testenv.Eventually(t, "a read of the cluster to be refused", func() bool { return refusedReads.Load() > 0 })
+	e.rancher.Forbid(sandbox.Access{Verb: "patch", Resource: "clusters"})
+	e.rancher.SetFault(sandbox.Healthy)
+	e.ends(change, wire.ChangeSucceeded)
+}
+
 func TestNeitherAnothersEditNorAStopInTheMiddleDoublesOrTouchesAPool(t *testing.T) {
 	e := startEstate(t)
 	e.cluster("a", "prod", sandbox.Pool{Name: "first", Machines: 1}, workerPool(1))
