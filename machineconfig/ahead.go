@@ -120,6 +120,9 @@ func (s *Service) workAhead(ctx context.Context, caller core.Caller, options Opt
 		return run(w)
 	}
 	made, err := s.attempt(ctx, &core.Tx{Reader: s.store, Now: s.store.Now()}, caller, options, op, key)
+	if err == nil && made.refusal == nil {
+		made.sealed, err = s.store.Seal(&made.batch)
+	}
 	return made, seen, err
 }
 

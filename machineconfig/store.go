@@ -13,6 +13,8 @@ import (
 type Store interface {
 	core.Store
 	Reader
+	// Seal encodes and encrypts a batch before its write's turn, and gives the record to put in its place.
+	Seal(batch *Batch) (record any, _ error)
 }
 
 // What a commit's notice says of configs.

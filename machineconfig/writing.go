@@ -147,6 +147,8 @@ func (s *Service) admit(ctx context.Context, op operation) (leave func(), _ erro
 type attempt struct {
 	*writing
 	refusal error
+	// sealed, unless nil, is the batch as Store.Seal gave it.
+	sealed any
 }
 
 // attempt gives an error only where Paddock itself has failed.
@@ -164,7 +166,7 @@ func (s *Service) attempt(ctx context.Context, tx *core.Tx, caller core.Caller, 
 	if err = w.conclude(op.run(w)); err != nil && core.AsError(err).Cause != nil {
 		return attempt{}, err
 	}
-	return attempt{w, err}, nil
+	return attempt{writing: w, refusal: err}, nil
 }
 
 // commit puts all that the attempt has to store, which for a refusal or a dry run is only its wrong guesses.
@@ -177,7 +179,7 @@ func (a *attempt) commit(ctx context.Context, tx *core.Tx, key core.ReceiptKey[O
 	if err != nil || limited != nil || !stores {
 		return err
 	}
-	tx.Put(&a.batch)
+	tx.Put(cmp.Or[any](a.sealed, &a.batch))
 	return key.Keep(tx, &a.outcome, a.options.KeepKey)
 }
 

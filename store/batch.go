@@ -58,6 +58,8 @@ func (t *transaction) stage(records ...any) {
 			t.putResource(record)
 		case *machineconfig.Batch:
 			t.addConfigs(record)
+		case sealedBatch:
+			t.addSealed(record)
 		case *change.Batch:
 			t.addChange(record)
 		case *fleet.Batch:

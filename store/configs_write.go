@@ -8,19 +8,35 @@ import (
 	"github.com/paddock/paddock/machineconfig"
 )
 
-func (t *transaction) addConfigs(batch *machineconfig.Batch) {
+// sealedBatch is a batch whose configs and revisions have been encoded and encrypted.
+type sealedBatch struct {
+	*machineconfig.Batch
+	configs, revisions [][]byte
+}
+
+// Seal gives a record to put in the batch's place. See machineconfig.Store.
+func (s *Store) Seal(batch *machineconfig.Batch) (any, error) { return s.sealBatch(batch) }
+
+func (r reader) sealBatch(batch *machineconfig.Batch) (sealedBatch, error) {
 	configs, configsErr := mapInParallel(batch.Saved, func(saved machineconfig.Saved) ([]byte, error) {
-		return t.sealRecord(saved.Config, configContext(saved.Config.ID.String()))
+		return r.sealRecord(saved.Config, configContext(saved.Config.ID.String()))
 	})
 	revisions, revisionsErr := mapInParallel(batch.Revisions, func(revision *machineconfig.Revision) ([]byte, error) {
-		return t.sealRecord(revision, revisionContext(revision.ConfigUID, revision.Generation))
+		return r.sealRecord(revision, revisionContext(revision.ConfigUID, revision.Generation))
 	})
-	if t.failure = cmp.Or(t.failure, configsErr, revisionsErr); t.failure != nil {
-		return
-	}
+	return sealedBatch{batch, configs, revisions}, cmp.Or(configsErr, revisionsErr)
+}
 
+func (t *transaction) addConfigs(batch *machineconfig.Batch) {
+	sealed, err := t.sealBatch(batch)
+	if t.failure = cmp.Or(t.failure, err); t.failure == nil {
+		t.addSealed(sealed)
+	}
+}
+
+func (t *transaction) addSealed(batch sealedBatch) {
 	for i, saved := range batch.Saved {
-		t.save(saved.Config, saved.Index, configs[i])
+		t.save(saved.Config, saved.Index, batch.configs[i])
 	}
 	for _, config := range batch.Removed {
 		t.touch(config.ID)
@@ -29,7 +45,7 @@ func (t *transaction) addConfigs(batch *machineconfig.Batch) {
 		t.dropTerms(config.ID, config.Terms)
 	}
 	for i, revision := range batch.Revisions {
-		t.insert(newRevisions, revision.ConfigUID, revision.Generation, revisions[i])
+		t.insert(newRevisions, revision.ConfigUID, revision.Generation, batch.revisions[i])
 	}
 	for _, event := range batch.Events {
 		t.addEvent(event)

@@ -266,3 +266,5 @@ func (m *memory) Claims(context.Context) (map[wire.ID]string, error) {
 	}
 	return claims, nil
 }
+
+func (*memory) Seal(batch *mc.Batch) (any, error) { return batch, nil }
