@@ -101,6 +101,7 @@ func TestAnApplyMakesTheConfigWhatTheCodeSays(t *testing.T) {
 	s := start(t)
 	s.putRule("presets", "ec2-standard")
 	s.ok(s.rancher.AddField("Amazonec2Config", sandbox.Field{Name: "placementGroup"}))
+	s.ok(s.server.App.Surveyor.Survey(t.Context()))
 	const ignoring = "lifecycle {\nignore_changes = [amazonec2_config[0].ami]\n}"
 	unchanged := strings.Join([]string{
 		ec2("hotfixed", "", nil), ec2("deleted", "", nil), ec2("released", "", nil), ec2("drifted", `drift_policy = "report"`, nil),
