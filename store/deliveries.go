@@ -5,9 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -27,7 +25,6 @@ const (
 	// maxInterruptions counts crashes and errors of the database, not a subscriber's failures.
 	maxInterruptions = 1000
 	keepDeliveries   = 7 * 24 * time.Hour
-	insertChunk      = 500
 )
 
 // Message is one event for one subscription. It is stored unencrypted, so it holds no secret and
@@ -46,7 +43,9 @@ type Message struct {
 func (Message) Kind() string { return "delivery" }
 
 // InsertOpts implements river.JobArgsWithInsertOpts.
-func (m Message) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: m.Queue} }
+func (m Message) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: m.Queue, MaxAttempts: maxInterruptions}
+}
 
 // Progress is how the attempts at a delivery have gone. Its JSON form is a storage format.
 type Progress struct {
@@ -82,27 +81,23 @@ type Delivery struct {
 // verdict, and the attempt is repeated soon.
 type Sender func(ctx context.Context, message Message, progress *Progress) (retryIn time.Duration, err error)
 
-// Router says who is to hear of some events. It runs inside the transaction that stores them.
-type Router func(*core.Resources, []*wire.Event) ([]Message, error)
-
 // Outbox is the durable queue of deliveries and, since finished ones are kept for a week, their log.
 type Outbox struct {
 	store *Store
 	// reader is on the read pool, and only lists.
 	writer, reader *river.Client[*sql.Tx]
-	queued         atomic.Bool
 	wake           chan struct{}
 }
 
-// NewOutbox queues messages with the events that cause them. It must be called before the first Write.
-func (s *Store) NewOutbox(route Router, send Sender) (*Outbox, error) {
+// NewOutbox makes an Outbox that delivers with send.
+func (s *Store) NewOutbox(send Sender) (*Outbox, error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, &deliveryWorker{send: send})
 	writer, err := river.NewClient(s.jobDriver(s.writes), &river.Config{
 		Logger: s.jobLog(), Workers: workers, PollOnly: true, FetchCooldown: fetchCooldown, FetchPollInterval: fetchInterval,
 		// River makes no working client without a queue. This one is removed below.
 		Queues:     map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: 1}},
-		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout, MaxAttempts: maxInterruptions,
+		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout,
 
 		CompletedJobRetentionPeriod: keepDeliveries, CancelledJobRetentionPeriod: keepDeliveries, DiscardedJobRetentionPeriod: keepDeliveries,
 	})
@@ -116,35 +111,13 @@ func (s *Store) NewOutbox(route Router, send Sender) (*Outbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &Outbox{store: s, writer: writer, reader: reader, wake: make(chan struct{}, 1)}
-	s.OnEvents(func(ctx context.Context, tx *sql.Tx, resources *core.Resources, events []*wire.Event) error {
-		messages, err := route(resources, events)
-		if err != nil {
-			return err
-		}
-		return o.insert(ctx, tx, messages)
-	})
-	return o, nil
-}
-
-func (o *Outbox) insert(ctx context.Context, tx *sql.Tx, messages []Message) error {
-	for chunk := range slices.Chunk(messages, insertChunk) {
-		jobs := make([]river.InsertManyParams, len(chunk))
-		for i, message := range chunk {
-			jobs[i].Args = message
-		}
-		if _, err := o.writer.InsertManyTx(ctx, tx, jobs); err != nil {
-			return err
-		}
-		o.queued.Store(true)
-	}
-	return nil
+	return &Outbox{store: s, writer: writer, reader: reader, wake: make(chan struct{}, 1)}, nil
 }
 
 // Run makes deliveries until ctx ends. Every replica runs it.
 func (o *Outbox) Run(ctx context.Context) {
 	defer o.store.Subscribe(func(core.Notice) {
-		if o.queued.Swap(false) {
+		if dispatch := o.store.dispatch; dispatch != nil && dispatch.queued.Swap(false) {
 			core.Signal(o.wake)
 		}
 	})()

@@ -40,10 +40,11 @@ type database struct {
 	t        *testing.T
 	url, dir string
 	key      string
+	route    store.Router
 }
 
 func newDatabase(t *testing.T, url string) database {
-	return database{t, url, t.TempDir(), seal.GenerateKey()}
+	return database{t: t, url: url, dir: t.TempDir(), key: seal.GenerateKey()}
 }
 
 func onBoth(t *testing.T, run func(*testing.T, database)) {
@@ -57,7 +58,7 @@ func (d database) withKeys(keys ...string) database {
 }
 
 func (d database) options() store.Options {
-	return store.Options{URL: d.url, Dir: d.dir, Keys: must(seal.ParseKeys(d.key))}
+	return store.Options{URL: d.url, Dir: d.dir, Keys: must(seal.ParseKeys(d.key)), Route: d.route}
 }
 
 // open gives a store that is closed when the test ends, if not before.

@@ -303,13 +303,14 @@ func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {
 	from, to := databasesToMove(t)
 	const waiting = 520 // more than one page
 	var sent sync.Map
+	from.route = func(*core.Resources, []*wire.Event) (messages []store.Message, _ error) {
+		for i := range waiting {
+			messages = append(messages, store.Message{Queue: "q", Body: fmt.Sprint(i)})
+		}
+		return messages, nil
+	}
 	outboxOf := func(s *store.Store, outage bool) *store.Outbox {
-		return must(s.NewOutbox(func(*core.Resources, []*wire.Event) (messages []store.Message, _ error) {
-			for i := range waiting {
-				messages = append(messages, store.Message{Queue: "q", Body: fmt.Sprint(i)})
-			}
-			return messages, nil
-		}, func(_ context.Context, message store.Message, progress *store.Progress) (time.Duration, error) {
+		return must(s.NewOutbox(func(_ context.Context, message store.Message, progress *store.Progress) (time.Duration, error) {
 			sent.Store(message.Body, true)
 			progress.Attempts++
 			if progress.LastError = ""; outage && message.Body != "delivered" {

@@ -3,7 +3,6 @@ package store_test
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"os"
@@ -118,10 +117,10 @@ func TestAChangedResourceShowsAtOnceOnAnotherReplica(t *testing.T) {
 
 func TestAResourceOfAFailedWriteIsNeverSeen(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
+		db.route = func(*core.Resources, []*wire.Event) ([]store.Message, error) {
+			return nil, errors.New("the router failed")
+		}
 		s := db.open()
-		s.OnEvents(func(context.Context, *sql.Tx, *core.Resources, []*wire.Event) error {
-			return errors.New("the hook failed")
-		})
 		wantUnavailable(t, s.Write(t.Context(), giving(everyRecord("team-a/web").all()...)))
 		equal(t, "resources", must(s.Resources(t.Context())).Of("token"), nil)
 		equal(t, "configs", storedIDs(t, s, everything), nil)

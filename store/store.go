@@ -30,6 +30,8 @@ type Options struct {
 	Keys  *seal.Keyring
 	Log   *slog.Logger
 	Clock core.Clock
+	// Route, unless nil, says who is to hear of each event. Opening a restored database already makes some.
+	Route Router
 }
 
 // Store is an open database. It implements core.Store, and each service's reader.
@@ -44,7 +46,7 @@ type Store struct {
 	foundRestored bool
 
 	jobs     chan *job
-	onEvents EventHook
+	dispatch *dispatcher
 	hub      hub
 
 	stop    context.CancelFunc
@@ -102,7 +104,10 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if options.URL == "" {
 		s.db = &preparing{db: s.reads, prepared: map[string]*sql.Stmt{}}
 	}
-	if err := s.prepare(ctx); err != nil {
+	if s.dispatch, err = s.newDispatcher(options.Route); err == nil {
+		err = s.prepare(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, dialect.close())
 	}
 

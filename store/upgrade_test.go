@@ -36,13 +36,11 @@ func exposing(id string) *machineconfig.Batch {
 	return batch
 }
 
-func delivering(s *store.Store) *store.Outbox {
-	return must(s.NewOutbox(func(_ *core.Resources, events []*wire.Event) (messages []store.Message, _ error) {
-		for _, event := range events {
-			messages = append(messages, store.Message{Queue: "q", EventID: event.ID, Body: string(must(json.Marshal(map[string]any{"type": event.Type, "data": event})))})
-		}
-		return messages, nil
-	}, nil))
+func toOneQueue(_ *core.Resources, events []*wire.Event) (messages []store.Message, _ error) {
+	for _, event := range events {
+		messages = append(messages, store.Message{Queue: "q", EventID: event.ID, Body: string(must(json.Marshal(map[string]any{"type": event.Type, "data": event})))})
+	}
+	return messages, nil
 }
 
 func wantNothingExposed(t *testing.T, db database, s *store.Store, configs int) {
@@ -66,8 +64,9 @@ func wantNothingExposed(t *testing.T, db database, s *store.Store, configs int) 
 func TestAnUpgradeMasksAndIndexesWhatIsStoredHoweverItIsRun(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		const configs = 210 // more than one chunk
+		db.route = toOneQueue
 		s := db.open()
-		outbox := delivering(s)
+		outbox := must(s.NewOutbox(nil))
 		var batches []any
 		for i := range configs {
 			batches = append(batches, exposing(fmt.Sprintf("team-a/n%03d", i)))
@@ -112,7 +111,7 @@ func TestAnUpgradeMasksAndIndexesWhatIsStoredHoweverItIsRun(t *testing.T) {
 func TestAnUpgradeRunsAgainOnlyForOtherDriversOrAfterAnotherReleasesWrite(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		s, ctx := db.open(), t.Context()
-		delivering(s)
+		must(s.NewOutbox(nil))
 		check(t, s.Upgrade(ctx, tables))
 		commit(t, s, exposing("team-a/first"))
 		check(t, s.Upgrade(ctx, tables))
@@ -148,7 +147,7 @@ func TestAnUpgradeLeavesNoMaskedValueInASQLiteFile(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t, "")
 	s := db.open()
-	delivering(s)
+	must(s.NewOutbox(nil))
 	commit(t, s, exposing("team-a/pruned"))
 	check(t, s.Prune(t.Context(), time.Now().Add(time.Hour), time.Minute))
 	commit(t, s, exposing("team-a/kept"))

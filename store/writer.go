@@ -35,12 +35,6 @@ type job struct {
 	done    chan error
 }
 
-// EventHook runs inside the transaction that stores the events, to queue what follows from them.
-type EventHook func(ctx context.Context, tx *sql.Tx, resources *core.Resources, events []*wire.Event) error
-
-// OnEvents sets the hook. It must be called before the first Write.
-func (s *Store) OnEvents(hook EventHook) { s.onEvents = hook }
-
 // Write calls prepare and durably commits what it has put. See core.Store.
 func (s *Store) Write(ctx context.Context, prepare func(context.Context, *core.Tx) error) error {
 	j := &job{prepare: prepare, done: make(chan error, 1)}
@@ -139,7 +133,7 @@ func (s *Store) transact(ctx context.Context, fill func(*transaction)) error {
 	if t.lastWriter != writerMark(lastEvent) {
 		t.queue(`UPDATE installation SET upgraded_to = ''`)
 	}
-	if err := t.finish(s.onEvents); err != nil {
+	if err := t.finish(s.dispatch); err != nil {
 		return err
 	}
 	if err := tx.Commit(); err != nil {
@@ -233,16 +227,16 @@ func (t *transaction) Resources(ctx context.Context) (*core.Resources, error) {
 	return t.resourcesAt(ctx, t.resourcesVersion)
 }
 
-func (t *transaction) finish(onEvents EventHook) error {
+func (t *transaction) finish(dispatch *dispatcher) error {
 	t.markReindexed()
 	t.queue(`UPDATE installation SET resources_version = $1, last_event = $2, last_writer = $3`, t.resourcesVersion, t.lastEvent, writerMark(t.lastEvent))
 	t.statements = append(t.statements, t.dialect.announce(t.notice)...)
-	if err := t.flush(); err != nil || onEvents == nil || len(t.events) == 0 {
+	if err := t.flush(); err != nil || dispatch == nil || len(t.events) == 0 {
 		return err
 	}
 	resources, err := t.Resources(t.ctx)
 	if err != nil {
 		return err
 	}
-	return onEvents(t.ctx, t.tx, resources, t.events)
+	return dispatch.queue(t.ctx, t.tx, resources, t.events)
 }

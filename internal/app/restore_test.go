@@ -2,11 +2,14 @@ package app_test
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/client/wire"
 	"github.com/paddock/paddock/internal/app"
@@ -272,4 +275,20 @@ func TestWhatWasCalledOffSinceACopyStaysSoThoughNobodyMarksTheRestore(t *testing
 		t.Parallel()
 		story(t, testenv.PostgresURL(t), false)
 	})
+}
+
+func TestASubscriberHearsOfAChangeThatARestoreHasPaused(t *testing.T) {
+	l := newTimeline(t)
+	var heard atomic.Bool
+	subscriber := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heard.Store(true) }))
+	defer subscriber.Close()
+	l.Settings.WebhookAllowedNetworks = "127.0.0.1/32"
+	l.Restart()
+	l.Do("PUT", "/subscriptions/paused", object{"url": subscriber.URL, "secret": "whsec_" + l.Settings.EncryptionKey, "events": []string{"change.paused"}}).Want(http.StatusOK)
+	l.Do("POST", "/changes?allowRollout=true", object{
+		"title": "Later", "select": object{"name": l.Create(droplet("web")).Name}, "patch": resize("large"), "notBefore": time.Now().Add(time.Hour),
+	}).Want(http.StatusCreated)
+	l.backUp()
+	l.restore()
+	testenv.Eventually(t, "the delivery", heard.Load)
 }

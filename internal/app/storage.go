@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/internal/core"
 	"github.com/paddock/paddock/internal/seal"
+	"github.com/paddock/paddock/internal/webhook"
 	"github.com/paddock/paddock/store"
 )
 
@@ -39,7 +40,7 @@ func (s StoreSettings) Open(ctx context.Context, log *slog.Logger) (*store.Store
 	if err != nil {
 		return nil, err
 	}
-	return store.Open(ctx, store.Options{URL: url, Dir: s.DataDir, Keys: keys, Log: log, Clock: s.Clock})
+	return store.Open(ctx, store.Options{URL: url, Dir: s.DataDir, Keys: keys, Log: log, Clock: s.Clock, Route: webhook.NewRouter()})
 }
 
 func (s StoreSettings) keyring(postgres bool) (*seal.Keyring, error) {

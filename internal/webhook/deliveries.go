@@ -60,12 +60,19 @@ func messageFor(entry registry.Entry[Subscription], event *wire.Event, body stri
 	return store.Message{Queue: queueOf(entry), Subscription: entry.Name, EventID: event.ID, EventType: event.Type, Body: body}
 }
 
-// route is the outbox's store.Router.
-func (s *Service) route(resources *core.Resources, events []*wire.Event) ([]store.Message, error) {
-	subscriptions, err := s.Subscriptions.All(resources)
-	if err != nil {
-		return nil, err
+// NewRouter gives the store.Router that tells each subscription of the events that it wants.
+func NewRouter() store.Router {
+	stored := registry.New(nil, registry.Kind[Subscription]{Name: subscriptionKind}) // it only decodes
+	return func(resources *core.Resources, events []*wire.Event) ([]store.Message, error) {
+		subscriptions, err := stored.All(resources)
+		if err != nil {
+			return nil, err
+		}
+		return messagesFor(subscriptions, events)
 	}
+}
+
+func messagesFor(subscriptions []registry.Entry[Subscription], events []*wire.Event) (_ []store.Message, err error) {
 	var messages []store.Message
 	for _, event := range events {
 		body := ""

@@ -47,7 +47,9 @@ type Service struct {
 	programs atomic.Pointer[programCache]
 }
 
-// New makes a Service. It must be called before the store's first write.
+const subscriptionKind = "subscription"
+
+// New makes a Service. The store must have been opened with NewRouter.
 func New(options Options) (_ *Service, err error) {
 	s := &Service{options: options, client: options.Allowed.client()}
 	s.Receivers = registry.New(options.Store, registry.Kind[Receiver]{
@@ -56,11 +58,11 @@ func New(options Options) (_ *Service, err error) {
 		Lacking:  options.Lacking, Namespaces: func(r Receiver) []registry.Mention { return access.GrantedNamespaces(r.Grants) },
 	})
 	s.Subscriptions = registry.New(options.Store, registry.Kind[Subscription]{
-		Name: "subscription", Check: options.Allowed.checkSubscription, Show: Subscription.masked,
+		Name: subscriptionKind, Check: options.Allowed.checkSubscription, Show: Subscription.masked,
 		Describe: func(s Subscription) string { return s.DisabledReason },
 		Lacking:  options.Lacking, Namespaces: func(s Subscription) []registry.Mention { return registry.Listed(s.FleetNamespaces) },
 	})
-	s.outbox, err = options.Store.NewOutbox(s.route, s.send)
+	s.outbox, err = options.Store.NewOutbox(s.send)
 	return s, err
 }
 

@@ -92,7 +92,7 @@ func stored(t *testing.T, settings app.Settings) any {
 	for namespace, clusters := range must(s.PoolClusters(ctx)) {
 		records["pools "+namespace] = must(s.PoolRecords(ctx, namespace, clusters))
 	}
-	outbox := must(s.NewOutbox(nil, nil))
+	outbox := must(s.NewOutbox(nil))
 	for _, queue := range column(t, db, `SELECT DISTINCT queue FROM river_job`) {
 		records["deliveries "+queue] = must(outbox.List(ctx, queue, 0, 1000))
 	}
