@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Queued gives the number of writes that wait for the writer.
 func (s *Store) Queued() int { return len(s.jobs) }
@@ -28,8 +31,9 @@ func (s *Store) ResealConfigsAround(ctx context.Context, between func()) error {
 // StallSharedRead makes the read of the resources' version that requests share hang, as on a dead connection.
 func (s *Store) StallSharedRead(until context.Context) {
 	began := make(chan struct{})
+	var once sync.Once // those who join later run it again
 	s.cache.versions.Join("", func() (int64, error) {
-		close(began)
+		once.Do(func() { close(began) })
 		<-until.Done()
 		return 0, until.Err()
 	})

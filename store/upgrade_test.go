@@ -110,8 +110,8 @@ func TestAnUpgradeMasksAndIndexesWhatIsStoredHoweverItIsRun(t *testing.T) {
 
 func TestAnUpgradeRunsAgainOnlyForOtherDriversOrAfterAnotherReleasesWrite(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
+		db.route = toOneQueue
 		s, ctx := db.open(), t.Context()
-		must(s.NewOutbox(nil))
 		check(t, s.Upgrade(ctx, tables))
 		commit(t, s, exposing("team-a/first"))
 		check(t, s.Upgrade(ctx, tables))

@@ -42,6 +42,9 @@ func TestMetricsFollowConfigsRancherAndDeliveries(t *testing.T) {
 		}
 		written := server.Use(rancher, server.Create(droplet("written")), "prod", 1)
 		server.Do("POST", "/changes", object{"title": "Label", "select": object{"name": written.Name}, "patch": object{"labels": object{"a": "b"}}}).Want(http.StatusCreated)
+		server.Await(written, "to have its pool stored", func(*wire.MachineConfig) bool {
+			return server.Do("GET", "/pools/"+written.FleetNamespace+"/prod/workers", nil).Status == http.StatusOK
+		})
 		rancher.SetFault(sandbox.Down)
 		waiting := server.AwaitState(accept(server.Client, "waiting"), wire.StatePending, "server error")
 
