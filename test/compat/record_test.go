@@ -86,7 +86,8 @@ func callReceiver(server *apptest.Server) *apptest.Reply {
 
 // populate has a server store every kind of record, and stops it.
 func populate(t *testing.T, databaseURL string) (app.Settings, contents) {
-	rancher := sandboxtest.Memory(t)
+	rancher := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2})
+	rancher.SetCloud(sandbox.CloudRule{Field: "size", Value: "huge", Outcome: sandbox.Refuse})
 	settings := apptest.Settings(t, databaseURL, rancher)
 	settings.SessionLifetime, settings.WebhookAllowedNetworks = century, "127.0.0.1/32"
 	server := apptest.Start(t, settings)
@@ -130,6 +131,7 @@ func administer(t *testing.T, server *apptest.Server) (token, cookie string) {
 	for _, path := range slices.Sorted(maps.Keys(resources)) {
 		server.Do("PUT", path, resources[path]).Want(http.StatusOK)
 	}
+	server.Do("POST", "/tokens", `{name: ledger, grants: [{role: operator, fleetNamespace: fleet-default, team: ledger}]}`).Want(http.StatusCreated)
 	server.Do("POST", "/tokens", `{name: expiring, ttl: 876000h, `+editor+`}`).Want(http.StatusCreated)
 	token = apptest.Decode[struct{ Secret string }](server.Do("POST", "/tokens", `{name: portal, `+editor+`}`).Want(http.StatusCreated)).Secret
 	signedIn := httptest.NewRecorder()
@@ -156,8 +158,11 @@ func configure(t *testing.T, server *apptest.Server, rancher *sandbox.Rancher) {
 	server.Do("DELETE", apptest.Path(server.Create(droplet("deleted", nil)))+"?wait=60s", nil).Want(http.StatusAccepted)
 
 	drifted := server.Use(rancher, server.Create(droplet("drifted", nil)), "drifted", 3)
+	sandboxtest.AwaitPool(t, rancher, namespace, "drifted", "workers", sandboxtest.Settled)
 	must(rancher.Patch(kind, namespace, drifted.Name, object{"size": "huge"}))
-	server.AwaitState(drifted, wire.StateDrifted, "")
+	server.Await(drifted, "to have drifted, and its machines to fail", func(now *wire.MachineConfig) bool {
+		return now.Status.State == wire.StateDrifted && now.Status.Machines != nil && now.Status.Machines.Health == wire.HealthFailing
+	})
 
 	held := server.Create(droplet("held", nil))
 	patch(held, "", object{"suspended": true})
@@ -194,9 +199,6 @@ func stage(server *apptest.Server, used, unused *wire.MachineConfig) {
 	rotate := object{"digitaloceanConfig": object{"accessToken": "another-example-token"}}
 	server.Do("GET", propose("?allowRollout=true", object{"title": "Done", "select": object{"q": unused.Name}, "patch": rotate})+"?wait=60s", nil).Want(http.StatusOK)
 	server.Do("POST", propose("?allowRollout=true", object{"title": "Paused", "select": object{"q": used.Name}, "patch": rotate})+"/pause", nil).Want(http.StatusOK)
-	testenv.Eventually(server.T, "the pool", func() bool {
-		return server.Do("GET", "/pools/fleet-default/drifted/workers", nil).Status == http.StatusOK
-	})
 	pool := object{"cluster": "drifted", "pool": "more", "config": unused.Name, "machines": 2}
 	server.Do("POST", propose("", object{"title": "Turned down", "pools": []object{pool}})+"/cancel", nil).Want(http.StatusOK)
 }
@@ -208,6 +210,8 @@ func preserve(t *testing.T, settings app.Settings) {
 	must(db.Exec(`UPDATE receipts SET expires_at = $1`, time.Now().Add(century).UnixMilli()))
 	// These hold the name of the machine that recorded them.
 	must(db.Exec(`UPDATE river_job SET attempted_by = NULL; DELETE FROM river_leader`))
+	// A database that knew where it was served would take its copy for a restore.
+	must(db.Exec(`UPDATE origin SET place = '{}'`))
 	must(db.Exec(`VACUUM`))
 	tables := `SELECT tablename FROM pg_tables WHERE schemaname = current_schema()`
 	if settings.DatabaseURL == "" {
