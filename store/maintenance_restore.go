@@ -141,13 +141,14 @@ func (s *Store) withdrawIntentions(ctx context.Context) (string, error) {
 			batch := &machineconfig.Batch{}
 			for _, config := range configs {
 				if config.Consent != nil {
-					config.Consent, consents = nil, consents+1
+					consents++
 				}
 				if config.Removal != nil && !config.Removal.Orphan {
-					config.Removal, deletions = nil, deletions+1
+					deletions++
 					s.log.Warn("withdrew a deletion", "id", config.ID.String())
 				}
-				config.Observed.Rewound, page.After = config.Observed.Exists(), config.ID.String()
+				page.After = config.ID.String()
+				config.Restored(t.Now())
 				batch.Save(config, t.Now())
 			}
 			more = len(configs) == restoreChunk

@@ -93,7 +93,9 @@ func (f filled) isInRestored(t *testing.T, s *store.Store) {
 	t.Helper()
 	for _, batch := range f.records {
 		want := batch.Saved[0].Config
-		want.Consent, want.Version, want.Conditions = nil, 2, get(t, s, want.ID).Conditions
+		got := get(t, s, want.ID)
+		want.Consent, want.Version, want.Conditions = nil, 2, got.Conditions
+		want.Renumber(max(got.Serial-1, want.CreatedAt.UnixMilli()))
 	}
 	f.isIn(t, s)
 }
@@ -138,8 +140,8 @@ func TestABackupOfARunningStoreIsOneMomentOfIt(t *testing.T) {
 	content.isInRestored(t, copied)
 	equal(t, "installation", copied.Installation(), s.Installation())
 	events := must(copied.Events(t.Context(), core.EventQuery{Scope: everywhere, Name: "counter"}))
-	if serial := get(t, copied, counter.ID).Serial; serial < 2 || serial != int64(len(events)) {
-		t.Errorf("the backup has serial %d and %d events", serial, len(events))
+	if saves := get(t, copied, counter.ID).Version - 1; saves < 2 || saves != int64(len(events)) { // the restore is one more
+		t.Errorf("the backup has %d saves and %d events", saves, len(events))
 	}
 }
 

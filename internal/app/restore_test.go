@@ -133,6 +133,23 @@ func TestARestoreDoesNotRevertLaterChangesWhateverTheDriftPolicy(t *testing.T) {
 	}
 }
 
+func TestAWriteJustAfterARestoreIsNotTakenForOneThatRancherHasHad(t *testing.T) {
+	l := newTimeline(t)
+	config := l.inUse("web", wire.DriftAuto)
+	l.backUp()
+	l.rollOut(config, "large")
+	l.rancher.SetFault(sandbox.Down)
+	l.Stop()
+	l.Settings.DataDir = l.backup
+	l.Restart()
+	l.Do("PATCH", apptest.Path(config)+"?allowRollout=true", resize("huge")).Want(http.StatusOK)
+	l.rancher.SetFault(sandbox.Healthy)
+	l.AwaitState(config, wire.StateReady, "")
+	if size := liveSize(t, l.rancher, config); size != "huge" {
+		t.Errorf("Rancher holds the size %v", size)
+	}
+}
+
 // A snapshot that shows no sign of being one is known by the later writes in Rancher.
 func TestARestoreFromASnapshotDoesNotRevertLaterChanges(t *testing.T) {
 	l := newTimeline(t)

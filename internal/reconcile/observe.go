@@ -85,11 +85,8 @@ func observe(config *machineconfig.Config, w world) {
 // rewind handles an object that has received writes which the database does not remember. The
 // database must come from a backup, so its baseline and any consent in it are out of date.
 func rewind(config *machineconfig.Config, serial int64) {
-	config.Serial, config.Consent = max(config.Serial, serial)+1, nil
-	config.Observed.Written, config.Observed.Rewound = serial, true
-	for path, due := range config.Due {
-		config.Due[path] = machineconfig.Due{Value: due.Value, Serial: config.Serial}
-	}
+	config.Renumber(max(config.Serial, serial))
+	config.Consent, config.Observed.Written, config.Observed.Rewound = nil, serial, true
 }
 
 // firstBaseline takes the baseline of an object that Paddock created. If the reply was lost and the

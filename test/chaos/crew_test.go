@@ -151,15 +151,16 @@ func (c *crew) ask(method, path string, body, into any) bool {
 }
 
 // consent makes a call that allows, or allows again, what an approval describes.
-func (c *crew) consent(given *approval, method, path string, body any) {
+func (c *crew) consent(given *approval, method, path string, body any) (taken bool) {
 	began := time.Now()
-	if c.ask(method, path, body, new(struct{})) {
+	if taken = c.ask(method, path, body, new(struct{})); taken {
 		if given.calls == nil {
 			c.approvals = append(c.approvals, given)
 		}
 		given.calls = append(given.calls, span{began, time.Now()})
 	}
 	c.mark(fmt.Sprintf("%s: %s %s for %v %+v took %s", c.name, method, path, given.image, given.pool, time.Since(began)))
+	return taken
 }
 
 func (c *crew) writeDirectly(in cluster, pool string, q quality) {
@@ -248,7 +249,9 @@ func (c *crew) carryOut(given *approval, request sandbox.Object) (seen wire.Stag
 		}
 		switch roll := c.dice.IntN(100); {
 		case seen.State == wire.ChangeProposed:
-			c.consent(given, "POST", change.path+"/approve", nil)
+			if !c.consent(given, "POST", change.path+"/approve", nil) {
+				return nil // a restore has brought back an earlier change of the same configs
+			}
 		case seen.State == wire.ChangePaused && roll < 75:
 			c.consent(given, "POST", change.path+"/resume", nil)
 		case seen.State == wire.ChangePaused, seen.State == wire.ChangeRunning && roll < 1:
