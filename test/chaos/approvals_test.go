@@ -160,10 +160,10 @@ func (a *auditor) judgeWrite(id wire.ID, last values, next write) string {
 	for _, given := range a.approvals {
 		switch forth := (use{approval: given, config: id}); {
 		case !slices.Contains(given.configs, id):
-		case given.image.includes(changes) && next.fields.includes(given.image) && a.spend(forth, next.began):
+		case given.image.includes(changes) && next.fields["ami"] == given.image["ami"] && a.spend(forth, next.began):
 			a.before[forth] = last
 			return "images as approved"
-		case last.includes(given.image) && maps.Equal(next.fields, a.before[forth]) && a.spend(use{approval: given, config: id, undo: true}, next.began):
+		case last["ami"] == given.image["ami"] && maps.Equal(next.fields, a.before[forth]) && a.spend(use{approval: given, config: id, undo: true}, next.began):
 			return "exact undos"
 		}
 	}

@@ -30,6 +30,10 @@ func (c *crew) putInOrder() bool {
 	return !c.t.Failed()
 }
 
+func (c *crew) restoredSinceOrderly() bool {
+	return c.witness.era(time.Now()) > c.witness.era(c.orderly)
+}
+
 func (c *crew) endChanges() (amiss []string) {
 	c.recent = slices.DeleteFunc(c.recent, func(change *staged) bool {
 		var seen wire.StagedChange
@@ -55,7 +59,7 @@ func (c *crew) liftPauses() (amiss []string) {
 				continue
 			}
 			amiss = append(amiss, cluster.name+"/"+pool+" is paused")
-			if c.witness.era(time.Now()) > c.witness.era(c.orderly) {
+			if c.restoredSinceOrderly() {
 				c.ledger.tally.add("pauses lifted after a restore")
 				if err := c.rancher.EditPool(wire.DefaultNamespace, cluster.name, pool, sandbox.Object{"paused": false}); err != nil {
 					c.t.Error(err)
@@ -80,10 +84,13 @@ func (c *crew) mendConfigs() (amiss []string) {
 			_, inUse := entries[pool]
 			status := listed.Items[at].Status
 			switch spoilt := object["rootSize"] != string(good); {
-			case status.State == wire.StateHeld, status.State == wire.StateDrifted, status.State == wire.StateReady && spoilt:
+			case status.State == wire.StateDrifted:
+				c.ledger.tally.add("drift accepted")
+				c.ask("POST", "/machine-configs/"+id.String()+"/accept-drift", nil, new(struct{}))
+			case status.State == wire.StateHeld, status.State == wire.StateReady && spoilt:
 				c.ledger.tally.add("configs mended when " + string(status.State))
 				c.writeDirectly(cluster, pool, good)
-			case status.State == wire.StateReady && inUse == (len(status.UsedBy) > 0):
+			case status.State == wire.StateReady && inUse == (len(status.UsedBy) > 0) && listed.Items[at].Fields["ami"].String() == object["ami"]:
 				continue
 			}
 			amiss = append(amiss, fmt.Sprintf("%s is %s, used by %v: %s", id, status.State, status.UsedBy, status.Message))

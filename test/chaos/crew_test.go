@@ -134,14 +134,15 @@ func (c *crew) finish() {
 	c.putInOrder()
 }
 
-// ask reports whether a call was acknowledged. After a restore a change may be gone, or in any state.
+// ask reports whether a call was acknowledged. After a restore a change may be gone, or in any state,
+// and a proposal passes on a refusal by Rancher.
 func (c *crew) ask(method, path string, body, into any) bool {
 	reply, _ := c.insist(call{method: method, path: path, body: body}, fmt.Sprint("key-", c.ledger.unique()))
 	switch {
 	case reply == nil:
 	case reply.Status < http.StatusMultipleChoices && json.Unmarshal(reply.Body, into) == nil:
 		return true
-	case slices.Contains([]int{http.StatusNotFound, http.StatusConflict, http.StatusUnprocessableEntity}, reply.Status):
+	case slices.Contains([]int{http.StatusForbidden, http.StatusNotFound, http.StatusConflict, http.StatusUnprocessableEntity}, reply.Status):
 		c.mark(fmt.Sprintf("%s: %s %s answered %.300s", c.name, method, path, reply.Body))
 		c.ledger.tally.add("refused as " + string(codeOf(reply)))
 	default:
@@ -238,7 +239,7 @@ func (c *crew) carryOut(given *approval, request sandbox.Object) (seen wire.Stag
 	}
 	change := &staged{"/changes/" + seen.ID, given}
 	c.recent, given.mayUndo = append(c.recent[max(0, len(c.recent)-4):], change), true
-	if c.dice.IntN(10) == 0 {
+	if c.dice.IntN(10) == 0 || c.restoredSinceOrderly() {
 		time.Sleep(lookAgain)
 		return seen
 	}
@@ -260,7 +261,7 @@ func (c *crew) carryOut(given *approval, request sandbox.Object) (seen wire.Stag
 			c.ask("POST", change.path+"/pause", nil, new(struct{}))
 		case seen.State != wire.ChangeRunning && seen.Steps.UnderWay() == 0:
 			return nil
-		case seen.State == wire.ChangeRunning && seen.Steps.UnderWay() == 0 && c.witness.era(time.Now()) > c.witness.era(c.orderly):
+		case seen.State == wire.ChangeRunning && seen.Steps.UnderWay() == 0 && c.restoredSinceOrderly():
 			// It may be waiting for a pool that a step which the backup knows nothing of has left unwell.
 			c.cancel(change)
 		}

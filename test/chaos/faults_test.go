@@ -167,8 +167,9 @@ func (w *world) inflict(dice *rand.Rand, kinds []faultKind, count int) {
 		deck = append(deck, shuffled(dice, kinds, decks)...)
 	}
 	began := time.Now()
-	for _, kind := range deck[:count] {
+	for done, kind := range deck[:count] {
 		if w.t.Failed() {
+			count = done
 			break
 		}
 		if overlaps := dice.IntN(3) == 0; !overlaps || open[kind.target] != nil {
