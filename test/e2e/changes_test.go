@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/client/wire"
+	"github.com/paddock/paddock/internal/document"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/test/apptest"
 	"github.com/paddock/paddock/test/sandboxtest"
@@ -271,6 +272,19 @@ func TestABadProposalStoresNothing(t *testing.T) {
 	e.Do("POST", "/changes", newImage("ami-2", nil)).Refused(422, wire.CodeInvalid, "no opening")
 	e.Do("PUT", "/rollout-rules/bad", object{"windows": []object{{"start": "02:00", "duration": "4h", "timeZone": "Oslo"}}}).Refused(422, wire.CodeInvalid, "/windows/0/timeZone")
 	equal(t, "the changes", len(apptest.Decode[wire.List[wire.StagedChange]](e.Do("GET", "/changes", nil).Want(200)).Items), 0)
+}
+
+func TestAChangeOfMoreThanTenThousandConfigsIsRefused(t *testing.T) {
+	t.Parallel()
+	server := apptest.Start(t, apptest.Settings(t, "", nil))
+	var file strings.Builder
+	for i := range document.MaxDocuments {
+		fmt.Fprintf(&file, "---\n{generateName: n%d, digitaloceanConfig: {}}\n", i)
+	}
+	server.Do("POST", "/apply", file.String()).Want(200)
+	server.Do("POST", "/machine-configs", `{generateName: more, digitaloceanConfig: {}}`).Want(201)
+	server.Do("POST", "/changes", `{title: All, select: {driver: digitalocean}, patch: {labels: {a: b}}}`).Refused(413, wire.CodeTooLarge, "more than 10000")
+	equal(t, "changes", apptest.Decode[wire.List[wire.StagedChange]](server.Do("GET", "/changes", nil)).Items, []wire.StagedChange{})
 }
 
 func TestAChangeOfDocumentsKeepsItsSecretsAndItsNamespace(t *testing.T) {
