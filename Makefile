@@ -10,7 +10,7 @@ TESTFLAGS ?=
 
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/paddock/paddock/internal/version.release=$(VERSION)'
 
-.PHONY: build provider test lint tools generate fixtures dist capi chaos bench clean
+.PHONY: build provider test lint tools generate fixtures dist race capi chaos bench clean
 
 build:
 	$(BUILD) -o dist/paddock-server ./cmd/server
@@ -48,6 +48,12 @@ dist:
 		$(BUILD) -o dist/release/terraform-provider-paddock-$$suffix ./cmd/terraform-provider-paddock; \
 	done
 	cd dist/release && shasum -a 256 *paddock-* > SHA256SUMS
+
+# The race detector needs a C compiler, and makes tests several times as slow. So it gets those that keep
+# the concurrent parts busy: the writer, the lease, the reconciler, the observer, changes, streams and deliveries.
+RACE_TESTS = Concurrent|AtOnce$$|Share|Waiting|Lease|AtShutdown|Leads|NotYetSent|IsRolling|Health|WaveByWave|BadImage|Canary|PoolsAre|AStream|Retried
+race:
+	go test -race -vet=off -timeout 10m -run '$(RACE_TESTS)' ./store ./internal/coalesce ./internal/reconcile ./internal/webhook ./test/e2e
 
 # Staged changes against the real controllers of Cluster API. Their first build takes minutes.
 capi:

@@ -41,7 +41,7 @@ func (q quality) String() string {
 
 func startCloud(t *testing.T) *sandbox.Rancher {
 	rancher := sandboxtest.Start(t, sandbox.Options{Machines: sandbox.V1Beta2})
-	rancher.SetTimes(sandbox.Times{Render: 30 * time.Millisecond, Boot: 150 * time.Millisecond, Sicken: 100 * time.Millisecond})
+	rancher.SetTimes(sandbox.Times{Render: 30 * time.Millisecond, Boot: 300 * time.Millisecond, Sicken: 100 * time.Millisecond})
 	rancher.SetCloud(
 		sandbox.CloudRule{Field: "rootSize", Value: string(refused), Outcome: sandbox.Refuse},
 		sandbox.CloudRule{Field: "rootSize", Value: string(hanging), Outcome: sandbox.Hang},
