@@ -87,7 +87,14 @@ func (s *Service) read(ctx context.Context, readAll func(*drivers.Catalog) []*re
 	if err != nil {
 		return nil, err
 	}
-	requests := readAll(known.Catalog)
+	readBy := func(catalog *drivers.Catalog) []*request {
+		requests := readAll(catalog)
+		for _, req := range requests {
+			req.workspaceUnknown = known.Lacks(req.fleetNamespace())
+		}
+		return requests
+	}
+	requests := readBy(known.Catalog)
 	foreign := slices.IndexFunc(requests, func(r *request) bool { return r.foreignBlock != "" && !r.misspeltBlock(known.Catalog) })
 	mayBeNew := func(r *request) bool { return r.foreignBlock != "" || len(r.strays) > 0 }
 	if !known.Configured || !slices.ContainsFunc(requests, mayBeNew) || foreign < 0 && known.Trouble != "" {
@@ -106,16 +113,19 @@ func (s *Service) read(ctx context.Context, readAll func(*drivers.Catalog) []*re
 	if err != nil || catalog == known.Catalog {
 		return requests, err
 	}
-	return readAll(catalog), nil
+	return readBy(catalog), nil
 }
 
 // confirmNamespaces makes sure that what is known of the requests' namespaces is current.
 func (s *Service) confirmNamespaces(ctx context.Context, caller core.Caller, requests ...*request) error {
 	var namespaces []string
 	for _, req := range requests {
-		if namespace := req.fleetNamespace(); core.ValidNamespace(namespace) && caller.CanWithin(wire.RoleEditor, namespace) {
+		if namespace := req.fleetNamespace(); req.workspaceUnknown && core.ValidNamespace(namespace) && caller.CanWithin(wire.RoleEditor, namespace) {
 			namespaces = append(namespaces, namespace)
 		}
+	}
+	if len(namespaces) == 0 {
+		return nil
 	}
 	_, err := s.surveyor.Confirm(ctx, slices.Compact(namespaces)...)
 	return err

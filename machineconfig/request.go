@@ -41,6 +41,8 @@ type request struct {
 	unread map[Path]bool
 
 	faults, warnings []wire.Fault
+	// workspaceUnknown means that Rancher seemed to lack its namespace when it was read.
+	workspaceUnknown bool
 }
 
 // place is where a document says something.
