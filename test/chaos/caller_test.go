@@ -84,9 +84,13 @@ func (c *caller) raceNewPool(r *record) {
 }
 
 func (c *caller) newFields() values {
-	n := fmt.Sprint(c.ledger.unique())
-	return pick(c.dice, []values{{"ami": "ami-" + n}, {"rootSize": n}, {"ami": "ami-" + n, "rootSize": n}})
+	n := c.ledger.unique()
+	ami := fmt.Sprint("ami-", n)
+	return pick(c.dice, []values{{"ami": ami}, {"rootSize": sizeOf(n)}, {"ami": ami, "rootSize": sizeOf(n)}})
 }
+
+// sizeOf gives a size that a volume may have. No config lives to see one come round again.
+func sizeOf(n int) string { return fmt.Sprint(100 + n%16000) }
 
 // patchOf gives a merge patch that sets the values.
 func patchOf(set values) sandbox.Object {
@@ -114,9 +118,9 @@ func requestOf(r *record, changes values) sandbox.Object {
 }
 
 func (c *caller) draft() (*record, values) {
-	n := fmt.Sprint(c.ledger.unique())
-	return &record{id: wire.ID{Namespace: pick(c.dice, namespaces)}, generateName: "pool" + n},
-		values{"ami": "ami-" + n, "rootSize": n, stampLabel: n}
+	n := c.ledger.unique()
+	return &record{id: wire.ID{Namespace: pick(c.dice, namespaces)}, generateName: fmt.Sprint("pool", n)},
+		values{"ami": fmt.Sprint("ami-", n), "rootSize": sizeOf(n), stampLabel: fmt.Sprint(n)}
 }
 
 func (c *caller) create() {

@@ -71,7 +71,7 @@ func (o *outsider) did(what string, err error) bool {
 
 func (o *outsider) edit(id wire.ID, field string) {
 	began := time.Now()
-	object, err := o.rancher.Patch(ec2Kind, id.Namespace, id.Name, sandbox.Object{field: fmt.Sprint(o.ledger.unique())})
+	object, err := o.rancher.Patch(ec2Kind, id.Namespace, id.Name, sandbox.Object{field: sizeOf(o.ledger.unique())})
 	if o.did("edits", err) {
 		o.witness.note(id, write{span: span{began, time.Now()}, method: http.MethodPatch}, object)
 	}
