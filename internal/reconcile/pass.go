@@ -26,9 +26,7 @@ type remote interface {
 // maxSteps ends a pass whose object keeps changing under it.
 const maxSteps = 12
 
-var (
-	errContended = &rancher.Error{Reason: rancher.Conflict, Message: "Something else keeps changing the object in Rancher."}
-)
+var errContended = &rancher.Error{Reason: rancher.Conflict, Message: "Something else keeps changing the object in Rancher."}
 
 // abandoned ends a pass for a cause of Paddock's own, so that nothing of it is recorded.
 type abandoned struct{ error }
