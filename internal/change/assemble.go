@@ -78,13 +78,13 @@ func arrange(change Change, drafts []draftStep, world World) (Run, map[int]*mach
 		wave, ordered := change.Strategy.wave(group), world.inOrder(steps)
 		wave.OpensAt = run.firstOpening(steps, world, &found)
 		wave.Risky = run.warnOfCanary(wave.Name, ordered)
-		if first := ordered[0]; first.MayHold && first.rank == surgingWorkers && !world.canHold(first) {
-			run.warn(wire.CodeCanaryNotHeld, "The first pool of wave %s gets all its new machines at once, so no pause can keep its old ones. "+
-				"An image that joins and turns unhealthy later will cost them. Put a larger pool in an earlier wave.", wave.Name)
+		if first := ordered[0]; first.MayHold && first.rank == surgingWorkers {
+			run.warn(wire.CodeCanaryNotHeld, "Each worker pool of wave %s that surges gets all its new machines at once, so no pause can keep its old ones. "+
+				"An image that joins and turns unhealthy later will cost those of the first. Add a larger pool to the wave.", wave.Name)
 		}
 		for _, step := range ordered {
 			step.Change, step.Number, step.Wave = change.ID, len(run.Steps)+1, len(run.Waves)
-			step.MayHold = world.canHold(step)
+			step.MayHold = step.rank == heldWorkers
 			run.Steps = append(run.Steps, *step.Step)
 			if step.Pool == nil {
 				edits[step.Number] = editOf[step.Step]

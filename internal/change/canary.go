@@ -19,14 +19,6 @@ const (
 	canaryHeld Canary = "held" // the pause may be in Rancher, and must be lifted
 )
 
-// canHold reports whether a pause would keep a step's old machines. Cluster API ends a roll, paused or
-// not, once a pool has all its new machines, so a pool must have more than it surges by.
-func (w *World) canHold(step ranked) bool {
-	pools, _ := w.poolsOf(step.Step)
-	return step.MayHold && step.rank == surgingWorkers &&
-		!slices.ContainsFunc(pools, func(pool *fleet.Pool) bool { return pool.Size > 0 && pool.Size <= pool.MaxSurge })
-}
-
 // tendCanary pauses a step's pools when the time has come, and lifts the pause whatever ends the step.
 func (p *planner) tendCanary(step *Step) {
 	if step.Canary == "" {

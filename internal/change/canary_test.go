@@ -2,6 +2,7 @@ package change
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +34,15 @@ func TestTheHeldCanary(t *testing.T) {
 			hold(s, sickening, "")
 			leaves(s, 3, false)
 		}, "Halted: a-workers Undone"},
+		{"nor beside a smaller pool that no pause could keep", three + ", b/workers 1", func(s *scene) {
+			hold(s, sickening, "")
+			leaves(s, 3, false)
+		}, "Halted: a-workers Undone, b-workers Waiting"},
+		{"which also waits while the canary is blocked", three + ", b/workers 1", func(s *scene) {
+			s.pool("a-workers").machines[0].sick = true
+			s.allowClusters()
+			s.begin(everything, sickening, "")
+		}, "Running for Health: a-workers Waiting, b-workers Waiting"},
 		{"nor if the step only halts", three, func(s *scene) {
 			hold(s, sickening, "strategy: {onFailure: halt}")
 			leaves(s, 3, false)
@@ -74,8 +84,9 @@ func TestAPlanSaysWhetherItsCanaryIsHeld(t *testing.T) {
 		{pool: "a/workers 2 unavailable"},
 		{pool: "a/etcd 3"},
 		{pool: "a/workers 1", warned: true},
+		{pool: "a/workers 1, b/workers 5", held: true},
 	} {
-		s := newScene(t, monday, c.pool)
+		s := newScene(t, monday, strings.Split(c.pool, ", ")...)
 		s.allowClusters()
 		proposal, err := s.propose(editor, asking(everything, "good", c.rest), Options{DryRun: true})
 		s.must(err)

@@ -11,9 +11,10 @@ import (
 type rank int
 
 const (
-	surgingWorkers rank = iota
-	otherWorkers        // maxUnavailable takes machines away before any new one is proved
-	idleWorkers         // no machine will show whether the values work
+	heldWorkers rank = iota // a pause keeps the old machines, even if the new one joins and sickens
+	surgingWorkers
+	otherWorkers // maxUnavailable takes machines away before any new one is proved
+	idleWorkers  // no machine will show whether the values work
 	surgingControl
 	otherControl
 	idleControl
@@ -40,24 +41,29 @@ func (w *World) rankOf(step *Step) (_ rank, size int) {
 		return step.Pool.rank()
 	}
 	pools, unseen := w.poolsOf(step)
-	control, surges := false, len(unseen) == 0
+	control, surges, holds := false, len(unseen) == 0, step.MayHold
 	for _, pool := range pools {
 		size += pool.Size
 		control = control || !pool.WorkersOnly()
 		surges = surges && (pool.Size == 0 || pool.MaxUnavailable == 0 && pool.MaxSurge > 0)
+		// Cluster API ends a roll, paused or not, once a pool has all its new machines.
+		holds = holds && (pool.Size == 0 || pool.Size > pool.MaxSurge)
 	}
 	for _, use := range unseen {
 		size += use.Machines
 		control = control || slices.ContainsFunc(use.Roles, func(role wire.PoolRole) bool { return role != wire.PoolWorker })
 	}
 	r := surgingWorkers
-	if size == 0 || step.Dropped {
+	switch {
+	case size == 0 || step.Dropped:
 		r = idleWorkers
-	} else if !surges {
+	case !surges:
 		r = otherWorkers
+	case holds && !control:
+		r = heldWorkers
 	}
 	if control {
-		r += surgingControl
+		r += surgingControl - surgingWorkers
 	}
 	return r, size
 }

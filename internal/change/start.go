@@ -70,7 +70,7 @@ func (p *planner) startSome(waiting []ranked, proved bool, busy map[wire.ID]bool
 				first = step.Wait
 			}
 		} else if room > 0 {
-			if !proved && !step.Written && p.world.canHold(step) {
+			if !proved && !step.Written && step.rank == heldWorkers {
 				step.Canary = canaryDue
 			}
 			p.start(step.Step)
