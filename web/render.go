@@ -83,7 +83,7 @@ var notices = map[string]string{
 	"applied":     "The import was applied.",
 	"suspended":   "That is stored, but nothing is written to Rancher yet: the config is suspended.",
 	"enabled":     "The subscription is enabled. Events from while it was disabled are not sent.",
-	"proposed":    "The change was proposed. Send this page's address to an operator.",
+	"proposed":    "The change was proposed.",
 	"existing":    "This change does that already, so no other was proposed.",
 	"adopted":     "Adopted, without changing a field.",
 	"Delete":      "Deleted.",
