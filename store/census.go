@@ -24,13 +24,13 @@ type Census struct {
 	// Changes counts the staged ones.
 	Changes map[wire.ChangeState]int
 
-	Deliveries     map[DeliveryState]int
+	Deliveries     map[wire.DeliveryState]int
 	OldestDelivery time.Time
 }
 
 // Census counts from indexes, and decrypts nothing.
 func (s *Store) Census(ctx context.Context) (Census, error) {
-	census := Census{Configs: map[wire.State]int{}, Deliveries: map[DeliveryState]int{}}
+	census := Census{Configs: map[wire.State]int{}, Deliveries: map[wire.DeliveryState]int{}}
 	counts, err := collect(ctx, s.reads, func(rows *sql.Rows) (count machineconfig.Count, err error) {
 		err = rows.Scan(&count.State, &count.Configs)
 		return count, err
@@ -70,8 +70,8 @@ func (s *Store) countChanges(ctx context.Context) (map[wire.ChangeState]int, err
 	return counts, err
 }
 
-var finishedAs = map[rivertype.JobState]DeliveryState{
-	rivertype.JobStateCompleted: DeliveryDelivered, rivertype.JobStateCancelled: DeliveryFailed, rivertype.JobStateDiscarded: DeliveryFailed,
+var finishedAs = map[rivertype.JobState]wire.DeliveryState{
+	rivertype.JobStateCompleted: wire.DeliveryDelivered, rivertype.JobStateCancelled: wire.DeliveryFailed, rivertype.JobStateDiscarded: wire.DeliveryFailed,
 }
 
 func (s *Store) countDeliveries(ctx context.Context, census *Census) error {
@@ -87,9 +87,9 @@ func (s *Store) countDeliveries(ctx context.Context, census *Census) error {
 		return err
 	}
 	for _, g := range groups {
-		state := cmp.Or(finishedAs[g.state], DeliveryPending)
+		state := cmp.Or(finishedAs[g.state], wire.DeliveryPending)
 		census.Deliveries[state] += int(g.jobs)
-		if state != DeliveryPending || !census.OldestDelivery.IsZero() {
+		if state != wire.DeliveryPending || !census.OldestDelivery.IsZero() {
 			continue
 		}
 		created, err := collect(ctx, s.reads, scanOne[time.Time], `SELECT created_at FROM river_job WHERE id = $1`, g.first)

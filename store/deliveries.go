@@ -55,23 +55,13 @@ type Progress struct {
 	LastError     string     `json:"lastError" doc:"Empty after a success."`
 }
 
-// DeliveryState sums up a delivery.
-type DeliveryState string
-
-// The states of a delivery.
-const (
-	DeliveryPending   DeliveryState = "pending"
-	DeliveryDelivered DeliveryState = "delivered"
-	DeliveryFailed    DeliveryState = "failed"
-)
-
 // Delivery is one entry of a subscription's log.
 type Delivery struct {
-	ID        string         `json:"id"`
-	EventID   string         `json:"eventId" doc:"Sent as webhook-id with every attempt."`
-	EventType wire.EventType `json:"eventType"`
-	State     DeliveryState  `json:"state" enum:"pending,delivered,failed"`
-	CreatedAt time.Time      `json:"createdAt"`
+	ID        string             `json:"id"`
+	EventID   string             `json:"eventId" doc:"Sent as webhook-id with every attempt."`
+	EventType wire.EventType     `json:"eventType"`
+	State     wire.DeliveryState `json:"state" enum:"pending,delivered,failed"`
+	CreatedAt time.Time          `json:"createdAt"`
 	Progress
 	NextAttemptAt *time.Time `json:"nextAttemptAt" doc:"Null unless the delivery is waiting for an attempt."`
 }
@@ -182,13 +172,13 @@ func deliveryOf(job *rivertype.JobRow) (*Delivery, error) {
 	}
 	delivery := &Delivery{
 		ID: strconv.FormatInt(job.ID, 10), EventID: message.EventID, EventType: message.EventType,
-		State: DeliveryPending, CreatedAt: job.CreatedAt.UTC().Truncate(time.Millisecond), Progress: progress,
+		State: wire.DeliveryPending, CreatedAt: job.CreatedAt.UTC().Truncate(time.Millisecond), Progress: progress,
 	}
 	switch job.State {
 	case rivertype.JobStateCompleted:
-		delivery.State = DeliveryDelivered
+		delivery.State = wire.DeliveryDelivered
 	case rivertype.JobStateCancelled, rivertype.JobStateDiscarded:
-		delivery.State = DeliveryFailed
+		delivery.State = wire.DeliveryFailed
 	case rivertype.JobStateRunning:
 	default:
 		delivery.NextAttemptAt = new(job.ScheduledAt.UTC().Truncate(time.Millisecond))

@@ -336,12 +336,12 @@ func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {
 		must(outbox.Add(t.Context(), store.Message{Queue: "q", Body: body}))
 	}
 	runUntil(source, outbox, func(census store.Census) bool {
-		return census.Deliveries[store.DeliveryDelivered] == 1 && census.Deliveries[store.DeliveryFailed] == 1 &&
+		return census.Deliveries[wire.DeliveryDelivered] == 1 && census.Deliveries[wire.DeliveryFailed] == 1 &&
 			must(outbox.List(t.Context(), "q", 2, 1))[0].Attempts == 1
 	})
 	create(t, source, "team-a/web")
 	log, census := must(outbox.List(t.Context(), "q", 0, 1000)), must(source.Census(t.Context()))
-	equal(t, "pending", census.Deliveries[store.DeliveryPending], waiting+1)
+	equal(t, "pending", census.Deliveries[wire.DeliveryPending], waiting+1)
 	equal(t, "oldest", census.OldestDelivery.UnixMilli(), log[len(log)-1].CreatedAt.UnixMilli())
 	check(t, source.Close())
 	check(t, move(t, from, to))
@@ -352,7 +352,7 @@ func TestAMoveCarriesDeliveriesAndTheirLog(t *testing.T) {
 	equal(t, "census", must(target.Census(t.Context())), census)
 	sent.Clear()
 	equal(t, "the next id", must(outbox.Add(t.Context(), store.Message{Queue: "q", Body: "next"})).ID, fmt.Sprint(waiting+4))
-	runUntil(target, outbox, func(census store.Census) bool { return census.Deliveries[store.DeliveryDelivered] == waiting+2 })
+	runUntil(target, outbox, func(census store.Census) bool { return census.Deliveries[wire.DeliveryDelivered] == waiting+2 })
 	for body, want := range map[string]bool{"0": true, "519": true, "delivered": false, "failed": false, "retried": false} {
 		_, got := sent.Load(body)
 		equal(t, "whether "+body+" was sent after the move", got, want)

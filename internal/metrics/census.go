@@ -74,7 +74,7 @@ func (c *census) Collect(metrics chan<- prometheus.Metric) {
 	for _, state := range wire.ChangeStates() {
 		gauge(changes, float64(now.Changes[state]), string(state))
 	}
-	for _, state := range []store.DeliveryState{store.DeliveryPending, store.DeliveryDelivered, store.DeliveryFailed} {
+	for _, state := range []wire.DeliveryState{wire.DeliveryPending, wire.DeliveryDelivered, wire.DeliveryFailed} {
 		gauge(deliveries, float64(now.Deliveries[state]), string(state))
 	}
 	gauge(deliveryAge, age(now.OldestDelivery))
