@@ -112,7 +112,7 @@ func TestAnImageThatSickensIsCaughtByTheSoak(t *testing.T) {
 	e.cluster("a", "prod", workerPool(1))
 	e.cluster("b", "prod", workerPool(2))
 	e.rancher.SetCloud(sandbox.CloudRule{Field: "ami", Value: "ami-bad", Outcome: sandbox.Sicken})
-	change := e.run(newImage("ami-bad", object{"soak": "5m"}))
+	change := e.run(newImage("ami-bad", object{"soak": "5m", "holdCanary": false}))
 	halted := e.ends(change, wire.ChangeHalted)
 	equal(t, "the steps", e.states(change), []wire.StepState{wire.StepUndone, wire.StepWaiting})
 	equal(t, "the message, the ami and the other pool", []any{strings.Contains(halted.Message, "unhealthy"), e.ami("a/workers"), e.truth("b/workers").Rolls}, []any{true, "ami-1", 0})
