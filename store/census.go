@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -70,10 +69,6 @@ func (s *Store) countChanges(ctx context.Context) (map[wire.ChangeState]int, err
 	return counts, err
 }
 
-var finishedAs = map[rivertype.JobState]wire.DeliveryState{
-	rivertype.JobStateCompleted: wire.DeliveryDelivered, rivertype.JobStateCancelled: wire.DeliveryFailed, rivertype.JobStateDiscarded: wire.DeliveryFailed,
-}
-
 func (s *Store) countDeliveries(ctx context.Context, census *Census) error {
 	type group struct {
 		state       rivertype.JobState
@@ -87,7 +82,7 @@ func (s *Store) countDeliveries(ctx context.Context, census *Census) error {
 		return err
 	}
 	for _, g := range groups {
-		state := cmp.Or(finishedAs[g.state], wire.DeliveryPending)
+		state := deliveryStateOf(g.state)
 		census.Deliveries[state] += int(g.jobs)
 		if state != wire.DeliveryPending || !census.OldestDelivery.IsZero() {
 			continue

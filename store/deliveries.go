@@ -172,18 +172,23 @@ func deliveryOf(job *rivertype.JobRow) (*Delivery, error) {
 	}
 	delivery := &Delivery{
 		ID: strconv.FormatInt(job.ID, 10), EventID: message.EventID, EventType: message.EventType,
-		State: wire.DeliveryPending, CreatedAt: job.CreatedAt.UTC().Truncate(time.Millisecond), Progress: progress,
+		State: deliveryStateOf(job.State), CreatedAt: job.CreatedAt.UTC().Truncate(time.Millisecond), Progress: progress,
 	}
-	switch job.State {
-	case rivertype.JobStateCompleted:
-		delivery.State = wire.DeliveryDelivered
-	case rivertype.JobStateCancelled, rivertype.JobStateDiscarded:
-		delivery.State = wire.DeliveryFailed
-	case rivertype.JobStateRunning:
-	default:
+	if delivery.State == wire.DeliveryPending && job.State != rivertype.JobStateRunning {
 		delivery.NextAttemptAt = new(job.ScheduledAt.UTC().Truncate(time.Millisecond))
 	}
 	return delivery, nil
+}
+
+func deliveryStateOf(state rivertype.JobState) wire.DeliveryState {
+	switch state {
+	case rivertype.JobStateCompleted:
+		return wire.DeliveryDelivered
+	case rivertype.JobStateCancelled, rivertype.JobStateDiscarded:
+		return wire.DeliveryFailed
+	default:
+		return wire.DeliveryPending
+	}
 }
 
 func progressOf(job *rivertype.JobRow) (progress Progress, err error) {
