@@ -115,6 +115,24 @@ func TestAChangedResourceShowsAtOnceOnAnotherReplica(t *testing.T) {
 	})
 }
 
+func TestReadersThatAskAtOnceShareOneSnapshot(t *testing.T) {
+	onBoth(t, func(t *testing.T, db database) {
+		writer, reader := db.open(), db.open()
+		for round := range byte(20) {
+			commit(t, writer, core.Resource{Kind: "policy", Name: "p", Body: []byte{round}, UpdatedAt: clock.Now()})
+			snapshots := make(chan *core.Resources, 8)
+			for range cap(snapshots) {
+				go func() { snapshots <- must(reader.Resources(t.Context())) }()
+			}
+			distinct := map[*core.Resources]bool{}
+			for range cap(snapshots) {
+				distinct[<-snapshots] = true
+			}
+			equal(t, "snapshots of one version", len(distinct), 1)
+		}
+	})
+}
+
 func TestAResourceOfAFailedWriteIsNeverSeen(t *testing.T) {
 	onBoth(t, func(t *testing.T, db database) {
 		db.route = func(*core.Resources, []*wire.Event) ([]store.Message, error) {

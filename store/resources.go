@@ -59,7 +59,8 @@ func (s *Store) resourcesVersion(ctx context.Context) (int64, error) {
 
 // resourcesAt may read resources later than the version, which the next call then reads again.
 func (r reader) resourcesAt(ctx context.Context, version int64) (*core.Resources, error) {
-	if last := r.cache.last.Load(); last != nil && last.version == version {
+	last := r.cache.last.Load()
+	if last != nil && last.version == version {
 		return last.resources, nil
 	}
 	all, err := collect(ctx, r.db, r.scanResource, `SELECT kind, name, created_at, updated_at, sealed FROM resources`)
@@ -67,7 +68,12 @@ func (r reader) resourcesAt(ctx context.Context, version int64) (*core.Resources
 		return nil, err
 	}
 	resources := core.NewResources(all)
-	r.cache.last.Store(&resourceSnapshot{version, resources})
+	// Callers tell snapshots apart by identity, so readers that raced for one version share the first.
+	for !r.cache.last.CompareAndSwap(last, &resourceSnapshot{version, resources}) {
+		if last = r.cache.last.Load(); last.version == version {
+			return last.resources, nil
+		}
+	}
 	return resources, nil
 }
 

@@ -102,6 +102,7 @@ func TestLastUseIsSavedOnceAMinuteAndLeavesTheSnapshotAlone(t *testing.T) {
 	testenv.Databases(t, func(t *testing.T, url string) {
 		s := apptest.Start(t, apptest.Settings(t, url, nil))
 		token := newToken(s, "ci", "", ledgerViewer)
+		s.Restart() // so that no task of the first start is still reading the snapshot from before the token
 		before, err := s.App.Store.Resources(t.Context())
 		check(t, err)
 		if used := listTokens(s.Client)[0].LastUsedAt; used != nil {
