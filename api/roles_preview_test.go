@@ -32,6 +32,12 @@ func TestAViewersDryRunAnswersNoGuess(t *testing.T) {
 			t.Fatal(err)
 		}
 		s.AwaitState(drifted, wire.StateDrifted, "")
+		// Answers are compared whole, so the pools' health must have come to rest. This Rancher has no machines.
+		for _, config := range []*wire.MachineConfig{held, drifted} {
+			s.Await(config, "to have its pool judged", func(now *wire.MachineConfig) bool {
+				return now.Status.Machines != nil && now.Status.Machines.Reason == wire.ReasonNotServed
+			})
+		}
 		s.Do("PUT", "/presets/secret", fmt.Sprintf("{config: {digitaloceanConfig: {%s: %q}}}", field, heldSecret)).Want(http.StatusOK)
 		s.Do("PUT", "/presets/locked", fmt.Sprintf("{config: {digitaloceanConfig: {%s: %q}}, locked: [%[1]s]}", field, heldSecret)).Want(http.StatusOK)
 
